@@ -1,0 +1,224 @@
+package build
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+const (
+	// Constants up to internedBytes are the same value when they are equal.
+	internedBytes = 256
+	// Results above eagerBytes are computed only when they are read.
+	eagerBytes = 16 << 10
+	// A result may be grownBytes, or growth times its inputs: beyond that it is cheaper to compute than to store.
+	grownBytes = 1 << 20
+	growth     = 8
+	// A chain of deferred constants is cut at maxDeferrals, since reading its end recomputes all of it.
+	maxDeferrals = 6
+	// Folding gives up on an op past maxFoldedMACs, and on the graph once it holds maxFoldedBytes.
+	maxFoldedMACs  = 1 << 24
+	maxFoldedBytes = 1 << 30
+)
+
+// Pool holds the constants of graphs that are built together, so that folding the same thing twice gives one value.
+type Pool struct {
+	// KeepProducts leaves matrix products unfolded, so that the first step of a recurrent cell looks like the others.
+	KeepProducts bool
+
+	interned  map[string]*ir.Value
+	canonical map[*ir.Value]*ir.Value
+	folded    map[string][]*ir.Value
+	numbers   map[*ir.Value]int
+	deferrals map[*ir.Value]int
+	heldBytes int
+	rewritten int
+}
+
+// NewPool makes an empty Pool.
+func NewPool() *Pool {
+	return &Pool{
+		interned: map[string]*ir.Value{}, canonical: map[*ir.Value]*ir.Value{}, folded: map[string][]*ir.Value{},
+		numbers: map[*ir.Value]int{}, deferrals: map[*ir.Value]int{},
+	}
+}
+
+// Bytes is the size of a tensor of a static type.
+func Bytes(t ir.Type) int { return t.Shape.Elements() * t.DType.Size() }
+
+// Constant makes a value of a tensor.
+func (p *Pool) Constant(t *tensor.Tensor) *ir.Value {
+	if len(t.Bytes()) > internedBytes {
+		return ir.Constant(t)
+	}
+	key := append(make([]byte, 0, 128), byte(t.DType()), byte(len(t.Shape())))
+	key = append(append(key, tensors.Cast[byte](t.Shape())...), t.Bytes()...)
+	v := p.interned[string(key)]
+	if v == nil {
+		v = ir.Constant(t)
+		p.interned[string(key)] = v
+	}
+	return v
+}
+
+// adopt gives the pool's own value for a constant from elsewhere.
+func (p *Pool) adopt(v *ir.Value) *ir.Value {
+	if Bytes(v.Type) > internedBytes {
+		return v
+	}
+	if p.canonical[v] == nil {
+		p.canonical[v] = p.Constant(v.Tensor())
+	}
+	return p.canonical[v]
+}
+
+// Key is the same for the same op on the same values.
+func (p *Pool) Key(op ir.Op, in []*ir.Value) string {
+	key := fmt.Appendf(make([]byte, 0, 96), "%T%v", op, op)
+	for _, v := range in {
+		if p.numbers[v] == 0 {
+			p.numbers[v] = len(p.numbers) + 1
+		}
+		key = strconv.AppendInt(append(key, ' '), int64(p.numbers[v]), 36)
+	}
+	return string(key)
+}
+
+// known gives an op's results if they can be had without running the model.
+func (p *Pool) known(op ir.Op, in []*ir.Value, types []ir.Type) []*ir.Value {
+	inBytes, outBytes := 0, 0
+	for _, t := range types {
+		if !t.Shape.Static() {
+			return nil
+		}
+		outBytes += Bytes(t)
+	}
+	if outBytes == 0 {
+		return p.constants(allocate(types))
+	}
+	for _, v := range in {
+		if !v.IsConstant() {
+			return nil
+		}
+		inBytes += Bytes(v.Type)
+	}
+	if !ops.IsPure(op) || !ops.CanEval(op) || outBytes > max(grownBytes, growth*inBytes) || !p.worthFolding(op, in, types) {
+		return nil
+	}
+	key := p.Key(op, in)
+	results, done := p.folded[key]
+	if !done {
+		results = p.fold(op, slices.Clone(in), types, inBytes+outBytes)
+		p.folded[key] = results
+	}
+	return results
+}
+
+func (p *Pool) worthFolding(op ir.Op, in []*ir.Value, types []ir.Type) bool {
+	switch op := op.(type) {
+	case ops.Multiplier:
+		return !p.KeepProducts && op.MACs(ops.NominalShapes(in), []tensor.Shape{types[0].Shape}) <= maxFoldedMACs
+	case ops.Pool:
+		return types[0].Shape.Elements() <= maxFoldedMACs/op.Size[0]/op.Size[1]
+	case ops.FFT, ops.Spectrogram, ops.MFCC:
+		return false // their last bits depend on the host
+	}
+	return true
+}
+
+func (p *Pool) fold(op ir.Op, in []*ir.Value, types []ir.Type, bytes int) []*ir.Value {
+	depth := 1
+	for _, v := range in {
+		depth = max(depth, p.deferrals[v]+1)
+	}
+	if bytes > eagerBytes && Bytes(types[0]) > internedBytes && depth <= maxDeferrals && cannotFail(op, in, types) {
+		v := ir.Deferred(types[0], func() *tensor.Tensor { return evaluateDeferred(op, in, types[0]) })
+		p.deferrals[v] = depth
+		return []*ir.Value{v}
+	}
+	if p.heldBytes += bytes * depth; p.heldBytes > maxFoldedBytes && bytes > internedBytes {
+		return nil
+	}
+	data, out := make([]*tensor.Tensor, len(in)), allocate(types)
+	for i, v := range in {
+		data[i], _ = v.Peek()
+	}
+	if ops.Eval(op, data, out) != nil {
+		return nil // it may lie on a path that never runs
+	}
+	return p.constants(out)
+}
+
+func cannotFail(op ir.Op, in []*ir.Value, types []ir.Type) bool {
+	switch op := op.(type) {
+	case ops.Mover:
+		_, err := op.Moves(in, types[0].Shape)
+		return err == nil
+	case ops.Binary:
+		return tensors.IsFloat(in[0].DType)
+	case ops.Unary, ops.Cast:
+		return true
+	}
+	return false
+}
+
+// evaluateDeferred reuses the memory of a first input that nobody else holds.
+func evaluateDeferred(op ir.Op, in []*ir.Value, result ir.Type) *tensor.Tensor {
+	data := make([]*tensor.Tensor, len(in))
+	var out *tensor.Tensor
+	for i, v := range in {
+		var fresh bool
+		if data[i], fresh = v.Peek(); i > 0 || !fresh || v.DType != result.DType || Bytes(v.Type) != Bytes(result) {
+			continue
+		}
+		switch op.(type) {
+		case ops.Reshape:
+			return tensors.Wrap(result.DType, result.Shape, data[0].Bytes())
+		case ops.Binary:
+			out = tensors.Wrap(result.DType, result.Shape, data[0].Bytes())
+		}
+	}
+	if out == nil {
+		out = tensors.Zeros(result.DType, result.Shape)
+	}
+	if err := ops.Eval(op, data, []*tensor.Tensor{out}); err != nil {
+		panic(err)
+	}
+	return out
+}
+
+func allocate(types []ir.Type) []*tensor.Tensor {
+	out := make([]*tensor.Tensor, len(types))
+	for i, t := range types {
+		out[i] = tensors.Zeros(t.DType, t.Shape)
+	}
+	return out
+}
+
+func (p *Pool) constants(data []*tensor.Tensor) []*ir.Value {
+	values := make([]*ir.Value, len(data))
+	for i, t := range data {
+		values[i] = p.Constant(t)
+	}
+	return values
+}
+
+// IsAll reports whether v is a constant of modest size whose elements all equal value.
+func IsAll(v *ir.Value, value float64) bool {
+	return v.IsConstant() && Bytes(v.Type) <= grownBytes && v.DType != tensor.Complex64 &&
+		!slices.ContainsFunc(tensors.Floats(v.Tensor()), func(x float64) bool { return x != value })
+}
+
+// Uniform gives the value of a constant of modest size whose elements are all the same.
+func Uniform(v *ir.Value) (float64, bool) {
+	if !v.IsConstant() || Bytes(v.Type) == 0 || Bytes(v.Type) > grownBytes {
+		return 0, false
+	}
+	first := tensors.Floats(v.Tensor())[0]
+	return first, IsAll(v, first)
+}

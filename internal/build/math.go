@@ -1,0 +1,102 @@
+package build
+
+import (
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// Ints makes an int32 vector.
+func (p *Pool) Ints(values ...int) *ir.Value {
+	return p.Constant(tensors.FromInts(tensor.Int32, tensor.Shape{len(values)}, values...))
+}
+
+// Scalar makes a scalar of any type.
+func (p *Pool) Scalar(dtype tensor.DType, value float64) *ir.Value {
+	return p.Constant(tensors.FromFloats(dtype, nil, value))
+}
+
+// Like makes a scalar of x's type.
+func (p *Pool) Like(x *ir.Value, value float64) *ir.Value { return p.Scalar(x.DType, value) }
+
+// Zeros makes a constant of a static shape.
+func (p *Pool) Zeros(dtype tensor.DType, shape ...int) *ir.Value {
+	if !tensor.Shape(shape).Static() {
+		Fail("the shape %v must be known when compiling; give the inputs fixed shapes", tensor.Shape(shape))
+	}
+	Check(limits.CheckTensor(dtype, shape))
+	key := dtype.String() + tensor.Shape(shape).String()
+	if p.folded[key] == nil {
+		shape = slices.Clone(shape)
+		zeros := ir.Deferred(ir.Type{DType: dtype, Shape: shape}, func() *tensor.Tensor { return tensors.Zeros(dtype, shape) })
+		p.folded[key] = []*ir.Value{p.adopt(zeros)}
+	}
+	return p.folded[key][0]
+}
+
+// Unary applies a function to each element.
+func (b *Builder) Unary(kind ops.UnaryKind, x *ir.Value) *ir.Value {
+	return b.One(ops.Unary{Kind: kind}, x)
+}
+
+// Binary applies a function to pairs of elements.
+func (b *Builder) Binary(kind ops.BinaryKind, x, y *ir.Value) *ir.Value {
+	return b.One(ops.Binary{Kind: kind}, x, y)
+}
+
+// With is Binary with a number on the right.
+func (b *Builder) With(kind ops.BinaryKind, x *ir.Value, y float64) *ir.Value {
+	return b.Binary(kind, x, b.Like(x, y))
+}
+
+// Add is x + y.
+func (b *Builder) Add(x, y *ir.Value) *ir.Value { return b.Binary(ops.Add, x, y) }
+
+// Sub is x - y.
+func (b *Builder) Sub(x, y *ir.Value) *ir.Value { return b.Binary(ops.Sub, x, y) }
+
+// Mul is x * y.
+func (b *Builder) Mul(x, y *ir.Value) *ir.Value { return b.Binary(ops.Mul, x, y) }
+
+// Div is x / y.
+func (b *Builder) Div(x, y *ir.Value) *ir.Value { return b.Binary(ops.Div, x, y) }
+
+// Clamp keeps x within bounds.
+func (b *Builder) Clamp(x, low, high *ir.Value) *ir.Value {
+	return b.Binary(ops.Maximum, b.Binary(ops.Minimum, x, high), low)
+}
+
+// Activate applies an activation as an op of its own.
+func (b *Builder) Activate(x *ir.Value, act ops.Activation) *ir.Value {
+	if act == ops.Linear {
+		return x
+	}
+	return b.Unary(ops.UnaryKind(act), x)
+}
+
+// Cast converts x to a type.
+func (b *Builder) Cast(x *ir.Value, to tensor.DType) *ir.Value { return b.One(ops.Cast{To: to}, x) }
+
+// Select is x where the condition holds, and else y.
+func (b *Builder) Select(condition, x, y *ir.Value) *ir.Value {
+	return b.One(ops.Select{}, condition, x, y)
+}
+
+// Reduce combines along axes, which may be negative and in any order.
+func (b *Builder) Reduce(kind ops.ReduceKind, x *ir.Value, keepDims bool, axes ...int) *ir.Value {
+	return b.One(ops.Reduce{Kind: kind, Axes: Axes(x, axes), KeepDims: keepDims}, x)
+}
+
+// Iota counts from 0 to below a size, as int32.
+func (b *Builder) Iota(size *ir.Value) *ir.Value {
+	return b.One(ops.Range{}, b.Scalar(tensor.Int32, 0), b.Reshape(size), b.Scalar(tensor.Int32, 1))
+}
+
+// Dense multiplies x's last axis by weights [outputs, inputs], with no bias.
+func (b *Builder) Dense(x, weights *ir.Value) *ir.Value {
+	return b.One(ops.Dense{}, x, weights, b.Zeros(x.DType, weights.Shape[0]))
+}

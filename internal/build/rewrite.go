@@ -1,0 +1,212 @@
+package build
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+)
+
+// Rule looks at a node whose inputs have been rewritten already. It gives values to replace its results, or nil.
+type Rule func(r *Rewriter, node *ir.Node) []*ir.Value
+
+// Rewriter builds a graph anew, node by node, and knows how often each new value is read.
+type Rewriter struct {
+	*Builder
+	rules []Rule
+	// reads counts the new nodes that read a value, and the old ones that will.
+	reads map[*ir.Value]int
+	// superseded redirects the readers that are still to come.
+	superseded map[*ir.Value]*ir.Value
+	// Seen is for a rule to remember things in, within one graph.
+	Seen map[string]*ir.Node
+}
+
+const (
+	// maxSources keeps a long chain of fused nodes from carrying all their names.
+	maxSources = 32
+	// maxRewritten bounds the work on loops within loops whose shapes keep changing.
+	maxRewritten = 32 * limits.Nodes
+)
+
+// NodeError is an error that names its node already.
+type NodeError struct{ error }
+
+func (e NodeError) Unwrap() error { return e.error }
+
+// Blame names a node in an error, unless it names one already.
+func Blame(node string, err error) error {
+	if err == nil || errors.As(err, &NodeError{}) {
+		return err
+	}
+	return NodeError{fmt.Errorf("%s: %w", node, err)}
+}
+
+// Rewrite gives a new graph with types inferred again, constants folded, the rules applied and dead code removed.
+// inputs narrows the types of g's inputs; nil keeps them.
+func Rewrite(pool *Pool, g *ir.Graph, inputs []ir.Type, rules ...Rule) (result *ir.Graph, err error) {
+	parameters := make([]*ir.Value, len(g.Inputs))
+	for i, v := range g.Inputs {
+		parameters[i] = &ir.Value{Type: v.Type}
+		if inputs != nil {
+			parameters[i].Type = inputs[i]
+		}
+	}
+	err = Try(func() { result = rewrite(pool, g, parameters, parameters, rules) })
+	return result, err
+}
+
+// rewrite gives a graph that takes the parameters, and in which g's inputs are bound to the arguments.
+func rewrite(pool *Pool, g *ir.Graph, parameters, arguments []*ir.Value, rules []Rule) *ir.Graph {
+	r := &Rewriter{
+		Builder: New(pool), rules: rules, reads: make(map[*ir.Value]int, len(g.Nodes)),
+		superseded: map[*ir.Value]*ir.Value{}, Seen: map[string]*ir.Node{},
+	}
+	r.added = func(node *ir.Node) {
+		for _, input := range node.Inputs {
+			r.reads[input]++
+		}
+	}
+	result := r.Graph(parameters, r.inline(g, arguments))
+	result.InputNames, result.OutputNames = g.InputNames, g.OutputNames
+	return result
+}
+
+// inline adds g's nodes. Each value that it returns is counted as read once.
+func (r *Rewriter) inline(g *ir.Graph, arguments []*ir.Value) []*ir.Value {
+	if r.rewritten += len(g.Nodes) + 1; r.rewritten > maxRewritten {
+		Fail("its loops are nested too deeply for their shapes to be worked out")
+	}
+	reads := Reads(g)
+	copies := make(map[*ir.Value]*ir.Value, len(g.Nodes))
+	bind := func(old, fresh []*ir.Value) {
+		for i, v := range old {
+			copies[v] = fresh[i]
+		}
+	}
+	expect := func(old, fresh []*ir.Value) {
+		for i, v := range old {
+			r.reads[fresh[i]] += reads[v]
+		}
+	}
+	current := func(values []*ir.Value) []*ir.Value {
+		fresh := make([]*ir.Value, len(values))
+		for i, v := range values {
+			if fresh[i] = copies[v]; v.IsConstant() {
+				fresh[i] = r.adopt(v)
+			} else if better := r.superseded[fresh[i]]; better != nil {
+				fresh[i] = better
+			}
+		}
+		return fresh
+	}
+	bind(g.Inputs, arguments)
+	expect(g.Inputs, arguments)
+	var old *ir.Node
+	err := Try(func() {
+		for _, old = range g.Nodes {
+			r.Origin = Origin{old.Sources, old.Device, old.Reason}
+			in, first := current(old.Inputs), len(r.Nodes)
+			out := r.add(old.Op, in)
+			if len(out) != len(old.Outputs) {
+				Fail("it has %d results, and its op gives %d", len(old.Outputs), len(out))
+			}
+			expect(old.Outputs, out)
+			r.release(in)
+			bind(old.Outputs, r.applyRules(out, first))
+		}
+	})
+	if err != nil {
+		Check(Blame(ops.Describe(old), err))
+	}
+	return current(g.Outputs)
+}
+
+// Reads counts how often each value of a graph is read, as an output too.
+func Reads(g *ir.Graph) map[*ir.Value]int {
+	reads := make(map[*ir.Value]int, len(g.Nodes))
+	for _, node := range g.Nodes {
+		for _, input := range node.Inputs {
+			reads[input]++
+		}
+	}
+	for _, output := range g.Outputs {
+		reads[output]++
+	}
+	return reads
+}
+
+// applyRules rewrites the node that gives the values for as long as it is new and a rule takes it.
+func (r *Rewriter) applyRules(values []*ir.Value, first int) []*ir.Value {
+	for len(r.Nodes) > first {
+		node := r.Nodes[len(r.Nodes)-1]
+		if !slices.Equal(node.Outputs, values) {
+			break
+		}
+		first = len(r.Nodes)
+		var replacements []*ir.Value
+		for i := 0; replacements == nil && i < len(r.rules); i++ {
+			replacements = r.rules[i](r, node)
+		}
+		if replacements == nil {
+			break
+		}
+		for i, v := range values {
+			r.reads[replacements[i]] += r.reads[v]
+			r.reads[v] = 0
+		}
+		sources := r.Origin.Sources
+		for _, dead := range r.release(node.Inputs) {
+			sources = slices.Concat(dead.Sources, sources)
+		}
+		r.Origin.Sources = slices.Compact(slices.Clone(sources[:min(len(sources), maxSources)]))
+		for _, added := range r.Nodes[first:] {
+			added.Sources = r.Origin.Sources
+		}
+		values = replacements
+	}
+	return values
+}
+
+// release counts one read less of each value, and gives the nodes that nothing reads any more.
+func (r *Rewriter) release(values []*ir.Value) (dead []*ir.Node) {
+	for pending := slices.Clone(values); len(pending) > 0; {
+		v := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if r.reads[v]--; v.Node != nil && r.reads[v] == 0 && !slices.ContainsFunc(v.Node.Outputs, r.IsRead) {
+			dead = append(dead, v.Node)
+			pending = append(pending, v.Node.Inputs...)
+		}
+	}
+	return dead
+}
+
+// Supersede makes the nodes that are still to come read one value in place of another.
+func (r *Rewriter) Supersede(old, better *ir.Value) {
+	r.superseded[old] = better
+	r.reads[better] += r.reads[old]
+}
+
+// IsRead reports whether anything reads a value.
+func (r *Rewriter) IsRead(v *ir.Value) bool { return r.reads[v] > 0 }
+
+// ReadOnce reports whether only one input of one node reads a value.
+func (r *Rewriter) ReadOnce(v *ir.Value) bool { return r.reads[v] == 1 }
+
+// Producer gives the op that computes v, and its inputs, if the op is a T.
+func Producer[T ir.Op](v *ir.Value) (op T, in []*ir.Value, ok bool) {
+	if v.Node == nil {
+		return op, nil, false
+	}
+	op, ok = v.Node.Op.(T)
+	return op, v.Node.Inputs, ok
+}
+
+// Absorbable is Producer for a value that has no other reader, so that a rule may compute something else in its place.
+func Absorbable[T ir.Op](r *Rewriter, v *ir.Value) (op T, in []*ir.Value, ok bool) {
+	op, in, ok = Producer[T](v)
+	return op, in, ok && r.ReadOnce(v)
+}

@@ -1,0 +1,111 @@
+package ops
+
+import (
+	"fmt"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// Kernel gives the height and width of a filter.
+func Kernel(filter tensor.Shape) [2]int { return [2]int{filter[1], filter[2]} }
+
+func expectConvolution(in []*ir.Value) error {
+	err := expect(in, operand{"the input", floats, 4}, operand{"the filter", likeFirst, 4}, operand{"the bias", likeFirst, 1})
+	if err == nil && !in[1].Shape.Static() {
+		err = fmt.Errorf("the filter's shape %v must be known when compiling", in[1].Shape)
+	}
+	return err
+}
+
+// Conv convolves an NHWC input with a filter [outputs, height, width, inputs per group], and adds a bias.
+type Conv struct {
+	Window
+	Act Activation `json:",omitempty"`
+}
+
+func (Conv) Name() string              { return "Conv" }
+func (op Conv) Activation() Activation { return op.Act }
+
+func (Conv) MACs(in, out []tensor.Shape) int { return out[0].Elements() * in[1][1:].Elements() }
+
+func (op Conv) Infer(in []*ir.Value) ([]ir.Type, error) {
+	if err := expectConvolution(in); err != nil {
+		return nil, err
+	}
+	x, filter := in[0].Shape, in[1].Shape
+	if filter[3] == 0 || x[3] != unknown && (x[3] == 0 || x[3]%filter[3] != 0 || filter[0]%(x[3]/filter[3]) != 0) {
+		return nil, fmt.Errorf("the input %v has %d channels, and the filter takes %d", x, x[3], filter[3])
+	}
+	if !agree(in[2].Shape[0], filter[0]) {
+		return nil, fmt.Errorf("it has %d biases for %d channels", in[2].Shape[0], filter[0])
+	}
+	shape, err := op.output(x, Kernel(filter), filter[0])
+	return []ir.Type{{DType: in[0].DType, Shape: shape}}, err
+}
+
+func (op Conv) Eval(in, out []*tensor.Tensor) error {
+	x, filter, bias := tensors.Floats(in[0]), tensors.Floats(in[1]), tensors.Floats(in[2])
+	shape := in[1].Shape()
+	channels, depth, area := in[0].Shape()[3], shape[3], shape[1]*shape[2]
+	result := make([]float64, tensors.Len(out[0]))
+	op.slide(in[0].Shape(), out[0].Shape(), Kernel(shape), func(pixel int, taps []tap) {
+		for o, sum := range bias {
+			first := o / (shape[0] / (channels / depth)) * depth
+			for _, tap := range taps {
+				sum += dot(x[tap.pixel*channels+first:][:depth], filter[(o*area+tap.index)*depth:])
+			}
+			result[pixel*shape[0]+o] = op.Act.apply(sum)
+		}
+	})
+	tensors.SetFloats(out[0], result)
+	return nil
+}
+
+// dot rounds each product explicitly, so that no host fuses it with the sum.
+func dot(a, b []float64) (sum float64) {
+	for i, x := range a {
+		sum += float64(x * b[i])
+	}
+	return sum
+}
+
+// Depthwise convolves each channel on its own, with a filter [1, height, width, channels * multiplier], and adds a bias.
+type Depthwise struct {
+	Window
+	Act Activation `json:",omitempty"`
+}
+
+func (Depthwise) Name() string              { return "Depthwise" }
+func (op Depthwise) Activation() Activation { return op.Act }
+
+func (Depthwise) MACs(in, out []tensor.Shape) int { return out[0].Elements() * in[1][1] * in[1][2] }
+
+func (op Depthwise) Infer(in []*ir.Value) ([]ir.Type, error) {
+	if err := expectConvolution(in); err != nil {
+		return nil, err
+	}
+	x, filter := in[0].Shape, in[1].Shape
+	if filter[0] != 1 || x[3] == 0 || filter[3]%x[3] != 0 || !agree(in[2].Shape[0], filter[3]) {
+		return nil, fmt.Errorf("the input %v does not fit the filter %v and the bias %v", x, filter, in[2].Shape)
+	}
+	shape, err := op.output(x, Kernel(filter), filter[3])
+	return []ir.Type{{DType: in[0].DType, Shape: shape}}, err
+}
+
+func (op Depthwise) Eval(in, out []*tensor.Tensor) error {
+	x, filter, bias := tensors.Floats(in[0]), tensors.Floats(in[1]), tensors.Floats(in[2])
+	channels := in[0].Shape()[3]
+	result := make([]float64, tensors.Len(out[0]))
+	op.slide(in[0].Shape(), out[0].Shape(), Kernel(in[1].Shape()), func(pixel int, taps []tap) {
+		for o, sum := range bias {
+			for _, tap := range taps {
+				sum += float64(x[tap.pixel*channels+o/(len(bias)/channels)] * filter[tap.index*len(bias)+o])
+			}
+			result[pixel*len(bias)+o] = op.Act.apply(sum)
+		}
+	})
+	tensors.SetFloats(out[0], result)
+	return nil
+}

@@ -1,0 +1,158 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// ResizeBilinear scales an NHWC input to the height and width in input 1.
+type ResizeBilinear struct {
+	AlignCorners bool `json:",omitempty"`
+	HalfPixel    bool `json:",omitempty"`
+}
+
+func (ResizeBilinear) Name() string { return "ResizeBilinear" }
+
+func imageSize(v *ir.Value) (tensor.Shape, error) {
+	size, err := knownSizes(v)
+	if err == nil && (len(size) != 2 || size[0] == 0 || size[1] == 0) {
+		err = fmt.Errorf("%v is not a height and a width", size)
+	}
+	return size, err
+}
+
+func (op ResizeBilinear) Infer(in []*ir.Value) ([]ir.Type, error) {
+	if err := expect(in, operand{"the image", f32, 4}, operand{"the size", i32, 1}); err != nil {
+		return nil, err
+	}
+	size, err := imageSize(in[1])
+	switch x := in[0].Shape; {
+	case err != nil:
+		return nil, err
+	case x[1] == 0 || x[2] == 0:
+		return nil, errors.New("the image is empty")
+	case op.AlignCorners && op.HalfPixel:
+		return nil, errors.New("align_corners and half_pixel_centers exclude each other")
+	default:
+		return one(tensor.Float32, tensor.Shape{x[0], size[0], size[1], x[3]})
+	}
+}
+
+// Sample is a position between two pixels.
+type Sample struct {
+	Low, High int
+	Weight    float32 // of High
+}
+
+func sampleAt(position float32, size int) Sample {
+	floor := math.Floor(float64(position))
+	clamp := func(index float64) int { return min(max(int(index), 0), size-1) }
+	return Sample{clamp(floor), clamp(math.Ceil(float64(position))), position - float32(floor)}
+}
+
+// Samples gives where each output pixel of an axis lies, in TensorFlow's float32 arithmetic.
+func (op ResizeBilinear) Samples(from, to int) []Sample {
+	scale := float32(from) / float32(to)
+	if op.AlignCorners && to > 1 {
+		scale = float32(from-1) / float32(to-1)
+	}
+	samples := make([]Sample, to)
+	for i := range samples {
+		position := float32(float32(i) * scale)
+		if op.HalfPixel {
+			position = float32((float32(i)+0.5)*scale) - 0.5
+		}
+		samples[i] = sampleAt(position, from)
+	}
+	return samples
+}
+
+// interpolate fills one pixel from an image of the given width.
+func interpolate(pixel, image []float32, width int, y, x Sample) {
+	at := func(row, column int) []float32 { return image[(row*width+column)*len(pixel):][:len(pixel)] }
+	topLeft, topRight, bottomLeft, bottomRight := at(y.Low, x.Low), at(y.Low, x.High), at(y.High, x.Low), at(y.High, x.High)
+	for c := range pixel {
+		top := topLeft[c] + float32((topRight[c]-topLeft[c])*x.Weight)
+		bottom := bottomLeft[c] + float32((bottomRight[c]-bottomLeft[c])*x.Weight)
+		pixel[c] = top + float32((bottom-top)*y.Weight)
+	}
+}
+
+func (op ResizeBilinear) Eval(in, out []*tensor.Tensor) error {
+	from, to, result := in[0].Shape(), out[0].Shape(), tensors.F32(out[0])
+	rows, columns := op.Samples(from[1], to[1]), op.Samples(from[2], to[2])
+	for n := range from[0] {
+		image := tensors.F32(in[0])[n*from[1:].Elements():]
+		for _, y := range rows {
+			for _, x := range columns {
+				interpolate(result[:from[3]], image, from[2], y, x)
+				result = result[from[3]:]
+			}
+		}
+	}
+	return nil
+}
+
+// CropAndResize cuts boxes (y1, x1, y2, x2, from 0 to 1) out of the images that input 2 lists, and scales them to one size.
+type CropAndResize struct {
+	Nearest bool `json:",omitempty"`
+	// Outside is the value of what lies outside an image.
+	Outside float32
+}
+
+func (CropAndResize) Name() string { return "CropAndResize" }
+
+func (CropAndResize) Infer(in []*ir.Value) ([]ir.Type, error) {
+	err := expect(in, operand{"the image", f32, 4}, operand{"the box list", f32, 2}, operand{"the box index", i32, 1}, operand{"the size", i32, 1})
+	if err != nil {
+		return nil, err
+	}
+	size, err := imageSize(in[3])
+	if err != nil {
+		return nil, err
+	}
+	if x, boxes := in[0].Shape, in[1].Shape; !agree(boxes[1], 4) || !agree(boxes[0], in[2].Shape[0]) || x[1] == 0 || x[2] == 0 {
+		return nil, fmt.Errorf("the boxes %v and their indices %v do not fit the images %v", boxes, in[2].Shape, x)
+	}
+	return one(tensor.Float32, tensor.Shape{in[1].Shape[0], size[0], size[1], in[0].Shape[3]})
+}
+
+func (op CropAndResize) sample(start, end float32, i, count, size int) (Sample, bool) {
+	last := float32(size - 1)
+	position := float32(0.5 * float64(start+end) * float64(last))
+	if count > 1 {
+		position = float32(start*last) + float32(float32(i)*((end-start)*last/float32(count-1)))
+	}
+	inside := position >= 0 && position <= last
+	if op.Nearest {
+		position = float32(math.Round(float64(position)))
+	}
+	return sampleAt(position, size), inside
+}
+
+func (op CropAndResize) Eval(in, out []*tensor.Tensor) error {
+	from, to, result := in[0].Shape(), out[0].Shape(), tensors.F32(out[0])
+	for b, n := range tensors.Ints(in[2]) {
+		if n < 0 || n >= from[0] {
+			return IndexError(n, from[0])
+		}
+		image, box := tensors.F32(in[0])[n*from[1:].Elements():], tensors.F32(in[1])[4*b:]
+		for i := range to[1] * to[2] {
+			y, rowInside := op.sample(box[0], box[2], i/to[2], to[1], from[1])
+			x, columnInside := op.sample(box[1], box[3], i%to[2], to[2], from[2])
+			pixel := result[(b*to[1]*to[2]+i)*to[3]:][:to[3]]
+			for c := range pixel {
+				pixel[c] = op.Outside
+			}
+			if rowInside && columnInside {
+				interpolate(pixel, image, from[2], y, x)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,197 @@
+package ops
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// UnaryKind names a function of one element. Where TensorFlow has the op, the name is TensorFlow's.
+type UnaryKind string
+
+// The kinds that passes and devices refer to.
+const (
+	Abs        UnaryKind = "Abs"
+	Ceil       UnaryKind = "Ceil"
+	Erf        UnaryKind = "Erf"
+	Erfc       UnaryKind = "Erfc"
+	Exp        UnaryKind = "Exp"
+	Floor      UnaryKind = "Floor"
+	Gelu       UnaryKind = "Gelu"
+	GeluTanh   UnaryKind = "GeluTanh"
+	Log        UnaryKind = "Log"
+	LogicalNot UnaryKind = "LogicalNot"
+	Mish       UnaryKind = "Mish"
+	Neg        UnaryKind = "Neg"
+	Relu       UnaryKind = "Relu"
+	Relu6      UnaryKind = "Relu6"
+	Round      UnaryKind = "Round"
+	Rsqrt      UnaryKind = "Rsqrt"
+	Sigmoid    UnaryKind = "Sigmoid"
+	Softplus   UnaryKind = "Softplus"
+	Sqrt       UnaryKind = "Sqrt"
+	Square     UnaryKind = "Square"
+	Swish      UnaryKind = "Swish"
+	Tanh       UnaryKind = "Tanh"
+)
+
+type unaryRow struct {
+	float   func(float64) float64
+	integer func(int) int
+	test    func(float64) bool
+}
+
+func same(x int) int { return x }
+
+func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+
+func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+
+func sign[T int | float64](x T) T {
+	if x == 0 || x != x {
+		return x
+	}
+	return T(truth(x > 0) - truth(x < 0))
+}
+
+var unaryRows = map[UnaryKind]unaryRow{
+	Abs:      {float: math.Abs, integer: func(x int) int { return max(x, -x) }},
+	"Acos":   {float: math.Acos},
+	"Acosh":  {float: math.Acosh},
+	"Asin":   {float: math.Asin},
+	"Asinh":  {float: math.Asinh},
+	"Atan":   {float: math.Atan},
+	"Atanh":  {float: math.Atanh},
+	Ceil:     {float: math.Ceil},
+	"Cos":    {float: math.Cos},
+	"Cosh":   {float: math.Cosh},
+	"Elu":    {float: func(x float64) float64 { return max(x, 0) + math.Expm1(min(x, 0)) }},
+	Erf:      {float: math.Erf},
+	Erfc:     {float: math.Erfc},
+	"Erfinv": {float: math.Erfinv},
+	Exp:      {float: math.Exp},
+	"Expm1":  {float: math.Expm1},
+	Floor:    {float: math.Floor},
+	Gelu:     {float: func(x float64) float64 { return x / 2 * math.Erfc(-x/math.Sqrt2) }},
+	GeluTanh: {float: func(x float64) float64 {
+		return x * sigmoid(2*math.Sqrt2/math.SqrtPi*(x+float64(0.044715*x*x*x)))
+	}},
+	"Invert":   {integer: func(x int) int { return ^x }},
+	"IsFinite": {test: func(x float64) bool { return x-x == 0 }},
+	"IsInf":    {test: func(x float64) bool { return math.IsInf(x, 0) }},
+	"IsNan":    {test: math.IsNaN},
+	"Lgamma":   {float: func(x float64) float64 { y, _ := math.Lgamma(x); return y }},
+	Log:        {float: math.Log},
+	"Log1p":    {float: math.Log1p},
+	LogicalNot: {integer: func(x int) int { return 1 - x }},
+	Mish:       {float: func(x float64) float64 { return x * math.Tanh(softplus(x)) }},
+	Neg:        {float: func(x float64) float64 { return -x }, integer: func(x int) int { return -x }},
+	Relu:       {float: func(x float64) float64 { return max(x, 0) }, integer: func(x int) int { return max(x, 0) }},
+	Relu6:      {float: func(x float64) float64 { return min(max(x, 0), 6) }, integer: func(x int) int { return min(max(x, 0), 6) }},
+	Round:      {float: math.RoundToEven, integer: same},
+	Rsqrt:      {float: func(x float64) float64 { return 1 / math.Sqrt(x) }},
+	Sigmoid:    {float: sigmoid},
+	"Sign":     {float: sign[float64], integer: sign[int]},
+	"Sin":      {float: math.Sin},
+	"Sinh":     {float: math.Sinh},
+	Softplus:   {float: softplus},
+	Sqrt:       {float: math.Sqrt},
+	Square:     {float: func(x float64) float64 { return x * x }, integer: func(x int) int { return x * x }},
+	Swish:      {float: func(x float64) float64 { return x * sigmoid(x) }},
+	"Tan":      {float: math.Tan},
+	Tanh:       {float: math.Tanh},
+}
+
+// UnaryKinds lists every kind, sorted.
+func UnaryKinds() []UnaryKind { return slices.Sorted(maps.Keys(unaryRows)) }
+
+// Unary applies a function to each element.
+type Unary struct{ Kind UnaryKind }
+
+func (op Unary) Name() string { return string(op.Kind) }
+
+func (op Unary) Infer(in []*ir.Value) ([]ir.Type, error) {
+	if err := expect(in, operand{"the input", anyType, anyRank}); err != nil {
+		return nil, err
+	}
+	switch row, x := unaryRows[op.Kind], in[0]; {
+	case row.test != nil && tensors.IsFloat(x.DType):
+		return one(tensor.Bool, x.Shape)
+	case op.Kind == LogicalNot && x.DType == tensor.Bool,
+		op.Kind != LogicalNot && row.integer != nil && tensors.IsInteger(x.DType),
+		row.float != nil && tensors.IsFloat(x.DType):
+		return one(x.DType, x.Shape)
+	}
+	return nil, fmt.Errorf("%s does not take %v", op.Kind, in[0].DType)
+}
+
+func (op Unary) Eval(in, out []*tensor.Tensor) error {
+	switch row := unaryRows[op.Kind]; {
+	case row.test != nil:
+		mapFloats(out[0], in[0], func(x float64) float64 { return float64(truth(row.test(x))) })
+	case tensors.IsFloat(in[0].DType()):
+		mapFloats(out[0], in[0], row.float)
+	default:
+		values := tensors.Ints(in[0])
+		for i, x := range values {
+			values[i] = row.integer(x)
+		}
+		tensors.SetInts(out[0], values)
+	}
+	return nil
+}
+
+func mapFloats(out, in *tensor.Tensor, f func(float64) float64) {
+	values := tensors.Floats(in)
+	for i, x := range values {
+		values[i] = f(x)
+	}
+	tensors.SetFloats(out, values)
+}
+
+// LeakyRelu scales negative elements by Alpha.
+type LeakyRelu struct{ Alpha float32 }
+
+func (LeakyRelu) Name() string { return "LeakyRelu" }
+
+func (LeakyRelu) Infer(in []*ir.Value) ([]ir.Type, error) {
+	if err := expect(in, operand{"the input", floats, anyRank}); err != nil {
+		return nil, err
+	}
+	return one(in[0].DType, in[0].Shape)
+}
+
+func (op LeakyRelu) Eval(in, out []*tensor.Tensor) error {
+	mapFloats(out[0], in[0], func(x float64) float64 {
+		if x > 0 {
+			return x
+		}
+		return x * float64(op.Alpha)
+	})
+	return nil
+}
+
+// Cast converts elements to another type.
+type Cast struct{ To tensor.DType }
+
+func (Cast) Name() string { return "Cast" }
+
+func (op Cast) Infer(in []*ir.Value) ([]ir.Type, error) {
+	if err := expect(in, operand{"the input", anyType, anyRank}); err != nil {
+		return nil, err
+	}
+	if op.To.Size() == 0 {
+		return nil, fmt.Errorf("%v is not an element type", op.To)
+	}
+	return one(op.To, in[0].Shape)
+}
+
+func (Cast) Eval(in, out []*tensor.Tensor) error {
+	tensors.Convert(out[0], in[0])
+	return nil
+}
