@@ -1,0 +1,37 @@
+// Package frontend turns a frozen TensorFlow graph into the IR.
+package frontend
+
+import (
+	"context"
+
+	"github.com/tf2nnpkg/tf2nnpkg/frontend/internal/graphdef"
+	"github.com/tf2nnpkg/tf2nnpkg/frontend/internal/importer"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+)
+
+// Options says what to import.
+type Options struct {
+	Info
+	// Set pins tensors, by name, to values as people type them: 1, 0.5, false or [1, 2].
+	Set map[string]string
+}
+
+// Import reads a binary or text GraphDef, and gives the part of it between the inputs and the outputs.
+// The graph's constants share graphDef's memory.
+func Import(ctx context.Context, graphDef []byte, options Options) (g *ir.Graph, warnings []string, err error) {
+	decoded, err := graphdef.Decode(graphDef)
+	if err != nil {
+		return nil, nil, err
+	}
+	request := importer.Request{Set: options.Set}
+	for _, input := range options.Inputs {
+		request.Inputs = append(request.Inputs, importer.Endpoint(input))
+	}
+	for _, output := range options.Outputs {
+		request.Outputs = append(request.Outputs, importer.Endpoint(output))
+	}
+	return importer.Import(ctx, decoded, request)
+}
+
+// Ops lists the TensorFlow ops that Import takes, sorted.
+func Ops() []string { return importer.Ops() }

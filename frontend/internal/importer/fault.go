@@ -1,0 +1,102 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
+)
+
+// fault says why a value could not be imported: because of its own node, or of earlier faults.
+type fault struct {
+	def    *tfproto.NodeDef
+	err    error
+	causes []*fault
+}
+
+var (
+	errUnknownOp = errors.New("the op is not supported")
+	errNotFrozen = errors.New("it is a variable, so the graph is not frozen; " +
+		"freeze it with freeze_graph (TensorFlow 1) or convert_variables_to_constants_v2 (TensorFlow 2)")
+)
+
+// faultOf merges the faults among values, or gives nil.
+func faultOf(values []value) *fault {
+	var causes []*fault
+	for _, v := range values {
+		if v.fault != nil && (len(causes) == 0 || causes[len(causes)-1] != v.fault) {
+			causes = append(causes, v.fault)
+		}
+	}
+	switch len(causes) {
+	case 0:
+		return nil
+	case 1:
+		return causes[0]
+	}
+	return &fault{causes: causes}
+}
+
+func describe(def *tfproto.NodeDef) string {
+	return fmt.Sprintf("node %q (%s)", def.GetName(), def.GetOp())
+}
+
+// isDecoder reports whether an op makes numbers of strings, or of a dataset.
+func isDecoder(op string) bool {
+	return strings.HasPrefix(op, "Decode") && op != "DecodeBase64" || strings.HasPrefix(op, "Parse") ||
+		strings.HasPrefix(op, "IteratorGetNext") || strings.HasPrefix(op, "QueueDequeue") ||
+		strings.HasPrefix(op, "StringTo") || strings.HasPrefix(op, "LookupTableFind")
+}
+
+func cutAt(def *tfproto.NodeDef) string {
+	advice := fmt.Sprintf("cut the graph after %s, by naming %s:0 as an input in the .info file", def.GetOp(), def.GetName())
+	if def.GetOp() == "DecodeWav" {
+		advice += fmt.Sprintf(", and %s:1 for the sample rate", def.GetName())
+	}
+	return advice
+}
+
+// report turns the faults that reached the outputs into one error: what most likely caused the others.
+func report(results []value) error {
+	var own []*fault
+	seen := map[*fault]bool{nil: true}
+	for pending := []*fault{faultOf(results)}; len(pending) > 0; {
+		f := pending[len(pending)-1]
+		if pending = pending[:len(pending)-1]; !seen[f] {
+			seen[f] = true
+			for _, cause := range slices.Backward(f.causes) {
+				pending = append(pending, cause)
+			}
+			if f.err != nil {
+				own = append(own, f)
+			}
+		}
+	}
+	unknown := map[string]string{}
+	for _, f := range own {
+		switch op := f.def.GetOp(); {
+		case errors.Is(f.err, errNotFrozen):
+			return fmt.Errorf("%s: %w", describe(f.def), f.err)
+		case !errors.Is(f.err, errUnknownOp):
+		case isDecoder(op):
+			return fmt.Errorf("%s: it reads strings or a dataset, which are not supported; %s", describe(f.def), cutAt(f.def))
+		case unknown[op] == "":
+			unknown[op] = f.def.GetName()
+		}
+	}
+	if len(unknown) > 0 {
+		var listed []string
+		for _, op := range slices.Sorted(maps.Keys(unknown)) {
+			listed = append(listed, fmt.Sprintf("%s (node %q)", op, unknown[op]))
+		}
+		return fmt.Errorf("unsupported ops: %s; name inputs and outputs that leave them out, or see `tf2nnpkg ops` for what is supported",
+			strings.Join(listed, ", "))
+	}
+	if len(own) > 0 {
+		return fmt.Errorf("%s: %w", describe(own[0].def), own[0].err)
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+// Package importer walks a GraphDef, and builds the IR of what its outputs need.
+//
+// Functions are inlined, short loops unrolled, and Switch, Merge, frames and lists end here. A node that cannot be
+// imported yields a fault in place of its values, which is an error only if it reaches an output.
+package importer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+)
+
+// Endpoint is a tensor that the user named.
+type Endpoint struct {
+	Name string
+	ir.Type
+}
+
+// Request says which part of a graph to import.
+type Request struct {
+	Inputs, Outputs []Endpoint
+	Set             map[string]string
+}
+
+// value is what flows along an edge: a tensor, a list, or the reason why there is neither.
+type value struct {
+	tensor *ir.Value
+	list   *list
+	fault  *fault
+}
+
+func valuesOf(tensors ...*ir.Value) []value {
+	values := make([]value, len(tensors))
+	for i, t := range tensors {
+		values[i].tensor = t
+	}
+	return values
+}
+
+type importer struct {
+	*build.Builder
+	ctx       context.Context
+	graph     *tfproto.GraphDef
+	library   map[string]*tfproto.FunctionDef
+	functions map[string]*body
+	constants map[*tfproto.TensorProto]*ir.Value
+	guarded   map[*ir.Node]guardedNode
+	loops     map[*vertex]*loopMemory
+	cases     map[caseKey]*ir.Value
+	// visited counts the nodes imported so far, and unrollUntil is the count at which unrolling gives up.
+	visited, unrollUntil int
+	depth                int
+	warnings             []string
+}
+
+// abort is an error that ends the import even if no output needs the node.
+type abort struct{ error }
+
+func (a abort) Unwrap() error { return a.error }
+
+// Import builds the graph between the request's inputs and outputs.
+func Import(ctx context.Context, graph *tfproto.GraphDef, request Request) (g *ir.Graph, warnings []string, err error) {
+	im := &importer{
+		Builder: build.New(build.NewPool()), ctx: ctx, graph: graph,
+		library: map[string]*tfproto.FunctionDef{}, functions: map[string]*body{}, cases: map[caseKey]*ir.Value{},
+		constants: map[*tfproto.TensorProto]*ir.Value{}, guarded: map[*ir.Node]guardedNode{}, loops: map[*vertex]*loopMemory{},
+	}
+	im.KeepProducts = true
+	for _, function := range graph.GetLibrary().GetFunction() {
+		im.library[function.GetSignature().GetName()] = function
+	}
+	err = build.Try(func() { g = im.main(request) })
+	return g, im.warnings, err
+}
+
+func (im *importer) main(request Request) *ir.Graph {
+	index := newIndex(im.graph.GetNode())
+	var fed, inputNames, outputNames []string
+	var arguments, inputs []*ir.Value
+	feed := func(role, name string, v func(def *tfproto.NodeDef) *ir.Value) {
+		if slices.Contains(fed, name) {
+			build.Fail("%q is given twice as an input or by --set; remove one", name)
+		}
+		def := index.endpoint(role, name)
+		if err := build.Try(func() { arguments = append(arguments, v(def)) }); err != nil {
+			build.Fail("%s %q: %w", role, name, err)
+		}
+		fed = append(fed, name)
+	}
+	pinned := map[string]string{}
+	for name, text := range request.Set {
+		pinned[canonical(name)] = text
+	}
+	declared := map[string]*ir.Type{}
+	for _, input := range request.Inputs {
+		name := canonical(input.Name)
+		if _, ok := pinned[name]; ok {
+			declared[name] = &input.Type
+			continue
+		}
+		feed("input", name, func(def *tfproto.NodeDef) *ir.Value { return im.input(def, name, input.Type) })
+		inputs, inputNames = append(inputs, arguments[len(arguments)-1]), append(inputNames, name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(pinned)) {
+		feed("--set", name, func(def *tfproto.NodeDef) *ir.Value { return im.pinned(def, declared[name], pinned[name]) })
+	}
+	for _, output := range request.Outputs {
+		index.endpoint("output", canonical(output.Name))
+		outputNames = append(outputNames, canonical(output.Name))
+	}
+	results := im.run(newBody(index, fed, outputNames, nil), valuesOf(arguments...))
+	build.Check(report(results))
+	g := im.Graph(inputs, im.outputs(request.Outputs, results))
+	g.InputNames, g.OutputNames = inputNames, outputNames
+	return g
+}
+
+func (im *importer) outputs(asked []Endpoint, results []value) []*ir.Value {
+	outputs := make([]*ir.Value, len(results))
+	for i, result := range results {
+		name := canonical(asked[i].Name)
+		if outputs[i] = result.tensor; result.list != nil {
+			build.Fail("output %q is a list of tensors; name the node that stacks it", name)
+		}
+		if want := asked[i].DType; want != 0 && want != outputs[i].DType {
+			im.warnings = append(im.warnings, fmt.Sprintf("output %q is declared as %s, and the graph gives %s, which the package keeps",
+				name, tfproto.DataTypeOf(want).InfoName(), tfproto.DataTypeOf(outputs[i].DType).InfoName()))
+		}
+	}
+	return outputs
+}
+
+// canonical drops the index of a node's first result.
+func canonical(name string) string { return strings.TrimSuffix(name, ":0") }
+
+// count accounts for one node's import.
+func (im *importer) count() {
+	if im.visited++; im.visited > limits.ImportedNodes || len(im.Nodes) > 2*limits.ImportedNodes {
+		build.Check(abort{fmt.Errorf("with its functions and loops spelt out, it has more nodes than the limit of %d", limits.ImportedNodes)})
+	}
+	if err := im.ctx.Err(); err != nil {
+		build.Check(abort{err})
+	}
+}
+
+// nested runs f one level deeper in loops, conditionals and calls.
+func (im *importer) nested(f func()) {
+	im.depth++
+	defer func() { im.depth-- }()
+	checkNesting(im.depth)
+	f()
+}
+
+func checkNesting(depth int) {
+	if depth > limits.Nesting {
+		build.Check(abort{fmt.Errorf("its loops, conditionals or calls are recursive, or nested past the limit of %d", limits.Nesting)})
+	}
+}

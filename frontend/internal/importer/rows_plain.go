@@ -1,0 +1,71 @@
+package importer
+
+import (
+	"errors"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+const variableOps = "Variable VariableV2 VarHandleOp"
+
+// plainRows has the nodes that compute nothing, and what training leaves behind.
+func plainRows(t table) {
+	t.lenient("Identity RefIdentity StopGradient PreventGradient Snapshot CheckNumerics CheckNumericsV2 PlaceholderWithDefault "+
+		"DebugGradientIdentity GuaranteeConst DeepCopy LoopCond NextIteration RefNextIteration ReadVariableOp", first)
+	t.lenient("Print EnsureShape", func(n *node) []value {
+		n.skip("first_n", "summarize", "shape")
+		return first(n)
+	})
+	t.lenient("IdentityN", func(n *node) []value { return n.inputs })
+	t.lenient("NoOp Assert ControlTrigger", func(n *node) []value {
+		n.skip("summarize")
+		return nil
+	})
+	t.one("Const HostConst", importConst)
+	t.one("Placeholder PlaceholderV2", func(n *node) *ir.Value {
+		if declaredType(n.def).InfoName() == "TF_STRING" {
+			build.Fail("it is a string, and strings are not supported; %s", n.cutAdvice(n.def))
+		}
+		if declaredType(n.def).InfoName() == "TF_RESOURCE" {
+			build.Check(errNotFrozen)
+		}
+		build.Fail("an output needs this placeholder; list it as an input in the .info file, or pin it with --set %s=VALUE", n.def.GetName())
+		return nil
+	})
+	t.one(variableOps, func(*node) *ir.Value {
+		build.Check(errNotFrozen)
+		return nil
+	})
+	// Freezing turns a variable into a constant, and leaves its updates: they give the new value, and store nothing.
+	t.one("Assign", func(n *node) *ir.Value { return n.in(1) })
+	t.one("AssignAdd", func(n *node) *ir.Value { return n.Add(n.in(0), n.in(1)) })
+	t.one("AssignSub", func(n *node) *ir.Value { return n.Sub(n.in(0), n.in(1)) })
+	t.one("RandomUniform RandomStandardNormal", func(n *node) *ir.Value {
+		n.skip("seed", "seed2")
+		return n.Cast(n.One(ops.Random{Normal: n.op() != "RandomUniform"}, n.index(0)), n.dtype("dtype", tensor.Float32))
+	})
+}
+
+func first(n *node) []value {
+	n.skip("shape")
+	return []value{n.value(0)}
+}
+
+func importConst(n *node) *ir.Value {
+	proto := n.attr("value").GetTensor()
+	if proto == nil {
+		build.Check(errors.New("it has no value; the graph is damaged"))
+	}
+	if n.constants[proto] == nil {
+		v, err := proto.Value()
+		build.Check(err)
+		if len(proto.GetTensorContent()) > 0 || v.Shape.Elements() <= 64 {
+			v = n.Constant(v.Tensor())
+		}
+		n.constants[proto] = v
+	}
+	return n.constants[proto]
+}

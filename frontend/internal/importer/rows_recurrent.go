@@ -1,0 +1,67 @@
+package importer
+
+import (
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+)
+
+// recurrentRows spell the fused cells out. Passes find the cells again, however they were written.
+func recurrentRows(t table) {
+	t.many("LSTMBlockCell", func(n *node) []*ir.Value { return n.lstmCell(n.all(0, 0)) })
+	t.many("BlockLSTM BlockLSTMV2", func(n *node) []*ir.Value {
+		const cell, hidden = 1, 6
+		x, used := n.ranked(1, 3), n.size(0)
+		results := n.mapRows(used, []*ir.Value{n.in(2), n.in(3)}, func(step *ir.Value, state []*ir.Value) (results, next []*ir.Value) {
+			results = n.lstmCell(slices.Concat([]*ir.Value{n.Gather(x, 0, step)}, state, n.all(4, 0)))
+			return results, []*ir.Value{results[cell], results[hidden]}
+		})
+		for i, result := range results {
+			results[i] = n.Fit(result, 0, n.Size(x, 0))
+		}
+		return results
+	})
+	t.many("GRUBlockCell", func(n *node) []*ir.Value {
+		x, hidden := n.ranked(0, 2), n.ranked(1, 2)
+		gates := n.gates(x, hidden, n.in(2), n.in(4), 2)
+		reset, keep := n.Unary(ops.Sigmoid, gates[0]), n.Unary(ops.Sigmoid, gates[1])
+		candidate := n.Unary(ops.Tanh, n.gates(x, n.Mul(reset, hidden), n.in(3), n.in(5), 1)[0])
+		return []*ir.Value{reset, keep, candidate, n.Add(n.Mul(keep, n.Sub(hidden, candidate)), candidate)}
+	})
+}
+
+func (n *node) gates(x, hidden, weights, bias *ir.Value, count int) []*ir.Value {
+	sums := n.Add(n.One(ops.MatMul{}, n.Concat(1, x, hidden), weights), bias)
+	return n.split(sums, 1, slices.Repeat([]*ir.Value{n.Size(hidden, 1)}, count))
+}
+
+// lstmCell takes x, the cell and hidden states, the weights, three peepholes and the bias.
+func (n *node) lstmCell(in []*ir.Value) []*ir.Value {
+	if len(in) != 8 {
+		build.Fail("it has %d inputs; the graph is damaged", len(n.inputs))
+	}
+	before, peepholes := in[1], n.flag("use_peephole", false)
+	sums := n.gates(in[0], in[2], in[3], in[7], 4)
+	input, candidate, forget, output := sums[0], sums[1], sums[2], sums[3]
+	forgetBias, clip := float32(1), float32(3)
+	if n.op() == "BlockLSTMV2" {
+		candidate, forget, forgetBias, clip = forget, candidate, 0, 0
+	}
+	gate := func(sum, state, peephole *ir.Value) *ir.Value {
+		if peepholes {
+			sum = n.Add(sum, n.Mul(state, peephole))
+		}
+		return n.Unary(ops.Sigmoid, sum)
+	}
+	input, candidate = gate(input, before, in[4]), n.Unary(ops.Tanh, candidate)
+	forget = gate(n.With(ops.Add, forget, float64(n.float("forget_bias", forgetBias))), before, in[5])
+	state := n.Add(n.Mul(input, candidate), n.Mul(forget, before))
+	if limit := float64(n.float("cell_clip", clip)); limit > 0 {
+		state = n.Clamp(state, n.Like(state, -limit), n.Like(state, limit))
+	}
+	output = gate(output, state, in[6])
+	squashed := n.Unary(ops.Tanh, state)
+	return []*ir.Value{input, state, forget, output, candidate, squashed, n.Mul(squashed, output)}
+}

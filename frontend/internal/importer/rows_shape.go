@@ -1,0 +1,121 @@
+package importer
+
+import (
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+func shapeRows(t table) {
+	t.many("Shape ShapeN", func(n *node) []*ir.Value {
+		shapes := n.all(0, 0)
+		for i, x := range shapes {
+			shapes[i] = n.Cast(n.Shape(x), n.dtype("out_type", tensor.Int32))
+		}
+		return shapes
+	})
+	t.one("Size", func(n *node) *ir.Value {
+		return n.Cast(n.Reshape(n.Product(n.Sizes(n.in(0))...)), n.dtype("out_type", tensor.Int32))
+	})
+	t.one("Rank", func(n *node) *ir.Value { return n.Scalar(tensor.Int32, float64(len(n.in(0).Shape))) })
+	t.one("Reshape", func(n *node) *ir.Value { return n.reshape(n.in(0)) })
+	t.one("ExpandDims", func(n *node) *ir.Value { return n.ExpandDims(n.in(0), n.fixedInt(1, "axis")) })
+	t.one("Squeeze", func(n *node) *ir.Value {
+		x, axes := n.in(0), n.integers("squeeze_dims")
+		if len(axes) == 0 && !x.Shape.Static() {
+			build.Fail("it squeezes every size of 1, so the rank of its result depends on the open sizes of %v; fix them with --shape", x.Type)
+		}
+		if len(axes) == 0 {
+			axes = slices.DeleteFunc(ops.Axes(len(x.Shape)), func(axis int) bool { return x.Shape[axis] != 1 })
+		}
+		return n.Squeeze(x, axes...)
+	})
+	t.one("Transpose", func(n *node) *ir.Value {
+		perm := n.fixedInts(1, "permutation")
+		for i, axis := range perm {
+			perm[i] = build.Axis(axis, len(perm))
+		}
+		return n.Transpose(n.in(0), perm...)
+	})
+	t.one("InvertPermutation", func(n *node) *ir.Value {
+		x := n.ranked(0, 1)
+		return n.One(ops.Scatter{}, x, n.ExpandDims(x, 1), n.Cast(n.Iota(n.Size(x, 0)), x.DType))
+	})
+	t.one("Fill", func(n *node) *ir.Value { return n.Fill(n.Reshape(n.in(1)), n.Reshape(n.index(0), -1)) })
+	t.one("ZerosLike", func(n *node) *ir.Value { return n.Fill(n.Like(n.in(0), 0), n.Shape(n.in(0))) })
+	t.one("OnesLike", func(n *node) *ir.Value { return n.Fill(n.Like(n.in(0), 1), n.Shape(n.in(0))) })
+	t.one("BroadcastTo", func(n *node) *ir.Value { return n.Fill(n.in(0), n.index(1)) })
+	t.one("BroadcastArgs", func(n *node) *ir.Value {
+		rank := max(len(n.sizes(0)), len(n.sizes(1)))
+		extended := func(v *ir.Value) *ir.Value { return n.PadAxis(v, 1, 0, n.Ints(rank-v.Shape[0]), n.Ints(0)) }
+		a, b := extended(n.ranked(0, 1)), extended(n.ranked(1, 1))
+		return n.Select(n.With(ops.Equal, a, 1), b, a)
+	})
+	t.one("Tile", func(n *node) *ir.Value { return n.One(ops.Tile{}, n.in(0), n.index(1)) })
+	t.one("Range", func(n *node) *ir.Value {
+		return n.One(ops.Range{}, n.Reshape(n.in(0)), n.Reshape(n.in(1)), n.Reshape(n.in(2)))
+	})
+	t.one("LinSpace", func(n *node) *ir.Value {
+		steps := n.Cast(n.With(ops.Maximum, n.With(ops.Sub, n.index(2), 1), 1), n.in(0).DType)
+		return n.Add(n.in(0), n.Mul(n.Cast(n.Iota(n.index(2)), steps.DType), n.Div(n.Sub(n.in(1), n.in(0)), steps)))
+	})
+	t.one("ConcatV2", func(n *node) *ir.Value { return n.concat(n.fixedInt(len(n.inputs)-1, "axis"), n.all(0, 1)) })
+	t.one("Concat", func(n *node) *ir.Value { return n.concat(n.fixedInt(0, "axis"), n.all(1, 0)) })
+	t.one("Pack", func(n *node) *ir.Value { return n.Stack(n.integer("axis", 0), n.all(0, 0)...) })
+	t.one("Pad", func(n *node) *ir.Value { return n.One(ops.Pad{}, n.in(0), n.index(1), n.Like(n.in(0), 0)) })
+	t.one("PadV2", func(n *node) *ir.Value { return n.One(ops.Pad{}, n.in(0), n.index(1), n.in(2)) })
+	t.one("MirrorPad", func(n *node) *ir.Value { return n.mirrorPad(n.in(0), 1) })
+	t.one("DepthToSpace SpaceToDepth", func(n *node) *ir.Value {
+		block := n.integer("block_size", 0)
+		return n.channelsLast(n.ranked(0, 4), func(x *ir.Value) *ir.Value {
+			if n.op() == "SpaceToDepth" {
+				return n.Collect(x, block)
+			}
+			return n.Spread(x, block, block)
+		})
+	})
+	t.one("SpaceToBatchND BatchToSpaceND", func(n *node) *ir.Value {
+		return n.One(ops.SpaceToBatch{Block: n.fixedInts(1, "block shape"), Inverse: n.op()[0] == 'B'}, n.in(0), n.index(2))
+	})
+	t.one("SpaceToBatch BatchToSpace", func(n *node) *ir.Value {
+		block := n.integer("block_size", 0)
+		return n.One(ops.SpaceToBatch{Block: []int{block, block}, Inverse: n.op()[0] == 'B'}, n.in(0), n.index(1))
+	})
+}
+
+func (n *node) reshape(x *ir.Value) *ir.Value {
+	return n.One(ops.Reshape{}, x, n.Reshape(n.index(1), -1))
+}
+
+func (n *node) concat(axis int, parts []*ir.Value) *ir.Value {
+	if len(parts[0].Shape) == 0 { // old graphs join scalars
+		return n.Stack(0, parts...)
+	}
+	return n.Concat(axis, parts...)
+}
+
+func (n *node) mirrorPad(x *ir.Value, marginInput int) *ir.Value {
+	edge, margins := 0, n.sizes(marginInput)
+	if n.choice("mode", "REFLECT", "SYMMETRIC") == "REFLECT" {
+		edge = 1
+	}
+	if len(margins) != 2*len(x.Shape) {
+		build.Fail("it has %d margins for %v", len(margins), x.Type)
+	}
+	for axis := range x.Shape {
+		before, after := margins[2*axis], margins[2*axis+1]
+		parts := []*ir.Value{x}
+		if !build.IsAll(before, 0) {
+			parts = slices.Insert(parts, 0, n.Every(n.NarrowTo(x, axis, n.Ints(edge), before), axis, -1))
+		}
+		if !build.IsAll(after, 0) {
+			start := n.Sub(n.With(ops.Sub, n.Size(x, axis), float64(edge)), after)
+			parts = append(parts, n.Every(n.NarrowTo(x, axis, start, after), axis, -1))
+		}
+		x = n.Concat(axis, parts...)
+	}
+	return x
+}

@@ -1,0 +1,48 @@
+// Command protogen writes the Go code of a .proto file beside it, without protoc.
+package main
+
+import (
+	"context"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/bufbuild/protocompile"
+	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/types/pluginpb"
+)
+
+func main() {
+	if len(os.Args) != 3 {
+		log.Fatal("usage: protogen ROOT FILE.proto")
+	}
+	if err := generate(os.Args[1], os.Args[2]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func generate(root, path string) error {
+	compiler := protocompile.Compiler{
+		Resolver:       &protocompile.SourceResolver{ImportPaths: []string{root}},
+		SourceInfoMode: protocompile.SourceInfoStandard,
+	}
+	files, err := compiler.Compile(context.Background(), path)
+	if err != nil {
+		return err
+	}
+	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
+		FileToGenerate: []string{path},
+		Parameter:      proto.String("paths=source_relative"),
+		ProtoFile:      []*descriptorpb.FileDescriptorProto{protodesc.ToFileDescriptorProto(files[0])},
+	})
+	if err != nil {
+		return err
+	}
+	gengo.GenerateFile(plugin, plugin.Files[0])
+	file := plugin.Response().GetFile()[0]
+	return os.WriteFile(filepath.Join(root, file.GetName()), []byte(file.GetContent()), 0o666)
+}
