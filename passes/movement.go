@@ -1,0 +1,148 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// box is a Slice with constant bounds. A size of -1 reaches the end of an axis of unknown size.
+type box struct {
+	source      *ir.Value
+	begin, size []int
+}
+
+func boxOf(v *ir.Value) (box, bool) {
+	_, in, ok := build.Producer[ops.Slice](v)
+	if !ok || !in[1].IsConstant() || !in[2].IsConstant() {
+		return box{}, false
+	}
+	return box{in[0], tensors.Ints(in[1].Tensor()), slices.Clone(v.Shape)}, true
+}
+
+func (b box) take(r *build.Rewriter) *ir.Value {
+	return r.One(ops.Slice{}, b.source, r.Ints(b.begin...), r.Ints(b.size...))
+}
+
+// narrowsOnly reports whether the box is whole on every other axis.
+func (b box) narrowsOnly(axis int) bool {
+	for other, size := range b.size {
+		if other != axis && (b.begin[other] != 0 || size != b.source.Shape[other]) {
+			return false
+		}
+	}
+	return b.size[axis] != tensor.Unknown
+}
+
+// simplifyMovement merges ops that only move data, and gives slices one form.
+func simplifyMovement(r *build.Rewriter, node *ir.Node) []*ir.Value {
+	var simpler *ir.Value
+	switch in := node.Inputs; op := node.Op.(type) {
+	case ops.Reshape:
+		if _, inner, ok := build.Producer[ops.Reshape](in[0]); ok && !slices.Contains(node.Outputs[0].Shape, 0) {
+			simpler = r.One(op, inner[0], in[1])
+		}
+	case ops.Transpose:
+		if first, inner, ok := build.Producer[ops.Transpose](in[0]); ok {
+			simpler = r.Transpose(inner[0], ops.Permute(first.Perm, op.Perm)...)
+		}
+	case ops.Gather:
+		if index, ok := build.Uniform(in[1]); ok && len(in[1].Shape) == 0 && index >= 0 && int(index) < in[0].Shape[op.Axis] {
+			simpler = r.Pick(in[0], op.Axis, int(index))
+		}
+	case ops.StridedSlice:
+		simpler = sliceFromStrided(r, op, in)
+	case ops.Slice:
+		simpler = sliceOfSource(r, node.Outputs[0])
+	case ops.Concat:
+		simpler = simplifyConcat(r, op, in)
+	}
+	if simpler == nil {
+		return nil
+	}
+	return result(simpler)
+}
+
+func sliceFromStrided(r *build.Rewriter, op ops.StridedSlice, in []*ir.Value) *ir.Value {
+	if !in[1].IsConstant() || !in[2].IsConstant() || !build.IsAll(in[3], 1) {
+		return nil
+	}
+	b := box{in[0], tensors.Ints(in[1].Tensor()), tensors.Ints(in[2].Tensor())}
+	for axis, size := range in[0].Shape {
+		switch {
+		case size != tensor.Unknown:
+			b.begin[axis], b.size[axis] = op.Span(axis, size, b.begin[axis], b.size[axis], 1)
+		case op.BeginMask&op.EndMask>>axis&1 == 1:
+			b.begin[axis], b.size[axis] = 0, -1
+		default:
+			return nil
+		}
+	}
+	return b.take(r)
+}
+
+func sliceOfSource(r *build.Rewriter, v *ir.Value) *ir.Value {
+	b, ok := boxOf(v)
+	if !ok {
+		return nil
+	}
+	if inner, ok := boxOf(b.source); ok {
+		for axis := range b.begin {
+			if inner.size[axis] == tensor.Unknown && b.size[axis] != tensor.Unknown && inner.begin[axis] != 0 {
+				return nil
+			}
+			b.begin[axis] += inner.begin[axis]
+		}
+		b.source = inner.source
+		return b.take(r)
+	}
+	concat, parts, ok := build.Producer[ops.Concat](b.source)
+	for _, part := range parts {
+		if !ok || part.Shape[concat.Axis] == tensor.Unknown || b.size[concat.Axis] == tensor.Unknown || b.begin[concat.Axis] < 0 {
+			break
+		}
+		if b.begin[concat.Axis]+b.size[concat.Axis] <= part.Shape[concat.Axis] {
+			b.source = part
+			return b.take(r)
+		}
+		b.begin[concat.Axis] -= part.Shape[concat.Axis]
+	}
+	return nil
+}
+
+// simplifyConcat drops empty parts, and joins neighbouring slices of one value.
+func simplifyConcat(r *build.Rewriter, op ops.Concat, parts []*ir.Value) *ir.Value {
+	kept := slices.DeleteFunc(slices.Clone(parts), func(part *ir.Value) bool { return part.Shape[op.Axis] == 0 })
+	if len(kept) > 0 && len(kept) < len(parts) {
+		return r.Concat(op.Axis, kept...)
+	}
+	whole, ok := boxOf(parts[0])
+	if !ok || !whole.narrowsOnly(op.Axis) {
+		return nil
+	}
+	for _, part := range parts[1:] {
+		b, ok := boxOf(part)
+		if !ok || b.source != whole.source || !b.narrowsOnly(op.Axis) || b.begin[op.Axis] != whole.begin[op.Axis]+whole.size[op.Axis] {
+			return nil
+		}
+		whole.size[op.Axis] += b.size[op.Axis]
+	}
+	return whole.take(r)
+}
+
+// reshapeFromTranspose finds a Transpose that moves only axes of size 1.
+func reshapeFromTranspose(r *build.Rewriter, node *ir.Node) []*ir.Value {
+	op, ok := node.Op.(ops.Transpose)
+	if !ok || !build.Spellable(node.Outputs[0].Shape) {
+		return nil
+	}
+	x := node.Inputs[0]
+	if !slices.IsSorted(slices.DeleteFunc(slices.Clone(op.Perm), func(axis int) bool { return x.Shape[axis] == 1 })) {
+		return nil
+	}
+	return result(r.Reshape(x, node.Outputs[0].Shape...))
+}

@@ -1,0 +1,112 @@
+package passes
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+)
+
+// Placement says how to choose each op's device.
+type Placement struct {
+	// Target is "z16", which is the default, or "cpu".
+	Target string
+	// Everywhere takes NNPA wherever it is legal, and not only where it pays.
+	Everywhere bool
+	// KeepOnCPU matches the names of TensorFlow nodes that stay in float32.
+	KeepOnCPU *regexp.Regexp
+}
+
+// Place sets the device of every node of g, with the reason.
+func Place(g *ir.Graph, placement Placement) error {
+	switch placement.Target {
+	case "cpu":
+		ops.Walk(g, func(node *ir.Node) { node.Device, node.Reason = ir.CPU, "the target is the CPU" })
+	case "", machine.Z16.Name:
+		place(g, machine.Z16, placement)
+	default:
+		return fmt.Errorf("%q is not a target; the targets are z16 and cpu", placement.Target)
+	}
+	return nil
+}
+
+func place(g *ir.Graph, target machine.Target, placement Placement) {
+	exact := feedsRounding(g)
+	for _, node := range g.Nodes {
+		if owner, ok := node.Op.(ops.Nested); ok {
+			for _, inner := range owner.Graphs() {
+				place(inner, target, placement)
+			}
+			node.Device, node.Reason = ir.CPU, "the CPU steers loops and conditionals"
+			continue
+		}
+		switch node.Device, node.Reason = ir.CPU, target.Refusal(node); {
+		case node.Reason != "":
+		case placement.KeepOnCPU != nil && slices.ContainsFunc(node.Sources, placement.KeepOnCPU.MatchString):
+			node.Reason = "--keep-on-cpu names it"
+		case exact[node]:
+			node.Reason = "its result is rounded to whole numbers, which 16 bits would change"
+		default:
+			node.Device, node.Reason = ir.NNPA, "NNPA can run it"
+		}
+	}
+	releaseMoves(g)
+	if !placement.Everywhere {
+		weigh(g, target)
+		releaseMoves(g)
+	}
+}
+
+func isMove(node *ir.Node) bool { _, ok := node.Op.(ops.Mover); return ok }
+
+// feedsRounding finds the elementwise arithmetic that ends in a whole number: sizes, indices, levels and dropout masks.
+func feedsRounding(g *ir.Graph) map[*ir.Node]bool {
+	exact := map[*ir.Node]bool{}
+	for _, node := range slices.Backward(g.Nodes) {
+		rounds := false
+		switch op := node.Op.(type) {
+		case ops.Unary:
+			rounds = op.Kind == ops.Floor || op.Kind == ops.Ceil || op.Kind == ops.Round
+		case ops.Binary:
+			rounds = op.Kind == ops.FloorDiv || op.Kind == ops.FloorMod
+		case ops.Cast:
+			rounds = tensors.IsInteger(op.To)
+		case ops.Select, ops.ScaleShift, ops.Mover:
+		default:
+			delete(exact, node)
+		}
+		for _, input := range node.Inputs {
+			if rounds || exact[node] {
+				exact[input.Node] = true
+			}
+		}
+	}
+	return exact
+}
+
+// releaseMoves keeps a move in sticks only between two ops that compute on NNPA. Elsewhere it would only round.
+func releaseMoves(g *ir.Graph) {
+	release := func(node *ir.Node) {
+		node.Device, node.Reason = ir.CPU, "it moves data that is not in sticks on both sides"
+	}
+	for _, node := range g.Nodes {
+		if node.Device == ir.NNPA && isMove(node) && !slices.ContainsFunc(node.Inputs, func(v *ir.Value) bool { return v.Node != nil && v.Node.Device == ir.NNPA }) {
+			release(node)
+		}
+	}
+	feedsNNPA := map[*ir.Node]bool{}
+	for _, node := range slices.Backward(g.Nodes) {
+		if node.Device == ir.NNPA && isMove(node) {
+			if node.Reason = "it moves data within sticks, between ops on NNPA"; !feedsNNPA[node] {
+				release(node)
+			}
+		}
+		for _, input := range node.Inputs {
+			feedsNNPA[input.Node] = feedsNNPA[input.Node] || node.Device == ir.NNPA
+		}
+	}
+}
