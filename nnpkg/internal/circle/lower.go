@@ -1,0 +1,247 @@
+// Package circle writes and reads circle, the model format of Samsung ONE.
+package circle
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// Model is a graph as circle's tables, ready to be written.
+type Model struct {
+	// NeedFlex names the ops that only nnrun, or TensorFlow Lite with TensorFlow's kernels, can run.
+	NeedFlex []string
+	// BeyondONE names the builtin ops for whose types or ranks ONE's runtime has no kernel.
+	BeyondONE []string
+
+	pool      *build.Pool
+	subgraphs []*subgraph
+	opcodes   []opcode
+	// buffers holds the constants. Buffer 0, which is empty, is not among them.
+	buffers []*ir.Value
+	stored  map[*ir.Value]int
+	notes   notes
+	tables  []byte
+	size    int64
+}
+
+type opcode struct {
+	builtin int32
+	custom  string
+}
+
+type operator struct {
+	opcode          int
+	inputs, outputs []int32
+	optionsTag      byte
+	options         []option
+	custom          []byte
+}
+
+type subgraph struct {
+	*Model
+	tensors         []*ir.Value
+	names           []string
+	index           map[*ir.Value]int32
+	inputs, outputs []int32
+	operators       []operator
+	notes           []note
+}
+
+// Lower turns a graph that has been placed for a target into a Model.
+func Lower(g *ir.Graph, target string) (*Model, error) {
+	m := &Model{pool: build.NewPool(), stored: map[*ir.Value]int{}, notes: notes{Version: notesVersion, Target: target}}
+	m.pool.KeepProducts = true
+	err := build.Try(func() {
+		m.addGraph(g)
+		operators := 0
+		for _, s := range m.subgraphs {
+			m.notes.Graphs, operators = append(m.notes.Graphs, s.notes), operators+len(s.operators)
+		}
+		if operators > limits.PackageOperators {
+			build.Fail("the package would have more operators than the limit of %d", limits.PackageOperators)
+		}
+		m.encode()
+	})
+	slices.Sort(m.NeedFlex)
+	slices.Sort(m.BeyondONE)
+	return m, err
+}
+
+// intern gives an item's place in a short list, and adds it if it is new.
+func intern[T comparable](list *[]T, item T) int {
+	if i := slices.Index(*list, item); i >= 0 {
+		return i
+	}
+	*list = append(*list, item)
+	return len(*list) - 1
+}
+
+func (m *Model) addGraph(g *ir.Graph) int {
+	s, number := &subgraph{Model: m, index: map[*ir.Value]int32{}}, len(m.subgraphs)
+	m.subgraphs = append(m.subgraphs, s)
+	s.inputs = s.indices(g.Inputs)
+	for _, node := range g.Nodes {
+		build.Check(build.Blame(ops.Describe(node), build.Try(func() { s.addNode(node) })))
+	}
+	taken := map[int32]bool{}
+	for _, v := range g.Outputs {
+		// Each output needs a tensor of its own, for its name; a loop's value may go round as it is.
+		if v.IsConstant() || v.Node == nil && number == 0 || taken[s.tensor(v)] {
+			b := build.New(m.pool)
+			b.Origin = build.Origin{Device: ir.CPU, Reason: "it copies an output"}
+			v = copied(b, v)
+			for _, node := range b.Nodes {
+				s.addNode(node)
+			}
+		}
+		taken[s.tensor(v)], s.outputs = true, append(s.outputs, s.tensor(v))
+	}
+	s.name(g)
+	return number
+}
+
+func copied(b *build.Builder, v *ir.Value) *ir.Value {
+	shape := b.Ints(v.Shape...)
+	if !build.Spellable(v.Shape) {
+		shape = b.Shape(v)
+	}
+	return b.Append(ops.Reshape{}, []*ir.Value{v, shape}, []ir.Type{v.Type}).Outputs[0]
+}
+
+// name gives the two ends the user's names, and every other tensor one that differs from those.
+func (s *subgraph) name(g *ir.Graph) {
+	for i := range s.tensors {
+		s.names = append(s.names, "%"+strconv.Itoa(i))
+	}
+	for i, name := range g.InputNames {
+		s.names[s.inputs[i]] = name
+	}
+	for i, name := range g.OutputNames {
+		s.names[s.outputs[i]] = name
+	}
+}
+
+func (s *subgraph) tensor(v *ir.Value) int32 {
+	index, ok := s.index[v]
+	if !ok {
+		index = int32(len(s.tensors))
+		s.index[v], s.tensors = index, append(s.tensors, v)
+		if v.IsConstant() && v.Shape.Elements() > 0 && s.stored[v] == 0 {
+			s.buffers = append(s.buffers, v)
+			s.stored[v] = len(s.buffers)
+		}
+	}
+	return index
+}
+
+func (s *subgraph) indices(values []*ir.Value) []int32 {
+	indices := make([]int32, len(values))
+	for i, v := range values {
+		indices[i] = s.tensor(v)
+	}
+	return indices
+}
+
+func (s *subgraph) addNode(node *ir.Node) {
+	first := len(s.operators)
+	n := note{Device: cmp.Or(node.Device, ir.CPU), Reason: intern(&s.Model.notes.Reasons, node.Reason), Sources: node.Sources}
+	if spelt := s.emit(node); spelt {
+		fields, err := json.Marshal(node.Op)
+		build.Check(err)
+		n.Composite = &composite{reflect.TypeOf(node.Op).Name(), fields, s.indices(node.Inputs), s.indices(node.Outputs)}
+	}
+	n.Operators = len(s.operators) - first
+	s.notes = append(s.notes, n)
+}
+
+// emit adds a node's operators, and reports whether they spell it with other ops.
+func (s *subgraph) emit(node *ir.Node) (spelt bool) {
+	b := build.New(s.pool)
+	results := spell(b, node)
+	if results == nil {
+		s.operators = append(s.operators, s.operator(node))
+		return false
+	}
+	for i, v := range results {
+		if !slices.Contains(b.Nodes, v.Node) {
+			results[i] = copied(b, v)
+		}
+	}
+	for _, part := range build.Needed(b.Nodes, results) {
+		s.emit(part)
+	}
+	for i, v := range results {
+		s.index[node.Outputs[i]] = s.tensor(v)
+	}
+	return true
+}
+
+func (s *subgraph) operator(node *ir.Node) operator {
+	name := node.Op.Name()
+	row, isBuiltin := builtinsByName[name]
+	c := &codec{writing: true, code: row.code, inputs: slices.Clone(node.Inputs), pool: s.pool, number: s.addGraph}
+	var o operator
+	outputs := node.Outputs
+	if isBuiltin && !needsFlexForType(node) {
+		row.carry(c, node.Op)
+		o = operator{opcode: intern(&s.opcodes, opcode{builtin: c.code}), optionsTag: row.options, options: c.written}
+		s.checkONE(node, row.onert)
+	} else {
+		custom, ok := findFlex(func(f flex) bool { return f.op.Name() == name })
+		if !ok {
+			build.Fail("circle has no operator for it; optimise the graph first")
+		}
+		o = operator{opcode: intern(&s.opcodes, opcode{customCode, flexPrefix + custom.name}), custom: custom.encode(c, node.Op)}
+		for _, t := range custom.spare {
+			outputs = append(slices.Clip(outputs), &ir.Value{Type: t})
+		}
+		intern(&s.NeedFlex, custom.name)
+	}
+	o.inputs, o.outputs = s.indices(c.inputs), s.indices(outputs)
+	return o
+}
+
+// needsFlexForType finds elementwise ops on types that no other runtime's builtin takes.
+func needsFlexForType(node *ir.Node) bool {
+	switch op := node.Op.(type) {
+	case ops.Unary:
+		dtype := node.Inputs[0].DType
+		return op.Kind != ops.Gelu && op.Kind != ops.GeluTanh && dtype != tensor.Float32 && dtype != tensor.Bool &&
+			(dtype != tensor.Int32 || op.Kind != ops.Abs && op.Kind != ops.Neg)
+	case ops.Binary:
+		dtype := node.Inputs[0].DType
+		return typeLetters[dtype] == "" || dtype == tensor.Int64 && slices.Contains([]ops.BinaryKind{ops.Div, ops.FloorDiv, ops.Pow}, op.Kind)
+	}
+	return false
+}
+
+func (s *subgraph) checkONE(node *ir.Node, onert kernel) {
+	if _, nested := node.Op.(ops.Nested); nested {
+		return
+	}
+	data := node.Inputs[0]
+	if _, ok := node.Op.(ops.Select); ok {
+		data = node.Inputs[1]
+	}
+	gather, _ := node.Op.(ops.Gather)
+	letter, plain := typeLetters[data.DType]
+	switch {
+	case onert.types == "" || gather.BatchDims > 0:
+		intern(&s.BeyondONE, node.Op.Name())
+	case plain && !strings.Contains(onert.types, letter) || !plain && data.DType != tensor.Uint8:
+		intern(&s.BeyondONE, fmt.Sprintf("%s of %v", node.Op.Name(), data.DType))
+	case len(data.Shape) > onert.rank:
+		intern(&s.BeyondONE, fmt.Sprintf("%s of rank %d", node.Op.Name(), len(data.Shape)))
+	}
+}
