@@ -1,0 +1,233 @@
+package infer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/nnpa"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
+	"github.com/tf2nnpkg/tf2nnpkg/passes"
+)
+
+// Info describes an input or an output. A size of tensor.Unknown is open.
+type Info struct {
+	Name  string
+	DType tensor.DType
+	Shape tensor.Shape
+}
+
+// Model is an open package. Any number of goroutines may use it.
+type Model struct {
+	system  *System
+	pkg     *nnpkg.Package
+	weights *device.Weights
+	// ownsSystem says that Close also ends the use of the default system.
+	ownsSystem bool
+
+	mutex    sync.Mutex
+	closed   bool
+	running  sync.WaitGroup
+	sessions map[*Session]bool
+	idle     []*Session
+	freed    sync.Once
+
+	planning sync.Mutex
+	plans    recent[*engine.Plan]
+}
+
+// Open opens the package in a folder, on the process's System. If there is none it starts one, with the zero Config.
+func Open(ctx context.Context, dir string) (*Model, error) {
+	return openOnDefault(func(s *System) (*Model, error) { return s.Open(ctx, dir) })
+}
+
+// OpenFS is Open for the package at the root of a file system, such as one made by go:embed and fs.Sub.
+func OpenFS(ctx context.Context, fsys fs.FS) (*Model, error) {
+	return openOnDefault(func(s *System) (*Model, error) { return s.OpenFS(ctx, fsys) })
+}
+
+func openOnDefault(open func(*System) (*Model, error)) (*Model, error) {
+	var config Config
+	process.Lock()
+	if process.system != nil {
+		config = process.system.config
+	}
+	s, err := join(config)
+	process.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	m, err := open(s)
+	if err != nil {
+		return nil, errors.Join(err, s.Shutdown(context.Background()))
+	}
+	m.ownsSystem = true
+	return m, nil
+}
+
+// Open opens the package in a folder.
+func (s *System) Open(ctx context.Context, dir string) (*Model, error) {
+	return s.open(ctx, func() (*nnpkg.Package, error) { return nnpkg.Open(dir) })
+}
+
+// OpenFS opens the package at the root of a file system.
+func (s *System) OpenFS(ctx context.Context, fsys fs.FS) (*Model, error) {
+	return s.open(ctx, func() (*nnpkg.Package, error) { return nnpkg.OpenFS(fsys) })
+}
+
+func (s *System) open(ctx context.Context, read func() (*nnpkg.Package, error)) (_ *Model, err error) {
+	defer contain(&err)
+	pkg, err := read()
+	if err != nil {
+		return nil, err
+	}
+	if pkg.Target == "" { // another tool wrote it
+		if pkg.Graph, err = passes.Optimize(ctx, pkg.Graph); err == nil {
+			err = passes.Place(pkg.Graph, passes.Placement{})
+		}
+	}
+	process.Lock()
+	defer process.Unlock()
+	if err = errors.Join(err, context.Cause(ctx)); err == nil && s.users == 0 {
+		err = ErrClosed
+	}
+	if err != nil {
+		return nil, errors.Join(err, pkg.Close())
+	}
+	m := &Model{system: s, pkg: pkg, weights: device.NewWeights(s.config.MaxMemory), sessions: map[*Session]bool{}}
+	s.models[m] = true
+	return m, nil
+}
+
+// contain turns a panic into an error, so that a fault of ours fails one call and not the caller's process.
+func contain(err *error) {
+	if caught := recover(); caught != nil {
+		*err = fmt.Errorf("internal error: %v; please report it, with the package", caught)
+	}
+}
+
+func describe(names []string, values []*ir.Value) []Info {
+	infos := make([]Info, len(values))
+	for i, v := range values {
+		infos[i] = Info{names[i], v.DType, append(tensor.Shape{}, v.Shape...)}
+	}
+	return infos
+}
+
+// Inputs describes what Run takes, in order.
+func (m *Model) Inputs() []Info { return describe(m.pkg.Graph.InputNames, m.pkg.Graph.Inputs) }
+
+// Outputs describes what Run gives, in order.
+func (m *Model) Outputs() []Info { return describe(m.pkg.Graph.OutputNames, m.pkg.Graph.Outputs) }
+
+// Run computes the outputs, which are the caller's to keep.
+func (m *Model) Run(ctx context.Context, inputs ...*tensor.Tensor) ([]*tensor.Tensor, error) {
+	s, err := m.borrow()
+	if err != nil {
+		return nil, err
+	}
+	defer m.giveBack(s)
+	if err := m.enter(); err != nil {
+		return nil, err
+	}
+	defer m.running.Done()
+	outputs, err := s.run(ctx, inputs)
+	results := make([]*tensor.Tensor, len(outputs))
+	for i, t := range outputs {
+		results[i] = tensors.Clone(t)
+	}
+	return results, err
+}
+
+func (m *Model) borrow() (*Session, error) {
+	m.mutex.Lock()
+	if last := len(m.idle) - 1; last >= 0 {
+		defer m.mutex.Unlock()
+		s := m.idle[last]
+		m.idle = m.idle[:last]
+		return s, nil
+	}
+	m.mutex.Unlock()
+	return m.NewSession()
+}
+
+func (m *Model) giveBack(s *Session) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.idle = append(m.idle, s)
+}
+
+// enter counts a use of the model's memory, which the caller ends with running.Done.
+func (m *Model) enter() error {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.closed {
+		return ErrClosed
+	}
+	m.running.Add(1)
+	return nil
+}
+
+func (m *Model) refuse() (wasOpen bool) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	wasOpen, m.closed = !m.closed, true
+	return wasOpen
+}
+
+func (m *Model) free() (err error) {
+	m.freed.Do(func() {
+		m.running.Wait()
+		m.mutex.Lock()
+		defer m.mutex.Unlock()
+		for s := range m.sessions {
+			s.free()
+		}
+		m.sessions, m.idle, m.plans = nil, nil, nil
+		m.weights.Free()
+		err = m.pkg.Close()
+	})
+	return err
+}
+
+// Close waits for the runs under way, and frees the model and its sessions.
+func (m *Model) Close() error {
+	if !m.refuse() {
+		return nil
+	}
+	err := m.free()
+	process.Lock()
+	delete(m.system.models, m)
+	process.Unlock()
+	if m.ownsSystem {
+		err = errors.Join(err, m.system.Shutdown(context.Background()))
+	}
+	return err
+}
+
+// plan gives the plan for the types of some inputs, which have been checked.
+func (m *Model) plan(types []ir.Type) (*engine.Plan, error) {
+	m.planning.Lock()
+	defer m.planning.Unlock()
+	if plan, ok := m.plans.find(func(known []ir.Type) bool { return slices.EqualFunc(known, types, ir.Type.Admits) }); ok {
+		return plan, nil
+	}
+	var target *machine.Target
+	if m.system.config.Device != CPU {
+		target = new(nnpa.Target(m.system.capabilities))
+	}
+	plan, err := engine.NewPlan(m.pkg.Graph, types, target)
+	if err == nil {
+		m.plans.add(types, plan, keptPlans)
+	}
+	return plan, err
+}

@@ -1,0 +1,195 @@
+package infer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/cpu"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/emulator"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/nnpa"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// Session is one goroutine's memory for running a Model. A warm run with known shapes allocates nothing.
+type Session struct {
+	model    *Model
+	machine  engine.Machine
+	driver   *nnpa.Driver
+	programs recent[*engine.Program]
+	outputs  []*tensor.Tensor
+}
+
+// Report is what one run executed.
+type Report struct {
+	// The multiply-accumulates of the model's convolutions and matrix products, as they are written.
+	NNPAMACs, CPUMACs int64
+	// Instructions counts those of NNPA, and Conversions the tensors that went into or out of its sticks.
+	Instructions, Conversions int64
+	Fallbacks                 []Fallback
+}
+
+// Fallback is work that was placed on NNPA, and ran on the CPU.
+type Fallback struct {
+	Node   string `json:"node"`
+	Reason string `json:"reason"`
+}
+
+// Step is one op as it ran, or several that ran as one.
+type Step struct {
+	// Node is the name of the first TensorFlow node that the step stands for.
+	Node, Op string
+	// Device is "CPU" or "NNPA".
+	Device   string
+	MACs     int64
+	Start    time.Time
+	Duration time.Duration
+}
+
+// NewSession makes a Session.
+func (m *Model) NewSession() (*Session, error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.closed {
+		return nil, ErrClosed
+	}
+	system := m.system
+	team := kernel.NewTeam(system.pool, system.set)
+	s := &Session{model: m, outputs: make([]*tensor.Tensor, len(m.pkg.Graph.Outputs)), machine: engine.Machine{
+		CPU: &cpu.Device{Team: team, Weights: m.weights}, Counts: &device.Counts{}, Budget: &device.Budget{Limit: system.config.MaxMemory},
+	}}
+	if system.config.Device != CPU {
+		executor := system.hardware
+		if executor == nil {
+			executor = emulator.New(system.capabilities, team)
+		}
+		var err error
+		s.driver, err = nnpa.New(executor, system.capabilities, nnpa.Resources{Team: team, Weights: m.weights, Counts: s.machine.Counts, Budget: s.machine.Budget})
+		if err != nil {
+			return nil, err
+		}
+		s.machine.NNPA = s.driver
+	}
+	m.sessions[s] = true
+	return s, nil
+}
+
+// Run computes the outputs. They are the Session's own: they stay valid until it runs again or is closed.
+func (s *Session) Run(ctx context.Context, inputs ...*tensor.Tensor) ([]*tensor.Tensor, error) {
+	if err := s.model.enter(); err != nil {
+		return nil, err
+	}
+	defer s.model.running.Done()
+	return s.run(ctx, inputs)
+}
+
+// Prepare does all that the first run with inputs of these shapes would do before it computes: it plans, and packs weights.
+func (s *Session) Prepare(inputs ...*tensor.Tensor) (err error) {
+	if err := s.model.enter(); err != nil {
+		return err
+	}
+	defer s.model.running.Done()
+	defer contain(&err)
+	_, err = s.program(inputs)
+	return err
+}
+
+func (s *Session) run(ctx context.Context, inputs []*tensor.Tensor) (_ []*tensor.Tensor, err error) {
+	defer contain(&err)
+	program, err := s.program(inputs)
+	if err != nil {
+		return nil, err
+	}
+	s.machine.Counts.Reset()
+	if err := program.Run(ctx, inputs, s.outputs); err != nil {
+		return nil, err
+	}
+	return s.outputs, nil
+}
+
+func (s *Session) check(inputs []*tensor.Tensor) error {
+	g := s.model.pkg.Graph
+	if s.machine.CPU == nil {
+		return ErrClosed
+	}
+	if len(inputs) != len(g.Inputs) {
+		return fmt.Errorf("the model takes %d inputs, %q, and was given %d", len(g.Inputs), g.InputNames, len(inputs))
+	}
+	for i, t := range inputs {
+		if t == nil || !ops.Covers(g.Inputs[i].Type, ops.TypeOf(t)) {
+			return fmt.Errorf("input %q is %v, and the model takes %v", g.InputNames[i], t, g.Inputs[i].Type)
+		}
+	}
+	return nil
+}
+
+func (s *Session) program(inputs []*tensor.Tensor) (*engine.Program, error) {
+	if err := s.check(inputs); err != nil {
+		return nil, err
+	}
+	program, ok := s.programs.find(func(types []ir.Type) bool {
+		return slices.EqualFunc(types, inputs, func(t ir.Type, input *tensor.Tensor) bool { return slices.Equal(t.Shape, input.Shape()) })
+	})
+	if ok {
+		return program, nil
+	}
+	types := make([]ir.Type, len(inputs))
+	for i, t := range inputs {
+		types[i] = ops.TypeOf(t)
+	}
+	plan, err := s.model.plan(types)
+	if err != nil {
+		return nil, err
+	}
+	// Older arenas make room, by their number and by their size.
+	for budget := s.machine.Budget; len(s.programs) >= keptPrograms || len(s.programs) > 0 && budget.Used > budget.Limit/4; {
+		last := len(s.programs) - 1
+		s.programs[last].item.Release()
+		s.programs = slices.Delete(s.programs, last, last+1)
+	}
+	if program, err = s.machine.Load(plan); err == nil {
+		s.programs.add(types, program, keptPrograms)
+	}
+	return program, err
+}
+
+// Report says what the last run executed.
+func (s *Session) Report() Report {
+	counts := s.machine.Counts
+	r := Report{counts.NNPAMACs, counts.CPUMACs, counts.Instructions, counts.Conversions, make([]Fallback, len(counts.Fallbacks))}
+	for i, f := range counts.Fallbacks {
+		r.Fallbacks[i] = Fallback(f)
+	}
+	return r
+}
+
+// Observe has later runs tell observe of each step once it is done. nil ends that.
+func (s *Session) Observe(observe func(Step)) {
+	if s.machine.Counts.Observe = nil; observe != nil {
+		s.machine.Counts.Observe = func(step device.Step) {
+			observe(Step{device.NodeName(step.Node), step.Node.Op.Name(), string(step.Device), int64(step.MACs), step.Start, time.Since(step.Start)})
+		}
+	}
+}
+
+func (s *Session) free() {
+	if s.driver != nil {
+		s.driver.Close()
+	}
+	s.driver, s.programs, s.machine.CPU = nil, nil, nil
+}
+
+// Close frees the Session's memory.
+func (s *Session) Close() error {
+	s.model.mutex.Lock()
+	defer s.model.mutex.Unlock()
+	delete(s.model.sessions, s)
+	s.free()
+	return nil
+}

@@ -1,0 +1,59 @@
+package cpu
+
+import (
+	"errors"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// recurrent multiplies the inputs of all steps at once, and then takes each step's hidden state through its gates.
+func (b binding) recurrent(op ops.Recurrent) (device.Kernel, error) {
+	if !b.Inputs[ops.RecurrentWeights].IsConstant() || !b.Inputs[ops.RecurrentHiddenWeights].IsConstant() {
+		return nil, nil
+	}
+	x, units := b.Inputs[ops.RecurrentInput].Shape, channels(b.Outputs[0].Shape)
+	steps, batch, width := x[0], x[1], op.Cell.Gates()*units
+	own := &kernel.Convolution{In: imageOf(x), Out: imageOf(tensor.Shape{steps * batch, width}), Geometry: kernel.Pointwise, Finish: kernel.Plain}
+	fed := &kernel.Convolution{In: imageOf(tensor.Shape{batch, units}), Out: imageOf(tensor.Shape{batch, width}), Geometry: kernel.Pointwise, Finish: kernel.Plain}
+	var ownErr, fedErr error
+	own.Weights, ownErr = b.packed(b.Inputs[ops.RecurrentWeights], 0, width)
+	fed.Weights, fedErr = b.packed(b.Inputs[ops.RecurrentHiddenWeights], 0, width)
+	if err := errors.Join(ownErr, fedErr, limits.CheckTensor(tensor.Float32, tensor.Shape{steps, batch, width})); err != nil {
+		return nil, err
+	}
+	var sums, next kernel.Operand
+	gates := b.parallel(batch, 4*width*kernel.ElementWork, func(w *kernel.Worker, first, end int) {
+		rows, a, h, out := end-first, sums.From(first, 0), fed.Out.From(first, 0), next.From(first, 0)
+		if op.Cell == ops.LSTM {
+			cell := matrix(b.out[1]).From(first, 0)
+			w.Map(kernel.LSTMCell, kernel.Unbounded, rows, units, out, cell, h, h.From(0, units), h.From(0, 2*units), h.From(0, 3*units), cell)
+			return
+		}
+		w.Map(kernel.Add, kernel.Unbounded, rows, 2*units, h, h, a)
+		w.Map(kernel.GRUCell, kernel.Unbounded, rows, units, out, h, h.From(0, units), a.From(0, 2*units), h.From(0, 2*units), fed.In.From(first, 0))
+	})
+	return func() error {
+		space := b.sums.Floats((steps + 1) * batch * width)
+		own.In.Operand, own.Start, own.Out.Data = matrix(b.in[ops.RecurrentInput]), kernel.Matrix(floats(b.in[ops.RecurrentBias]), 0), space[batch*width:]
+		own.Run(b.Team)
+		fed.Start, fed.Out.Data, next = kernel.Matrix(floats(b.in[ops.RecurrentHiddenBias]), 0), space, matrix(b.in[ops.RecurrentHidden])
+		if op.Cell == ops.LSTM {
+			copy(floats(b.out[1]), floats(b.in[ops.RecurrentCell]))
+		}
+		for t := range steps {
+			fed.In.Operand, sums, next = next, own.Out.From(t*batch, 0), matrix(b.out[0]).From(t*batch, 0)
+			if op.Cell == ops.LSTM {
+				fed.Finish.Before = sums
+			}
+			fed.Run(b.Team)
+			if err := gates(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
+}

@@ -1,0 +1,67 @@
+package cpu
+
+import (
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+func geometryOf(w ops.Window, x tensor.Shape, size [2]int) kernel.Geometry {
+	pad := w.Paddings(x, size)
+	g := kernel.Geometry{Kernel: size, Stride: w.Stride, Dilation: w.Dilation, Pad: [2]int{pad[0][0], pad[1][0]}}
+	for axis, taps := range size {
+		if taps == 1 {
+			g.Dilation[axis] = 1
+		}
+	}
+	return g
+}
+
+// slides reports whether a node is a pool or a depthwise convolution.
+func slides(node *ir.Node) bool {
+	switch node.Op.(type) {
+	case ops.Pool, ops.Depthwise:
+		return isPlainFloat(node)
+	}
+	return false
+}
+
+// multiplies reports whether a node is a depthwise convolution with several outputs for each channel.
+func multiplies(node *ir.Node) bool { return node.Outputs[0].Shape[3] != node.Inputs[0].Shape[3] }
+
+// windowOf describes a node that slides, without its data.
+func windowOf(node *ir.Node) *kernel.Window {
+	x := node.Inputs[0].Shape
+	v := &kernel.Window{In: imageOf(x), Out: imageOf(node.Outputs[0].Shape)}
+	switch op := node.Op.(type) {
+	case ops.Pool:
+		if v.Kind, v.Geometry = kernel.Peak, geometryOf(op.Window, x, op.Size); op.Average {
+			v.Kind = kernel.Average
+		}
+	case ops.Depthwise:
+		v.Geometry, v.Bounds = geometryOf(op.Window, x, ops.Kernel(node.Inputs[1].Shape)), boundsOf(op.Act)
+	}
+	return v
+}
+
+func (b binding) window() device.Kernel {
+	v := windowOf(b.Node)
+	times := v.Out.Channels / v.In.Channels
+	return func() error {
+		if v.In.Operand, v.Out.Operand = matrix(b.in[0]), matrix(b.out[0]); v.Kind == kernel.Weighted {
+			v.Weights, v.Bias = floats(b.in[1]), floats(b.in[2])
+		}
+		if times > 1 {
+			// Each channel is repeated, once for each of its outputs.
+			repeated := b.Team.Caller().Scratch[0].Floats(v.In.Pixels() * v.Out.Channels)
+			for i := range repeated {
+				repeated[i] = v.In.Data[i/times]
+			}
+			v.In = kernel.NewImage(repeated, v.In.Count, v.In.Height, v.In.Width, v.Out.Channels)
+		}
+		v.Run(b.Team)
+		return nil
+	}
+}

@@ -1,0 +1,99 @@
+// Package device is what the engine and the devices know of each other.
+package device
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// Kernel runs one prepared node. Between runs its tensors may come to point at other memory, but keep their shapes.
+type Kernel func() error
+
+// Argument is an input or an output of a node.
+type Argument struct {
+	*tensor.Tensor
+	// Offset is where the value starts along the tensor's last axis, if it is embedded in a wider one.
+	Offset int
+}
+
+// Embedding places a value in some of the last axis of another, so that a concatenation copies nothing.
+type Embedding struct {
+	Whole  *ir.Value
+	Offset int
+}
+
+// Processor runs single nodes.
+type Processor interface {
+	// Prepare gives a kernel for a node of static shapes, or errors.ErrUnsupported.
+	Prepare(node *ir.Node, in, out []Argument) (Kernel, error)
+}
+
+// Accelerator runs regions: graphs whose values stay in its own form between their edges.
+type Accelerator interface {
+	// Prepare gives a kernel for a region of static shapes. It, or the kernel, may fail with a *Fallback.
+	Prepare(region *ir.Graph, in, out []Argument) (Kernel, error)
+}
+
+// Fallback says that a region must be run on the CPU. Its inputs are intact.
+type Fallback struct{ Node, Reason string }
+
+func (f *Fallback) Error() string { return fmt.Sprintf("node %q: %s", f.Node, f.Reason) }
+
+// Counts is what one run did.
+type Counts struct {
+	CPUMACs, NNPAMACs         int64
+	Instructions, Conversions int64
+	Fallbacks                 []Fallback
+	// Observe, if it is set, is told of each step as it ends.
+	Observe func(Step)
+}
+
+// Step is one node as it ran.
+type Step struct {
+	Node   *ir.Node
+	Device ir.Device
+	MACs   int
+	Start  time.Time
+}
+
+// Reset starts a run.
+func (c *Counts) Reset() { *c = Counts{Fallbacks: c.Fallbacks[:0], Observe: c.Observe} }
+
+// Now reads the clock, if anybody observes.
+func (c *Counts) Now() (now time.Time) {
+	if c.Observe != nil {
+		now = time.Now()
+	}
+	return now
+}
+
+// Tell reports a step, if anybody observes.
+func (c *Counts) Tell(step Step) {
+	if c.Observe != nil {
+		c.Observe(step)
+	}
+}
+
+// NodeName gives what users call a node.
+func NodeName(node *ir.Node) string {
+	if len(node.Sources) == 0 {
+		return node.Op.Name()
+	}
+	return node.Sources[0]
+}
+
+// Budget bounds the memory of a run.
+type Budget struct{ Limit, Used int64 }
+
+// Take accounts for an allocation that is about to be made.
+func (b *Budget) Take(bytes int) error {
+	if needed := b.Used + int64(bytes); needed > b.Limit {
+		return fmt.Errorf("the run needs more than %d MiB of memory, and the limit is %d MiB; use a smaller batch or input, or raise --max-memory",
+			needed>>20, b.Limit>>20)
+	}
+	b.Used += int64(bytes)
+	return nil
+}

@@ -1,0 +1,78 @@
+package device
+
+import (
+	"sync"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+)
+
+// Weights holds a model's constants in the forms that its devices read, once for all its sessions.
+type Weights struct {
+	mutex  sync.Mutex
+	forms  map[any]any
+	budget Budget
+	// Forms are cut from slabs, so that they lie in order, on huge pages.
+	floats, sticks []byte
+	mappings       []memory.Pages
+}
+
+// NewWeights makes an empty Weights that may grow to a limit.
+func NewWeights(limit int64) *Weights {
+	return &Weights{forms: map[any]any{}, budget: Budget{Limit: limit}}
+}
+
+// Form gives the form with a key, and makes it if it is new. Only make may allocate from the Weights.
+func Form[T any](w *Weights, key any, make func() (T, error)) (T, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if form, ok := w.forms[key]; ok {
+		return form.(T), nil
+	}
+	form, err := make()
+	if err == nil {
+		w.forms[key] = form
+	}
+	return form, err
+}
+
+// cut takes bytes from a slab, which grows with the model.
+func (w *Weights) cut(slab *[]byte, bytes int, allocate func(int) ([]byte, error)) ([]byte, error) {
+	if err := w.budget.Take(bytes); err != nil {
+		return nil, err
+	}
+	if bytes > len(*slab) {
+		fresh, err := allocate(max(bytes, min(4*int(w.budget.Used), 64<<20)))
+		if err != nil || len(fresh) == bytes {
+			return fresh, err
+		}
+		*slab = fresh
+	}
+	block := (*slab)[:bytes]
+	*slab = (*slab)[bytes:]
+	return block, nil
+}
+
+// Floats allocates zeroed floats.
+func (w *Weights) Floats(count int) ([]float32, error) {
+	block, err := w.cut(&w.floats, machine.Up(4*count, memory.Line), func(bytes int) ([]byte, error) { return memory.Aligned(bytes), nil })
+	return tensors.Cast[float32](block), err
+}
+
+// Pages allocates whole, zeroed pages outside the Go heap.
+func (w *Weights) Pages(bytes int) ([]byte, error) {
+	return w.cut(&w.sticks, bytes, func(bytes int) ([]byte, error) {
+		pages, err := memory.Map(bytes)
+		w.mappings = append(w.mappings, pages)
+		return pages.MMap, err
+	})
+}
+
+// Free releases everything. No kernel may run afterwards.
+func (w *Weights) Free() {
+	for i := range w.mappings {
+		w.mappings[i].Free()
+	}
+	*w = Weights{}
+}

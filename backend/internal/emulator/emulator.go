@@ -1,0 +1,104 @@
+// Package emulator executes the NNPA instruction in software.
+//
+// It reads nothing but the block and the memory that the block points to. Each function reads DLFLOAT16 sticks,
+// computes in float32 and rounds once, so it has the hardware's limits, responses and range, but not its last bits.
+package emulator
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
+)
+
+// Emulator is one machine, for one goroutine at a time.
+type Emulator struct {
+	// Interrupts makes every instruction end with condition code 3 once, as the hardware may at any time.
+	Interrupts bool
+
+	capabilities isa.Capabilities
+	team         *kernel.Team
+
+	// These are of the instruction that is being executed.
+	function isa.Function
+	operands isa.Operands
+	in       [3]sticks
+	out      [2]sticks
+	violated atomic.Bool
+	tasks    int
+
+	image         kernel.Image
+	pad           [2]int
+	convolution   kernel.Convolution
+	window        kernel.Window
+	dense, packed memory.Buffer
+	bias          memory.Buffer
+}
+
+// New makes a machine that answers the query with these capabilities, and enforces them.
+func New(capabilities isa.Capabilities, team *kernel.Team) *Emulator {
+	return &Emulator{capabilities: capabilities, team: team}
+}
+
+// ProgramException is what Execute panics with where the hardware would end the process.
+type ProgramException struct{ Function isa.Function }
+
+func (e ProgramException) Error() string {
+	return fmt.Sprintf("program exception: the operands of %v contradict each other", e.Function)
+}
+
+// Execute executes one instruction.
+func (e *Emulator) Execute(gr0 uint64, block *isa.Block) (isa.ConditionCode, uint64) {
+	e.function, e.operands = isa.Function(gr0), block.Operands()
+	if e.function == isa.Query {
+		copy(block[:], e.capabilities[:])
+		return isa.Done, gr0
+	}
+	if response := e.check(); response != 0 {
+		return isa.Refused, uint64(response)<<48 | uint64(e.function)
+	}
+	if !e.operands.Consistent(e.function) {
+		panic(ProgramException{e.function})
+	}
+	if e.Interrupts && !block.Continues() {
+		block.SetContinues(true)
+		return isa.Partial, gr0
+	}
+	block.SetContinues(false)
+	signature := e.function.Signature()
+	for i := range signature.Inputs {
+		e.in[i] = e.open(e.operands.In[i])
+	}
+	for i := range signature.Outputs {
+		e.out[i] = e.open(e.operands.Out[i])
+	}
+	e.violated.Store(false)
+	e.compute()
+	if e.violated.Load() {
+		return isa.Done, isa.RangeViolation | uint64(e.function)
+	}
+	return isa.Done, uint64(e.function)
+}
+
+func (e *Emulator) compute() {
+	switch e.function {
+	case isa.Convolution:
+		e.convolve()
+	case isa.MaxPool, isa.AvgPool:
+		e.pool()
+	case isa.MatMul, isa.MatMulBroadcast23:
+		e.multiply()
+	case isa.Softmax:
+		e.run(e.out[0].pixels(), 6*e.out[0].dims.Elements()*kernel.ElementWork, (*softmax)(e))
+	default:
+		e.mapElements()
+	}
+}
+
+// run does a job that has up to most tasks, and some work in all.
+func (e *Emulator) run(most, work int, job kernel.Job) {
+	e.tasks = min(e.team.Parts(work), most)
+	e.team.Run(e.tasks, job)
+}

@@ -1,0 +1,96 @@
+package emulator
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// The address arithmetic here is written apart from the driver's, so that an error in one cannot cancel in the other.
+const (
+	stickColumns = 64
+	stickBytes   = 128
+	pageRows     = 32
+)
+
+func groupsOf(columns int) int { return (columns + stickColumns - 1) / stickColumns }
+
+// planeBytes is the size of the sticks of one group of columns, for all of E2.
+func planeBytes(d machine.Dims) int { return (d[2] + pageRows - 1) / pageRows * isa.PageBytes }
+
+func byteSize(d machine.Dims) int {
+	return tensor.Shape{d[0], d[1], groupsOf(d[3]), planeBytes(d)}.Elements()
+}
+
+// sticks is a tensor seen as a matrix: a row for each pixel, that is each (E4, E3, E2), and E1 columns.
+type sticks struct {
+	dims machine.Dims
+	data []byte
+	// The distances in bytes to the next index of E4, of E3, and to the next group of columns.
+	stackStep, planeStep, groupStep int
+	violated                        *atomic.Bool
+}
+
+func (e *Emulator) open(d isa.Descriptor) sticks {
+	s := sticks{
+		dims: d.Dims, data: unsafe.Slice((*byte)(unsafe.Add(nil, d.Address)), byteSize(d.Dims)),
+		planeStep: planeBytes(d.Dims), violated: &e.violated,
+	}
+	if block := d.Dims[1] * s.planeStep; d.Layout == isa.Kernel {
+		s.stackStep, s.groupStep = block, d.Dims[0]*block
+	} else {
+		s.stackStep, s.groupStep = groupsOf(d.Dims[3])*block, block
+	}
+	return s
+}
+
+func (s *sticks) pixels() int { return s.dims[0] * s.dims[1] * s.dims[2] }
+
+// pieces visits the parts of a box that lie in one plane each, with their places in the box.
+func (s *sticks) pieces(pixel, pixels, column, columns int, visit func(piece kernel.Halves, top, left, rows, width int)) {
+	plane, row := pixel/s.dims[2], pixel%s.dims[2]
+	stack, level := plane/s.dims[1], plane%s.dims[1]
+	for top := 0; top < pixels; row = 0 {
+		rows, start := min(s.dims[2]-row, pixels-top), stack*s.stackStep+level*s.planeStep+row*stickBytes
+		for left := 0; left < columns; {
+			group, within := (column+left)/stickColumns, (column+left)%stickColumns
+			width := min(stickColumns-within, columns-left)
+			visit(kernel.Halves{Data: s.data[start+group*s.groupStep+2*within:], Stride: stickBytes}, top, left, rows, width)
+			left += width
+		}
+		if top, level = top+rows, level+1; level == s.dims[1] {
+			stack, level = stack+1, 0
+		}
+	}
+}
+
+// read converts a box to float32.
+func (s *sticks) read(w *kernel.Worker, to kernel.Operand, pixel, pixels, column, columns int) kernel.Operand {
+	s.pieces(pixel, pixels, column, columns, func(piece kernel.Halves, top, left, rows, width int) {
+		if w.Decode(to.From(top, left), piece, rows, width) == kernel.NINF {
+			s.violated.Store(true)
+		}
+	})
+	return to
+}
+
+// Take rounds a box of results into the sticks.
+func (s *sticks) Take(w *kernel.Worker, from kernel.Operand, pixel, pixels, column, columns int) {
+	s.pieces(pixel, pixels, column, columns, func(piece kernel.Halves, top, left, rows, width int) {
+		if kernel.Overflows(w.Encode(piece, from.From(top, left), rows, width)) {
+			s.violated.Store(true)
+		}
+	})
+}
+
+// Fill reads whole pixels.
+func (s *sticks) Fill(w *kernel.Worker, to kernel.Operand, pixel, pixels int) {
+	s.read(w, to, pixel, pixels, 0, s.dims[3])
+}
+
+// Work estimates the work of reading one pixel.
+func (s *sticks) Work() int { return s.dims[3] * kernel.ElementWork }

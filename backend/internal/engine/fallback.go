@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+)
+
+// maxNoted keeps a loop that falls back on every turn from filling the report.
+const maxNoted = 1024
+
+// note adds fallbacks to a run's, each once.
+func note(noted []device.Fallback, more ...device.Fallback) []device.Fallback {
+	for _, f := range more {
+		if len(noted) < maxNoted && !slices.Contains(noted, f) {
+			noted = append(noted, f)
+		}
+	}
+	return noted
+}
+
+// region runs on NNPA, and again on the CPU if that fails. The CPU's program is made when it is first needed.
+func (p *Program) region(s *step, op region, in, out []*slot) device.Kernel {
+	accelerated, refusal := p.NNPA.Prepare(op.graph, argumentsOf(in), argumentsOf(out))
+	s.macs = ops.MACs(s.node)
+	var onCPU *Program
+	return func() error {
+		err := refusal
+		if s.device = ir.NNPA; err == nil {
+			err = accelerated()
+		}
+		fallback, ok := errors.AsType[*device.Fallback](err)
+		if !ok {
+			return err
+		}
+		s.device, p.Counts.Fallbacks = "", note(p.Counts.Fallbacks, *fallback)
+		if onCPU == nil {
+			plan, err := NewPlan(op.graph, build.Types(op.graph.Inputs), nil)
+			if err == nil {
+				onCPU, err = p.Load(plan)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return onCPU.call(in, out)
+	}
+}

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"container/heap"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// region is the op of neighbouring nodes on NNPA.
+type region struct{ graph *ir.Graph }
+
+func (r region) Name() string { return fmt.Sprintf("Region of %d", len(r.graph.Nodes)) }
+
+func (region) Infer([]*ir.Value) ([]ir.Type, error) {
+	return nil, errors.New("a region has fixed shapes")
+}
+
+func (r region) MACs(_, _ []tensor.Shape) (macs int) {
+	for _, node := range r.graph.Nodes {
+		macs += ops.MACs(node)
+	}
+	return macs
+}
+
+// formRegions replaces each run of nodes on NNPA by one node.
+func formRegions(g *ir.Graph) {
+	if !slices.ContainsFunc(g.Nodes, func(node *ir.Node) bool { return node.Device == ir.NNPA }) {
+		return
+	}
+	reads, nodes := build.Reads(g), byDevice(g.Nodes)
+	g.Nodes = nil
+	for len(nodes) > 0 {
+		count := slices.IndexFunc(nodes, func(node *ir.Node) bool { return node.Device != ir.NNPA })
+		switch {
+		case count == 0:
+			g.Nodes, nodes = append(g.Nodes, nodes[0]), nodes[1:]
+			continue
+		case count < 0:
+			count = len(nodes)
+		}
+		g.Nodes, nodes = append(g.Nodes, outline(nodes[:count], reads)), nodes[count:]
+	}
+}
+
+func outline(nodes []*ir.Node, reads map[*ir.Value]int) *ir.Node {
+	inside := build.Reads(&ir.Graph{Nodes: nodes})
+	whole := &ir.Node{Device: ir.NNPA, Sources: nodes[0].Sources}
+	for _, node := range nodes {
+		for _, v := range node.Outputs {
+			if reads[v] > inside[v] {
+				whole.Outputs = append(whole.Outputs, v)
+			}
+		}
+	}
+	var outliner build.Outliner
+	whole.Op = region{outliner.Add(nil, nodes, whole.Outputs)}
+	outliner.Finish()
+	whole.Inputs = outliner.Captured
+	for _, v := range whole.Outputs {
+		v.Node = whole
+	}
+	return whole
+}
+
+// earliest is a heap of places in a list of nodes.
+type earliest []int
+
+func (h earliest) Len() int           { return len(h) }
+func (h earliest) Less(i, j int) bool { return h[i] < h[j] }
+func (h earliest) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *earliest) Push(place any)    { *h = append(*h, place.(int)) }
+
+func (h *earliest) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+// byDevice orders nodes so that each device goes on for as long as it can, which makes regions few and large.
+func byDevice(nodes []*ir.Node) []*ir.Node {
+	waiting, readers := make([]int, len(nodes)), make(map[*ir.Node][]int, len(nodes))
+	ready := map[ir.Device]*earliest{ir.CPU: {}, ir.NNPA: {}}
+	for place, node := range nodes {
+		for _, input := range node.Inputs {
+			if input.Node != nil {
+				waiting[place]++
+				readers[input.Node] = append(readers[input.Node], place)
+			}
+		}
+		if waiting[place] == 0 {
+			heap.Push(ready[node.Device], place)
+		}
+	}
+	ordered := make([]*ir.Node, 0, len(nodes))
+	for current, other := ready[ir.CPU], ready[ir.NNPA]; len(ordered) < len(nodes); current, other = other, current {
+		for current.Len() > 0 {
+			node := nodes[heap.Pop(current).(int)]
+			ordered = append(ordered, node)
+			for _, reader := range readers[node] {
+				if waiting[reader]--; waiting[reader] == 0 {
+					heap.Push(ready[nodes[reader].Device], reader)
+				}
+			}
+		}
+	}
+	return ordered
+}

@@ -1,0 +1,26 @@
+// Package hardware issues the NNPA instruction on IBM Z. None of it has run on such a machine: see docs/nnpa.md.
+package hardware
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+)
+
+// ErrAbsent reports a host without the accelerator.
+var ErrAbsent = errors.New("this machine has no NNPA accelerator, which needs Linux on IBM z16 or later")
+
+// Open gives the accelerator, or ErrAbsent. Any number of goroutines may use it, each with its own block.
+func Open() (isa.Executor, error) {
+	if executor := detect(); executor != nil {
+		return executor, nil
+	}
+	return nil, ErrAbsent
+}
+
+// hasFacility reads the kernel's auxiliary vector. The machine's type does not tell: a guest may lack the facility.
+func hasFacility(auxv [][2]uintptr) bool {
+	const hardwareCapabilities, nnpa = 16, 1 << 20
+	return slices.ContainsFunc(auxv, func(entry [2]uintptr) bool { return entry[0] == hardwareCapabilities && entry[1]&nnpa != 0 })
+}

@@ -1,0 +1,106 @@
+package isa
+
+import (
+	"encoding/binary"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+)
+
+// Block is the parameter block. All of it is big-endian.
+type Block [4096]byte
+
+// HeadBytes is the part of a block that the program fills. The rest belongs to the machine.
+const HeadBytes = 512
+
+const (
+	continuationAt = 7
+	saveAreaAt     = 56
+	outputsAt      = 64
+	inputsAt       = 192
+	descriptorSize = 32
+	parametersAt   = 384
+)
+
+// Layout is how a tensor's sticks are ordered.
+type Layout uint8
+
+// The layouts of z16.
+const (
+	Feature Layout = 0
+	Kernel  Layout = 1
+)
+
+// DataType is the type of a tensor's elements. z16 has only DLFloat16.
+type DataType uint8
+
+// DLFloat16 is NNP data type 1.
+const DLFloat16 DataType = 0
+
+// Descriptor describes one tensor.
+type Descriptor struct {
+	Layout  Layout
+	Type    DataType
+	Dims    machine.Dims
+	Address uint64
+}
+
+// Operands is what a block says.
+type Operands struct {
+	Version  uint16
+	SaveArea uint64
+	In       [3]Descriptor
+	Out      [2]Descriptor
+	// Parameters are P1 to P5, which is as many as any function here has.
+	Parameters [5]uint32
+}
+
+func (o *Operands) eachDescriptor(b *Block, visit func(d *Descriptor, field []byte)) {
+	for i := range o.In {
+		visit(&o.In[i], b[inputsAt+i*descriptorSize:])
+	}
+	for i := range o.Out {
+		visit(&o.Out[i], b[outputsAt+i*descriptorSize:])
+	}
+}
+
+// Fill writes the whole head of a block, since the machine may have changed it.
+func (b *Block) Fill(o *Operands) {
+	clear(b[:HeadBytes])
+	binary.BigEndian.PutUint16(b[:], o.Version)
+	binary.BigEndian.PutUint64(b[saveAreaAt:], o.SaveArea)
+	o.eachDescriptor(b, func(d *Descriptor, field []byte) {
+		field[0], field[1] = byte(d.Layout), byte(d.Type)
+		for axis, size := range d.Dims {
+			binary.BigEndian.PutUint32(field[8+4*axis:], uint32(size))
+		}
+		binary.BigEndian.PutUint64(field[24:], d.Address)
+	})
+	for i, parameter := range o.Parameters {
+		binary.BigEndian.PutUint32(b[parametersAt+4*i:], parameter)
+	}
+}
+
+// Operands reads a block.
+func (b *Block) Operands() (o Operands) {
+	o.Version, o.SaveArea = binary.BigEndian.Uint16(b[:]), binary.BigEndian.Uint64(b[saveAreaAt:])
+	o.eachDescriptor(b, func(d *Descriptor, field []byte) {
+		d.Layout, d.Type, d.Address = Layout(field[0]), DataType(field[1]), binary.BigEndian.Uint64(field[24:])
+		for axis := range d.Dims {
+			d.Dims[axis] = int(binary.BigEndian.Uint32(field[8+4*axis:]))
+		}
+	})
+	for i := range o.Parameters {
+		o.Parameters[i] = binary.BigEndian.Uint32(b[parametersAt+4*i:])
+	}
+	return o
+}
+
+// Continues reports whether the machine has marked the block as partly done.
+func (b *Block) Continues() bool { return b[continuationAt]&1 != 0 }
+
+// SetContinues is for the machine.
+func (b *Block) SetContinues(continues bool) {
+	if b[continuationAt] &^= 1; continues {
+		b[continuationAt] |= 1
+	}
+}

@@ -1,0 +1,69 @@
+package isa
+
+import "github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+
+// Sliding is the parameters of a pool or a convolution, with the height first.
+type Sliding struct {
+	Padding        uint32
+	Stride, Window [2]int
+}
+
+// Sliding reads the parameters of a pool or a convolution.
+func (o *Operands) Sliding(f Function) Sliding {
+	p := o.Parameters
+	s := Sliding{p[0] & 7, [2]int{int(p[2]), int(p[1])}, [2]int{int(p[4]), int(p[3])}}
+	if f == Convolution {
+		s.Window = [2]int(o.In[1].Dims[:2])
+	}
+	return s
+}
+
+// Whole reports whether the strides say that the window is the whole input.
+func (s Sliding) Whole() bool { return s.Stride == [2]int{} }
+
+// output gives the dimensions of the result, or zeros if the parameters contradict the input.
+func (s Sliding) output(in machine.Dims, channels int) machine.Dims {
+	out := machine.Dims{in[0], 1, 1, channels}
+	for axis, size := range in[1:3] {
+		switch stride, window := s.Stride[axis], s.Window[axis]; {
+		case s.Whole() && s.Padding == PaddingValid && window == size:
+		case stride > 0 && s.Padding == PaddingSame:
+			out[1+axis] = (size + stride - 1) / stride
+		case stride > 0 && window <= size:
+			out[1+axis] = (size-window)/stride + 1
+		default:
+			return machine.Dims{}
+		}
+	}
+	return out
+}
+
+// Consistent reports whether the operands fit each other. The machine has no response for those that do not:
+// it ends the process. So the driver asks before it issues an instruction.
+func (o *Operands) Consistent(f Function) bool {
+	const negative = 0x8000
+	a, b, c, out := o.In[0].Dims, o.In[1].Dims, o.In[2].Dims, o.Out[0].Dims
+	vector := machine.Dims{1, 1, 1, out[3]}
+	switch f {
+	case MaxPool, AvgPool:
+		return out == o.Sliding(f).output(a, a[3])
+	case Convolution:
+		return out == o.Sliding(f).output(a, b[3]) && b[2] == a[3] && c == vector && o.Parameters[3]&negative == 0
+	case MatMul, MatMulBroadcast23:
+		stack := out[0]
+		if f == MatMulBroadcast23 {
+			stack = 1
+		}
+		return out[1] == 1 && a == machine.Dims{out[0], 1, out[2], a[3]} &&
+			b == machine.Dims{stack, 1, a[3], out[3]} && c == machine.Dims{stack, 1, 1, out[3]}
+	case LSTMAct:
+		return a == machine.Dims{4, 1, out[2], out[3]} && b == a && c == out && out[0]*out[1] == 1 && o.Out[1].Dims == out
+	case GRUAct:
+		return a == machine.Dims{3, 1, out[2], out[3]} && b == a && c == out && out[0]*out[1] == 1
+	case BatchNorm:
+		return a == out && b == vector && c == vector
+	case Relu:
+		return a == out && o.Parameters[0]&negative == 0
+	}
+	return a == out && (f.Signature().Inputs == 1 || b == out)
+}

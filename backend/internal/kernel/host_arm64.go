@@ -1,0 +1,3 @@
+package kernel
+
+func hostSets() []*Set { return []*Set{&neonSet} }

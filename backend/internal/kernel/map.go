@@ -1,0 +1,219 @@
+package kernel
+
+import "math"
+
+const (
+	maxOperands  = 7
+	tailElements = 256
+)
+
+// Operand is a matrix in memory.
+type Operand struct {
+	Data []float32
+	// Stride is the distance between rows. With 0, every row is the same.
+	Stride int
+	// Splat says that a row is one element, repeated.
+	Splat bool
+}
+
+// Matrix makes an Operand.
+func Matrix(data []float32, stride int) Operand { return Operand{Data: data, Stride: stride} }
+
+// From gives the part of a matrix from a row and a column on.
+func (o Operand) From(row, column int) Operand {
+	if o.Splat {
+		column = 0
+	}
+	if o.Data != nil {
+		o.Data = o.Data[row*o.Stride+column:]
+	}
+	return o
+}
+
+func (o *Operand) at(row, column int) *float32 {
+	if o.Splat {
+		column = 0
+	}
+	return &o.Data[row*o.Stride+column]
+}
+
+// mapArgs describes rows of whole vectors. Distances are in bytes.
+type mapArgs struct {
+	rows, vectors int
+	pointers      [maxOperands]uintptr
+	// steps is the distance to an operand's next vector, and skips that from the end of a row to the next.
+	steps, skips [maxOperands]int
+	counters     [1]int
+	total        [maxLanes]float32
+	bounds       [2]float32
+	slope        float32
+}
+
+func (a *mapArgs) bind(i int, pointer uintptr, step, stride int) {
+	a.pointers[i], a.steps[i], a.skips[i] = pointer, step, stride-a.vectors*step
+}
+
+// Map applies a function to matrices: first its outputs, and then its inputs. An output may be an input too.
+func (w *Worker) Map(f Function, p Params, rows, columns int, operands ...Operand) {
+	if rows == 0 || columns == 0 {
+		return
+	}
+	held := w.operands[:copy(w.operands[:], operands)]
+	if w.maps[f] == nil {
+		mapPortably(f, p, rows, columns, held)
+		return
+	}
+	w.mapArgs.bounds, w.mapArgs.slope = [2]float32{p.Low, p.High}, p.Slope
+	whole := columns &^ (w.lanes - 1)
+	if whole > 0 {
+		w.mapVectors(f, rows, whole, held)
+	}
+	if whole < columns {
+		w.mapTails(f, rows, whole, columns-whole, held)
+	}
+}
+
+func mapPortably(f Function, p Params, rows, columns int, operands []Operand) {
+	outputs, inputs := operands[:f.outputs()], operands[f.outputs():]
+	var x elements
+	for row := range rows {
+		for column := range columns {
+			for i := range inputs {
+				x[i] = float64(*inputs[i].at(row, column))
+			}
+			y := f.twin(p, x)
+			for i := range outputs {
+				*outputs[i].at(row, column) = y[i]
+			}
+		}
+	}
+}
+
+func (w *Worker) mapVectors(f Function, rows, columns int, operands []Operand) {
+	a := &w.mapArgs
+	a.rows, a.vectors = rows, columns/w.lanes
+	for i := range operands {
+		if operands[i].Splat && operands[i].Stride != 0 {
+			a.rows = 1
+		}
+	}
+	for row := 0; row < rows; row += a.rows {
+		for i := range operands {
+			o := &operands[i]
+			if !o.Splat {
+				a.bind(i, address(o.Data[row*o.Stride:], extent(a.rows, o.Stride, columns)), 4*w.lanes, 4*o.Stride)
+				continue
+			}
+			splat, x := w.splats[i][:w.lanes], o.Data[row*o.Stride]
+			for lane := range splat {
+				splat[lane] = x
+			}
+			a.bind(i, address(splat, w.lanes), 0, 0)
+		}
+		w.maps[f](a)
+	}
+}
+
+// mapTails gathers what is left of many rows into whole vectors, so that every element gets the same arithmetic.
+func (w *Worker) mapTails(f Function, rows, first, columns int, operands []Operand) {
+	a, outputs := &w.mapArgs, f.outputs()
+	batch := tailElements / columns
+	if operands[0].Stride == 0 {
+		batch = 1 // the output accumulates, so each row needs the one before
+	}
+	for top := 0; top < rows; top += batch {
+		count := min(batch, rows-top)
+		a.rows, a.vectors = 1, ceilDiv(count*columns, w.lanes)
+		for i := range operands {
+			tail := w.tails[i][:a.vectors*w.lanes]
+			a.bind(i, address(tail, len(tail)), 4*w.lanes, 0)
+			for row := 0; i >= outputs && row < count; row++ {
+				for column := range columns {
+					tail[row*columns+column] = *operands[i].at(top+row, first+column)
+				}
+			}
+			clear(tail[count*columns:])
+		}
+		w.maps[f](a)
+		for i := range outputs {
+			for row := range count {
+				copy(operands[i].From(top+row, first).Data[:columns], w.tails[i][row*columns:])
+			}
+		}
+	}
+}
+
+// Fold is a way to combine the elements of a row.
+type Fold int
+
+// The folds. Largest may pass over a NaN.
+const (
+	Sum Fold = iota
+	Largest
+	Deviation // the sum of squared distances from a centre
+)
+
+// Fold combines the elements of a row.
+func (w *Worker) Fold(fold Fold, row []float32, centre float32) float32 {
+	var total float32
+	if fold == Largest {
+		total = float32(math.Inf(-1))
+	}
+	if a, whole := &w.mapArgs, len(row)&^(w.lanes-1); whole > 0 && !w.isPortable() {
+		w.operands[0].Data = row // keeps it off the stack
+		a.rows, a.vectors, a.slope = 1, whole/w.lanes, centre
+		a.bind(0, address(row, whole), 4*w.lanes, 0)
+		lanes := a.total[:w.lanes]
+		for lane := range lanes {
+			lanes[lane] = total
+		}
+		w.folds[fold](a)
+		total, row = foldPortably(fold%Deviation, lanes, 0, total), row[whole:]
+	}
+	return foldPortably(fold, row, centre, total)
+}
+
+func foldPortably(fold Fold, row []float32, centre, start float32) float32 {
+	total := float64(start)
+	for _, x := range row {
+		switch {
+		case fold == Sum:
+			total += float64(x)
+		case fold == Deviation:
+			total += float64(x-centre) * float64(x-centre)
+		case float64(x) > total:
+			total = float64(x)
+		}
+	}
+	return float32(total)
+}
+
+// Number is an Operand that is one number everywhere. A Worker holds two at a time.
+func (w *Worker) Number(slot int, x float32) Operand {
+	w.numbers[slot] = x
+	return Operand{Data: w.numbers[slot:][:1], Splat: true}
+}
+
+// Softmax normalises one row into probabilities, or their logarithms.
+func (w *Worker) Softmax(out, in []float32, log bool) {
+	largest, powers := w.Number(0, w.Fold(Largest, in, 0)), out
+	if log {
+		powers = w.edge.Floats(len(in))
+	}
+	w.Map(ExpOfDifference, Unbounded, 1, len(in), Matrix(powers, 0), Matrix(in, 0), largest)
+	sum := w.Fold(Sum, powers, 0)
+	if !log {
+		w.Map(Mul, Unbounded, 1, len(in), Matrix(out, 0), Matrix(out, 0), w.Number(1, 1/sum))
+		return
+	}
+	w.Map(Sub, Unbounded, 1, len(in), Matrix(out, 0), Matrix(in, 0), largest)
+	w.Map(Sub, Unbounded, 1, len(in), Matrix(out, 0), Matrix(out, 0), w.Number(1, float32(math.Log(float64(sum)))))
+}
+
+// LayerNorm gives one row a mean of 0 and a variance of 1, and then scales and shifts it.
+func (w *Worker) LayerNorm(out, in, scale, shift []float32, epsilon float32) {
+	count := float32(len(in))
+	mean := w.Fold(Sum, in, 0) / count
+	factor := float32(1 / math.Sqrt(float64(w.Fold(Deviation, in, mean)/count+epsilon)))
+	w.Map(Normalize, Unbounded, 1, len(in), Matrix(out, 0), Matrix(in, 0), w.Number(0, mean), w.Number(1, factor), Matrix(scale, 0), Matrix(shift, 0))
+}

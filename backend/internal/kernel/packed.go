@@ -1,0 +1,47 @@
+package kernel
+
+import (
+	"github.com/tf2nnpkg/tf2nnpkg/internal/strided"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+)
+
+// Packed is a matrix [Depth, Columns] in panels: each holds a few columns of every row, as a GEMM reads them.
+type Packed struct {
+	Data           []float32
+	Depth, Columns int
+	width          int
+}
+
+// PackedSize is the number of floats that a packed matrix takes.
+func (s *Set) PackedSize(depth, columns int) int { return depth * roundUp(columns, s.PanelWidth()) }
+
+// NewPacked makes a matrix in data, which has PackedSize floats. Its panels are still to be filled.
+func (s *Set) NewPacked(data []float32, depth, columns int) Packed {
+	return Packed{data, depth, columns, s.PanelWidth()}
+}
+
+// Panels is the number of panels.
+func (p *Packed) Panels() int { return ceilDiv(p.Columns, p.width) }
+
+// Panel gives one panel, with its first column and the number of its columns. The unused ones are cleared.
+func (p *Packed) Panel(panel int) (matrix Operand, first, columns int) {
+	first, columns = panel*p.width, min(p.width, p.Columns-panel*p.width)
+	data := p.Data[first*p.Depth:][:p.width*p.Depth]
+	if columns < p.width {
+		clear(data)
+	}
+	return Matrix(data, p.width), first, columns
+}
+
+// Fill fills one panel from a matrix whose rows and columns lie the given distances apart.
+func (p *Packed) Fill(panel int, from []float32, rowStep, columnStep int) {
+	to, first, columns := p.Panel(panel)
+	if columnStep == 1 {
+		for row := range p.Depth {
+			copy(to.Data[row*p.width:][:columns], from[row*rowStep+first:])
+		}
+		return
+	}
+	axes := [2]strided.Axis{{Size: p.Depth, From: rowStep, To: p.width}, {Size: columns, From: columnStep, To: 1}}
+	strided.Copy{From: first * columnStep, Axes: axes[:]}.Run(tensors.Cast[byte](to.Data), tensors.Cast[byte](from), 4)
+}

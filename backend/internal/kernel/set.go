@@ -1,0 +1,82 @@
+// Package kernel has the float32 routines that the CPU device and the emulator share.
+//
+// Each is generated assembly for the host's instruction set, with a portable twin in Go. Callers pass slices:
+// their bounds are checked here, before any assembly runs. Threads split outputs and never a sum,
+// so results do not depend on their number.
+package kernel
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+// Set is the kernels for one instruction set. The portable set has no assembly.
+type Set struct {
+	name string
+	// lanes is the number of floats in a vector. A GEMM tile is tileRows by tileVectors of them.
+	lanes, tileRows, tileVectors int
+
+	gemm           [][]func(*gemmArgs)
+	maps           [functionCount]func(*mapArgs)
+	folds          [3]func(*mapArgs)
+	windows        [3][4]func(*windowArgs)
+	encode, decode func(*mapArgs)
+	transforms     [][2]func(*transformArgs)
+}
+
+const maxLanes = 16
+
+// Portable is the set that every host has.
+var Portable = &Set{name: "portable", lanes: 4, tileRows: 2, tileVectors: 4}
+
+// Name is what CapVariable calls the set.
+func (s *Set) Name() string { return s.name }
+
+// PanelWidth is the number of columns in a panel of packed weights.
+func (s *Set) PanelWidth() int { return s.lanes * s.tileVectors }
+
+func (s *Set) isPortable() bool { return s.gemm == nil }
+
+// Available lists the sets that this host can run, the best last.
+func Available() []*Set { return append([]*Set{Portable}, hostSets()...) }
+
+// CapVariable is the environment variable that names the best set to use.
+const CapVariable = "NNRUN_ISA"
+
+// ranks orders the sets of all architectures, so that one cap serves a fleet of different machines.
+var ranks = map[string]int{"portable": 0, "avx2": 1, "neon": 1, "vx": 1, "avx512": 2}
+
+// Choose gives the host's best set that is no better than the one named. "" names the best.
+func Choose(name string) (*Set, error) {
+	rank, known := ranks[strings.ToLower(strings.TrimSpace(name))]
+	if !known && name != "" {
+		return nil, fmt.Errorf("%s is %q, and must be portable, avx2, avx512, neon or vx", CapVariable, name)
+	}
+	sets := slices.DeleteFunc(Available(), func(s *Set) bool { return known && ranks[s.name] > rank })
+	return sets[len(sets)-1], nil
+}
+
+// Default is Choose for the environment, which is read once.
+var Default = sync.OnceValues(func() (*Set, error) { return Choose(os.Getenv(CapVariable)) })
+
+// address gives the start of a slice for assembly, once it is known to hold count elements.
+// The memory is never on a stack, and the caller's slice keeps it alive.
+func address[T any](data []T, count int) uintptr {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(data[:len(data):len(data)][:count])))
+}
+
+// extent is the number of elements from the first to the last of a matrix.
+func extent(rows, stride, columns int) int { return (rows-1)*stride + columns }
+
+func ceilDiv(x, by int) int { return (x + by - 1) / by }
+
+func roundUp(x, multiple int) int { return ceilDiv(x, multiple) * multiple }
+
+// evenly gives the size of the fewest equal parts that are no larger than most, in whole units.
+func evenly(total, most, unit int) int {
+	return roundUp(ceilDiv(total, ceilDiv(total, max(most/unit, 1)*unit)), unit)
+}

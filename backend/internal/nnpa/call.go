@@ -1,0 +1,128 @@
+package nnpa
+
+import (
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+)
+
+// call is one instruction. The functions here build it as IBM's zDNN does, which its data confirms byte for byte.
+type call struct {
+	function   isa.Function
+	in         [3]sticks
+	out        [2]sticks
+	parameters [5]uint32
+}
+
+func (c *call) operands(arena []byte, saveArea uint64) isa.Operands {
+	o := isa.Operands{Parameters: c.parameters}
+	for i, s := range c.in {
+		o.In[i] = s.descriptor(arena)
+	}
+	for i, s := range c.out {
+		o.Out[i] = s.descriptor(arena)
+	}
+	if c.function.Signature().NeedsSaveArea {
+		o.SaveArea = saveArea
+	}
+	return o
+}
+
+// consistent checks the shapes, before the tensors have addresses.
+func (c *call) consistent() bool {
+	o := isa.Operands{Parameters: c.parameters}
+	for i, s := range c.in {
+		o.In[i].Dims = s.dims
+	}
+	for i, s := range c.out {
+		o.Out[i].Dims = s.dims
+	}
+	return o.Consistent(c.function)
+}
+
+func plainCall(f isa.Function, out sticks, in ...sticks) call {
+	c := call{function: f, out: [2]sticks{out}}
+	copy(c.in[:], in)
+	return c
+}
+
+func (c call) with(parameters ...int) call {
+	for i, p := range parameters {
+		c.parameters[i] = uint32(p)
+	}
+	return c
+}
+
+// reluCall clips at a positive value, or at 0 not at all.
+func reluCall(out, in sticks, clip float32) call {
+	return plainCall(isa.Relu, out, in).with(int(kernel.ToDLFloat(clip)))
+}
+
+// softmaxCall gives probabilities with the mode 0, and their logarithms with 1.
+func softmaxCall(out, in sticks, mode int) call { return plainCall(isa.Softmax, out, in).with(mode) }
+
+func poolCall(f isa.Function, out, in sticks, s isa.Sliding) call {
+	return plainCall(f, out, in).with(int(s.Padding), s.Stride[1], s.Stride[0], s.Window[1], s.Window[0])
+}
+
+// meanCall averages over height and width.
+func meanCall(out, in sticks) call {
+	return poolCall(isa.AvgPool, out, in, isa.Sliding{Window: [2]int(in.dims[1:])})
+}
+
+// convolutionCall applies a ReLU with the activation 1.
+func convolutionCall(out, in, filter, bias sticks, s isa.Sliding, activation int, clip float32) call {
+	return plainCall(isa.Convolution, out, in, filter, bias).
+		with(activation&0xF*isa.ConvolutionRelu+int(s.Padding&7), s.Stride[1], s.Stride[0], int(kernel.ToDLFloat(clip)))
+}
+
+// matMulCall adds the operand to the product, or compares the two. It shares b and the operand among the stack if they have one matrix.
+func matMulCall(out, a, b, operand sticks, operation int) call {
+	f := isa.MatMul
+	if b.dims[0] == 1 && a.dims[0] > 1 {
+		f = isa.MatMulBroadcast23
+	}
+	return plainCall(f, out, a, b, operand).with(operation)
+}
+
+// sequence is one direction of an LSTM or a GRU. Weights and biases have each gate start at a group of columns.
+type sequence struct {
+	x, hidden, cell                          sticks
+	weights, bias, hiddenWeights, hiddenBias sticks
+	backward                                 bool
+	// output gives where the hidden state of a time step goes; without a buffer, it is not wanted.
+	output   func(t int) sticks
+	lastCell sticks
+}
+
+// calls gives the 1 + 2T instructions. scratch allocates a tensor.
+func (s sequence) calls(scratch func(machine.Dims) sticks) []call {
+	steps, state := s.x.dims[0], s.hidden.dims
+	f, gates := isa.GRUAct, machine.Dims{3, 1, state[2], state[3]}
+	if s.cell.buffer != nil {
+		f, gates[0] = isa.LSTMAct, 4
+	}
+	own, fed := scratch(machine.Dims{steps, 1, state[2], s.weights.dims[3]}), scratch(machine.Dims{1, 1, state[2], s.weights.dims[3]})
+	calls := []call{plainCall(isa.MatMulBroadcast23, own, s.x, s.weights, s.bias)}
+	hidden, cell := s.hidden, s.cell
+	for i := range steps {
+		t := i
+		if s.backward {
+			t = steps - 1 - i
+		}
+		next := s.output(t)
+		if next.buffer == nil {
+			next = scratch(state)
+		}
+		// A row of gates, each padded to whole groups, has the bytes of a stack of gates.
+		act := plainCall(f, next, own.at(machine.Dims{t}, gates), fed.at(machine.Dims{}, gates), hidden)
+		if f == isa.LSTMAct {
+			if act.in[2], cell = cell, s.lastCell; i < steps-1 {
+				cell = scratch(state)
+			}
+			act.out[1] = cell
+		}
+		calls, hidden = append(calls, plainCall(isa.MatMul, fed, hidden, s.hiddenWeights, s.hiddenBias), act), next
+	}
+	return calls
+}

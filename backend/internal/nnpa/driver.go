@@ -1,0 +1,107 @@
+// Package nnpa is the driver of the accelerator. It lowers a region to instructions on sticks, and issues them
+// to the hardware or to its emulator, which it cannot tell apart.
+package nnpa
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+)
+
+// Driver issues the instructions of one goroutine.
+type Driver struct {
+	executor     isa.Executor
+	capabilities isa.Capabilities
+	team         *kernel.Team
+	weights      *device.Weights
+	counts       *device.Counts
+	budget       *device.Budget
+	// control is the parameter block, and then the save area. The regions take turns in the arena.
+	control, arena memory.Pages
+}
+
+// Query asks a machine what it can do.
+func Query(executor isa.Executor) (isa.Capabilities, error) {
+	page, err := memory.Map(isa.PageBytes)
+	if err != nil {
+		return isa.Capabilities{}, err
+	}
+	defer page.Free()
+	if cc, _ := executor.Execute(uint64(isa.Query), (*isa.Block)(page.MMap)); cc != isa.Done {
+		return isa.Capabilities{}, fmt.Errorf("NNPA answered its query with condition code %d", cc)
+	}
+	c := isa.Capabilities(page.MMap)
+	if size := c.MaxSize(); !c.HasVersion(0) || !c.HasType(isa.DLFloat16) || !c.HasLayout(isa.Feature) || !c.HasLayout(isa.Kernel) ||
+		min(size[0], size[1], size[2], size[3]) < stickWidth {
+		return c, errors.New("this NNPA lacks the data type, layouts or sizes of z16")
+	}
+	return c, nil
+}
+
+// Target gives the limits of a machine, for the legality of ops.
+func Target(c isa.Capabilities) machine.Target {
+	target := machine.Z16
+	target.MaxSize = c.MaxSize()
+	return target
+}
+
+// Resources is what a Driver shares with the rest of its session.
+type Resources struct {
+	Team    *kernel.Team
+	Weights *device.Weights
+	Counts  *device.Counts
+	Budget  *device.Budget
+}
+
+// New makes a Driver for a machine with the capabilities that Query gave.
+func New(executor isa.Executor, capabilities isa.Capabilities, r Resources) (*Driver, error) {
+	control, err := memory.Map(isa.PageBytes + isa.SaveAreaBytes)
+	return &Driver{
+		executor: executor, capabilities: capabilities, control: control,
+		team: r.Team, weights: r.Weights, counts: r.Counts, budget: r.Budget,
+	}, err
+}
+
+// Close frees the Driver's memory.
+func (d *Driver) Close() {
+	d.control.Free()
+	d.arena.Free()
+}
+
+// reserve grows the arena. It holds nothing between regions.
+func (d *Driver) reserve(bytes int) (err error) {
+	if bytes <= len(d.arena.MMap) {
+		return nil
+	}
+	if err := d.budget.Take(bytes - len(d.arena.MMap)); err != nil {
+		return err
+	}
+	larger, err := memory.Map(bytes)
+	if err == nil {
+		d.arena.Free()
+		d.arena = larger
+	}
+	return err
+}
+
+func (d *Driver) block() *isa.Block { return (*isa.Block)(d.control.MMap) }
+
+// issue executes one instruction to its end, and gives the response, which is 0 unless it was refused.
+func (d *Driver) issue(c *call) (response isa.Response, rangeViolation bool) {
+	operands := c.operands(d.arena.MMap, d.control.Address()+isa.PageBytes)
+	d.block().Fill(&operands)
+	d.counts.Instructions++
+	cc, gr0 := isa.Partial, uint64(c.function)
+	for cc == isa.Partial {
+		cc, gr0 = d.executor.Execute(gr0, d.block())
+	}
+	if cc != isa.Done {
+		return isa.ResponseOf(gr0), false
+	}
+	return 0, gr0&isa.RangeViolation != 0
+}

@@ -1,0 +1,175 @@
+package nnpa
+
+import (
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+var (
+	unaryFunctions  = map[ops.UnaryKind]isa.Function{ops.Exp: isa.Exp, ops.Log: isa.Log, ops.Tanh: isa.Tanh, ops.Sigmoid: isa.Sigmoid}
+	binaryFunctions = map[ops.BinaryKind]isa.Function{
+		ops.Add: isa.Add, ops.Sub: isa.Sub, ops.Mul: isa.Mul, ops.Div: isa.Div, ops.Minimum: isa.Min, ops.Maximum: isa.Max,
+	}
+	one, minusOne = number(1), number(-1)
+)
+
+func number(x float32) *ir.Value {
+	return ir.Constant(tensors.FromFloats(tensor.Float32, nil, float64(x)))
+}
+
+func anyDims(machine.Dims) bool { return true }
+
+// lower takes the nodes that machine.Target.Refusal admits.
+func (l *lowering) lower(node *ir.Node) {
+	in, out := node.Inputs, node.Outputs[0]
+	dims, _ := l.rowsLike(out.Type, anyDims, machine.DataInputs(node)...)
+	var s sticks
+	switch op := node.Op.(type) {
+	case ops.Reshape:
+		l.homes[out] = l.homeOf(in[0])
+		return
+	case ops.Unary:
+		s = l.unary(op.Kind, l.form(in[0], dims))
+	case ops.LeakyRelu:
+		x := l.form(in[0], dims)
+		s = l.elementwise(isa.Max, x, l.scaleShift(x, l.slope(op.Alpha), nil))
+	case ops.Binary:
+		s = l.activate(l.binary(op.Kind, in, out.Shape, dims), op.Act)
+	case ops.ScaleShift:
+		s = l.activate(l.scaleShift(l.form(in[0], dims), in[1], in[2]), op.Act)
+	case ops.Softmax:
+		s = l.softmax(op, in[0])
+	case ops.Conv:
+		s = l.convolution(op, in, out)
+	case ops.Pool:
+		s = l.pool(op, in[0], out)
+	case ops.Reduce:
+		s = l.mean(in[0])
+	case ops.Dense:
+		s = l.activate(l.dense(in), op.Act)
+	case ops.MatMul:
+		s = l.matMul(op, in, out.Shape)
+	case ops.Recurrent:
+		l.recurrent(op, in, node.Outputs)
+		return
+	case ops.Mover:
+		s = l.moves(op, in, out)
+	default:
+		l.fallBack("the driver has no lowering for %s", op.Name())
+	}
+	l.define(out, s)
+}
+
+// slope gives one constant for each slope, so that its sticks are shared.
+func (l *lowering) slope(alpha float32) *ir.Value {
+	type key float32
+	v, _ := device.Form(l.weights, key(alpha), func() (*ir.Value, error) { return number(alpha), nil })
+	return v
+}
+
+func (l *lowering) elementwise(f isa.Function, in ...sticks) sticks {
+	return l.split(in[0].dims, l.limit(), func(out sticks, origin machine.Dims) {
+		parts := make([]sticks, len(in))
+		for i, s := range in {
+			parts[i] = l.part(s, origin, out.dims)
+		}
+		l.emit(plainCall(f, out, parts...))
+	})
+}
+
+// clipOf gives an activation's upper bound as NNPA takes it.
+func clipOf(act ops.Activation) float32 {
+	if act == ops.ActRelu6 {
+		return 6
+	}
+	return 0
+}
+
+func (l *lowering) activate(x sticks, act ops.Activation) sticks {
+	if act == ops.Linear {
+		return x
+	}
+	return l.split(x.dims, l.limit(), func(out sticks, origin machine.Dims) { l.emit(reluCall(out, l.part(x, origin, out.dims), clipOf(act))) })
+}
+
+// scaleShift takes constants with one element, or one for each column. A shift of nil is zero.
+func (l *lowering) scaleShift(x sticks, scale, shift *ir.Value) sticks {
+	return l.split(x.dims, l.limit(), func(out sticks, origin machine.Dims) {
+		factors := vector(scale, origin[3], out.dims[3])
+		factors.scales = true
+		l.emit(plainCall(isa.BatchNorm, out, l.part(x, origin, out.dims), l.constant(factors), l.constant(vector(shift, origin[3], out.dims[3]))))
+	})
+}
+
+func (l *lowering) unary(kind ops.UnaryKind, x sticks) sticks {
+	switch kind {
+	case ops.Relu, ops.Relu6:
+		return l.activate(x, ops.Activation(kind))
+	case ops.Neg:
+		return l.scaleShift(x, minusOne, nil)
+	case ops.Square:
+		return l.elementwise(isa.Mul, x, x)
+	case ops.Swish:
+		return l.elementwise(isa.Mul, x, l.elementwise(isa.Sigmoid, x))
+	}
+	return l.elementwise(unaryFunctions[kind], x)
+}
+
+func (l *lowering) binary(kind ops.BinaryKind, in []*ir.Value, shape tensor.Shape, dims machine.Dims) sticks {
+	for side, c := range in {
+		x, count := in[1-side], c.Shape.Elements()
+		if !c.IsConstant() || x.Shape.Elements() != dims.Elements() || count != 1 && machine.Rows(c.Shape) != (machine.Dims{1, 1, 1, dims[3]}) {
+			continue
+		}
+		switch {
+		case kind == ops.Mul:
+			return l.scaleShift(l.form(x, dims), c, nil)
+		case kind == ops.Add:
+			return l.scaleShift(l.form(x, dims), one, c)
+		case kind == ops.Sub && side == 0:
+			return l.scaleShift(l.form(x, dims), minusOne, c)
+		}
+	}
+	return l.elementwise(binaryFunctions[kind], l.spread(in[0], shape, dims), l.spread(in[1], shape, dims))
+}
+
+// matrices gives a value as a stack of matrices whose rows are its last axis.
+func (l *lowering) matrices(v *ir.Value) sticks {
+	dims, found := l.rowsLike(v.Type, func(d machine.Dims) bool { return d[1] == 1 }, v)
+	if stack := machine.Matrices(v.Shape); !found && stack[2]%machine.PageSticks == 0 {
+		dims = stack
+	} else if !found {
+		dims = machine.Rows(v.Shape)
+	}
+	return l.form(v, dims)
+}
+
+func (l *lowering) softmax(op ops.Softmax, v *ir.Value) sticks {
+	x, mode := l.matrices(v), 0
+	if op.Log {
+		mode = 1
+	}
+	return l.split(x.dims, l.target.MaxSize, func(out sticks, origin machine.Dims) { l.emit(softmaxCall(out, l.part(x, origin, out.dims), mode)) })
+}
+
+func (l *lowering) moves(op ops.Mover, in []*ir.Value, out *ir.Value) sticks {
+	moves, err := op.Moves(in, out.Shape)
+	if err != nil {
+		l.fallBack("%v", err)
+	}
+	s := l.scratch(machine.Image(out.Shape))
+	for _, m := range moves {
+		var from sticks
+		if !build.IsAll(in[m.Input], 0) {
+			from = l.anyForm(in[m.Input])
+		}
+		l.move(s, from, m.Copy)
+	}
+	return s
+}

@@ -1,0 +1,99 @@
+package nnpa
+
+import (
+	"fmt"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+)
+
+// step is one of: an instruction, a move, or a conversion of an argument.
+type step struct {
+	node       *ir.Node
+	call       *call
+	move       *move
+	conversion *conversion
+	argument   device.Argument
+}
+
+// Prepare lowers a region.
+func (d *Driver) Prepare(region *ir.Graph, in, out []device.Argument) (device.Kernel, error) {
+	l := &lowering{Driver: d, target: Target(d.capabilities), homes: map[*ir.Value]*home{}}
+	if err := build.Try(func() { l.region(region, in, out) }); err != nil {
+		return nil, err
+	}
+	if err := d.reserve(plan(l.buffers, len(l.steps))); err != nil {
+		return nil, &device.Fallback{Node: device.NodeName(l.node), Reason: "its sticks do not fit: " + err.Error()}
+	}
+	steps := l.steps
+	return func() error {
+		start := d.counts.Now()
+		for i := range steps {
+			node := steps[i].node
+			if reason := d.perform(&steps[i]); reason != "" {
+				return &device.Fallback{Node: device.NodeName(node), Reason: reason}
+			}
+			if d.counts.Observe != nil && (i+1 == len(steps) || steps[i+1].node != node) {
+				d.counts.Tell(device.Step{Node: node, Device: ir.NNPA, MACs: ops.MACs(node), Start: start})
+				start = d.counts.Now()
+			}
+		}
+		return nil
+	}, nil
+}
+
+// plan gives each buffer its place in the arena, and gives the arena's size.
+func plan(buffers []*buffer, steps int) int {
+	var planner memory.Planner
+	born, dying := make([][]*buffer, steps), make([][]*buffer, steps)
+	for _, b := range buffers {
+		born[b.born], dying[b.lastUsed] = append(born[b.born], b), append(dying[b.lastUsed], b)
+	}
+	for i := range steps {
+		for _, b := range born[i] {
+			b.offset = planner.Take(b.size)
+		}
+		for _, b := range dying[i] {
+			planner.Release(b.offset, b.size)
+		}
+	}
+	return planner.Size
+}
+
+// faintest is the largest magnitude at which a tensor is still refused: DLFLOAT16 flushes all below 2^-31 to zero,
+// which from here on is less than its rounding error.
+const faintest = 0x1p-21
+
+// outOfRange says why floats with this largest magnitude cannot be sticks, or gives "".
+func outOfRange(what string, largest float32) string {
+	switch {
+	case kernel.Overflows(largest):
+		return fmt.Sprintf("%s holds %g, which is beyond the range of DLFLOAT16", what, largest)
+	case largest > 0 && largest <= faintest:
+		return fmt.Sprintf("%s holds nothing above %g, which is below the range of DLFLOAT16", what, largest)
+	}
+	return ""
+}
+
+// perform does one step, and says why the region must fall back if it must.
+func (d *Driver) perform(s *step) string {
+	switch {
+	case s.move != nil:
+		s.move.run(d.team, d.arena.MMap)
+	case s.conversion != nil:
+		d.counts.Conversions++
+		return outOfRange("an input", s.conversion.run(d.team, d.arena.MMap, tensors.F32(s.argument.Tensor)))
+	default:
+		if response, violated := d.issue(s.call); response != 0 {
+			return fmt.Sprintf("NNPA refused %v with the response %04X", s.call.function, uint16(response))
+		} else if violated {
+			return fmt.Sprintf("range violation in %v: a value is beyond the range of DLFLOAT16, or not a number", s.call.function)
+		}
+	}
+	return ""
+}

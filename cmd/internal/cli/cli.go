@@ -1,0 +1,149 @@
+// Package cli is what the two commands share: exit codes, signals, and output that is safe for a terminal.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// The exit codes.
+const (
+	Success   = 0
+	Failure   = 1
+	WrongCall = 2
+	GateShut  = 3
+)
+
+type coded struct {
+	error
+	code int
+}
+
+func (c coded) Unwrap() error { return c.error }
+
+// Usage makes the error of a wrong call.
+func Usage(format string, args ...any) error { return coded{fmt.Errorf(format, args...), WrongCall} }
+
+// Gate marks the failure of a gate or a comparison that was asked for.
+func Gate(err error) error { return coded{err, GateShut} }
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// Main runs a command as the process.
+func Main(root *cobra.Command) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		signal.Stop(signals) // a second one ends the process at once
+		cancel(errors.New("interrupted"))
+	}()
+	os.Exit(Run(ctx, root, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// Contain turns a panic in f into an error.
+func Contain(f func() error) (err error) {
+	defer func() {
+		if caught := recover(); caught != nil {
+			err = fmt.Errorf("internal error: %v; please report it, with the files that caused it", caught)
+		}
+	}()
+	debug.SetPanicOnFault(true) // a mapped file may be cut short while it is read
+	return f()
+}
+
+// Run runs a command, and gives its exit code.
+func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
+	called := false
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.PersistentPreRun = func(*cobra.Command, []string) { called = true }
+	root.SetArgs(withoutEmpty(root, args))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := Contain(func() error { return root.ExecuteContext(ctx) })
+	if err == nil {
+		return Success
+	}
+	if errors.Is(err, context.Canceled) {
+		err = context.Cause(ctx)
+	}
+	Printf(stderr, "%s: %v\n", root.Name(), err)
+	if c, ok := errors.AsType[coded](err); ok && c.code != WrongCall {
+		return c.code
+	} else if ok || !called {
+		Printf(stderr, "Run '%s --help' for the flags and some examples.\n", root.Name())
+		return WrongCall
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, files.ErrFolder) {
+		return WrongCall
+	}
+	return Failure
+}
+
+// withoutEmpty drops the empty arguments that ONE's scripts pass, but for those that are a flag's value.
+func withoutEmpty(root *cobra.Command, args []string) []string {
+	if slices.Contains(args, cobra.ShellCompRequestCmd) || slices.Contains(args, cobra.ShellCompNoDescRequestCmd) {
+		return args
+	}
+	kept := []string{}
+	for i, arg := range args {
+		if arg != "" || i > 0 && takesValue(root, args[i-1]) {
+			kept = append(kept, arg)
+		}
+	}
+	return kept
+}
+
+func takesValue(root *cobra.Command, arg string) bool {
+	flag := root.Flags().Lookup(strings.TrimPrefix(arg, "--"))
+	if len(arg) == 2 && arg[0] == '-' {
+		flag = root.Flags().ShorthandLookup(arg[1:])
+	}
+	return strings.HasPrefix(arg, "-") && flag != nil && flag.NoOptDefVal == ""
+}
+
+// Pairs parses the values of a flag of the form NAME=VALUE.
+func Pairs(flag string, words []string) (map[string]string, error) {
+	pairs := map[string]string{}
+	for _, word := range words {
+		name, value, ok := strings.Cut(word, "=")
+		if name = strings.TrimSuffix(strings.TrimSpace(name), ":0"); !ok || name == "" {
+			return nil, Usage("--%s takes NAME=VALUE, and was given %q", flag, word)
+		}
+		pairs[name] = value
+	}
+	return pairs, nil
+}
+
+// Shapes parses the values of --shape.
+func Shapes(words []string) (map[string]tensor.Shape, error) {
+	pairs, err := Pairs("shape", words)
+	shapes := map[string]tensor.Shape{}
+	for name, text := range pairs {
+		if shapes[name], err = frontend.ParseShape(text); err != nil {
+			return nil, Usage("--shape %s: %w", name, err)
+		}
+	}
+	return shapes, err
+}

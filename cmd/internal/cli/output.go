@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/dustin/go-humanize"
+)
+
+// escape replaces each character that a terminal would not just show.
+func escape(text string, keep func(rune) bool, spell func(rune) string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if strconv.IsPrint(r) || keep(r) {
+			escaped.WriteRune(r)
+		} else {
+			escaped.WriteString(spell(r))
+		}
+	}
+	return escaped.String()
+}
+
+// Printf is fmt.Fprintf for text that may come from a file: only the format can hold control characters.
+func Printf(w io.Writer, format string, args ...any) {
+	for i, arg := range args {
+		switch arg.(type) {
+		case string, error:
+			args[i] = escape(fmt.Sprint(arg), func(r rune) bool { return r == '\u00a0' }, func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") })
+		}
+	}
+	_, _ = fmt.Fprintf(w, format, args...)
+}
+
+// Quantity gives an amount with a decimal prefix: 95.3 MB.
+func Quantity(amount float64, unit string) string { return humanize.SIWithDigits(amount, 1, unit) }
+
+// PrintJSON prints one object.
+func PrintJSON(w io.Writer, object any) error {
+	text, err := json.MarshalIndent(object, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(w, escape(string(text), func(r rune) bool { return r == '\n' }, func(r rune) (spelt string) {
+		for _, unit := range utf16.AppendRune(nil, r) {
+			spelt += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return spelt
+	}))
+	return err
+}

@@ -1,0 +1,86 @@
+// Package wav reads audio as TensorFlow's DecodeWav does.
+package wav
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/image/riff"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// ReadFile gives samples from -1 to 1 in the shape [samples, channels], and their rate.
+// Where shape has a size, the audio is cut or extended to it: samples with silence, and channels with the last one.
+func ReadFile(path string, shape tensor.Shape) (*tensor.Tensor, int, error) {
+	data, err := files.Read(path, limits.TensorBytes/2)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%s: %w", path, err)
+	}
+	t, rate, err := Decode(data, shape)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%s: %w", path, err)
+	}
+	return t, rate, nil
+}
+
+type format struct {
+	Encoding, Channels uint16
+	Rate, BytesASecond uint32
+	FrameBytes, Bits   uint16
+}
+
+var errDamaged = errors.New("it is not a whole WAV file")
+
+func chunks(data []byte) (f format, samples []byte, err error) {
+	kind, reader, err := riff.NewReader(bytes.NewReader(data))
+	for err == nil && kind == (riff.FourCC{'W', 'A', 'V', 'E'}) {
+		var id riff.FourCC
+		var chunk io.Reader
+		switch id, _, chunk, err = reader.Next(); {
+		case err != nil:
+		case string(id[:]) == "fmt ":
+			err = binary.Read(chunk, binary.LittleEndian, &f)
+		case string(id[:]) == "data" && f.Channels > 0:
+			if samples, err = io.ReadAll(chunk); err == nil {
+				return f, samples, nil
+			}
+		}
+	}
+	return f, nil, errDamaged
+}
+
+// Decode is ReadFile for a file's bytes.
+func Decode(data []byte, shape tensor.Shape) (*tensor.Tensor, int, error) {
+	const pcm, extensible = 1, 0xFFFE
+	f, samples, err := chunks(data)
+	if err != nil {
+		return nil, 0, err
+	}
+	if f.Encoding != pcm && f.Encoding != extensible || f.Bits != 16 {
+		return nil, 0, fmt.Errorf("it has %d bits a sample in encoding %d; save it as 16-bit PCM", f.Bits, f.Encoding)
+	}
+	channels := int(f.Channels)
+	frames := len(samples) / 2 / channels
+	sizes := tensor.Shape{frames, channels}
+	for axis, size := range shape {
+		if size != tensor.Unknown {
+			sizes[axis] = size
+		}
+	}
+	if err := limits.CheckTensor(tensor.Float32, sizes); err != nil {
+		return nil, 0, err
+	}
+	t := tensors.Zeros(tensor.Float32, sizes)
+	for i, values := 0, tensors.F32(t); i < min(frames, sizes[0])*sizes[1]; i++ {
+		at := i/sizes[1]*channels + min(i%sizes[1], channels-1)
+		values[i] = float32(int16(binary.LittleEndian.Uint16(samples[2*at:]))) / (1 << 15)
+	}
+	return t, int(f.Rate), nil
+}

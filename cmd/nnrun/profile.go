@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"time"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+)
+
+// profileRow is one op, with its mean for a run. An op in a loop counts all its turns.
+type profileRow struct {
+	Node         string  `json:"node"`
+	Op           string  `json:"op"`
+	Device       string  `json:"device"`
+	Milliseconds float64 `json:"ms"`
+	MACs         int64   `json:"macs"`
+	GFLOPS       float64 `json:"gflops"`
+}
+
+// profile adds up the steps of the timed runs, and keeps those of the last.
+type profile struct {
+	runs   int
+	totals []profileRow
+	index  map[profileRow]int
+	last   []infer.Step
+}
+
+// maxTraced keeps the trace of a long loop within what a browser opens.
+const maxTraced = 1 << 20
+
+func (p *profile) startRun() func(infer.Step) {
+	if p.runs++; p.index == nil {
+		p.index = map[profileRow]int{}
+	}
+	p.last = p.last[:0]
+	return func(step infer.Step) {
+		key := profileRow{Node: step.Node, Op: step.Op, Device: step.Device}
+		i, seen := p.index[key]
+		if !seen {
+			i, p.index[key], p.totals = len(p.totals), len(p.totals), append(p.totals, key)
+		}
+		p.totals[i].Milliseconds += milliseconds(step.Duration)
+		if p.totals[i].MACs += step.MACs; len(p.last) < maxTraced {
+			p.last = append(p.last, step)
+		}
+	}
+}
+
+func (p *profile) rows() []profileRow {
+	rows := make([]profileRow, len(p.totals))
+	for i, total := range p.totals {
+		rows[i] = total
+		rows[i].Milliseconds, rows[i].MACs = total.Milliseconds/float64(p.runs), total.MACs/int64(p.runs)
+		rows[i].GFLOPS = 2 * float64(total.MACs) / 1e6 / max(total.Milliseconds, 1e-6)
+	}
+	return rows
+}
+
+func printProfile(w io.Writer, rows []profileRow) {
+	total, width := 1e-9, len("op")
+	for _, row := range rows {
+		total, width = total+row.Milliseconds, max(width, len(row.Op))
+	}
+	if len(rows) > 0 {
+		cli.Printf(w, "%9s %6s %8s  %-6s %-*s  %s\n", "ms", "share", "GFLOP/s", "device", width, "op", "node")
+	}
+	for _, row := range rows {
+		cli.Printf(w, "%9.3f %5.1f%% %8.1f  %-6s %-*s  %s\n", row.Milliseconds, 100*row.Milliseconds/total, row.GFLOPS, row.Device, width, row.Op, row.Node)
+	}
+}
+
+// writeTrace writes complete events of the Trace Event Format, whose times are in microseconds. Each device has a track.
+func (p *profile) writeTrace(path string) error {
+	events := []map[string]any{}
+	tracks := map[string]int{"CPU": 1, "NNPA": 2}
+	for _, device := range []string{"CPU", "NNPA"} {
+		events = append(events, map[string]any{"ph": "M", "name": "thread_name", "pid": 1, "tid": tracks[device], "args": map[string]string{"name": device}})
+	}
+	microseconds := func(d time.Duration) float64 { return 1000 * milliseconds(d) }
+	for _, step := range p.last {
+		events = append(events, map[string]any{
+			"ph": "X", "name": step.Op, "cat": step.Device, "pid": 1, "tid": tracks[step.Device],
+			"ts": microseconds(step.Start.Sub(p.last[0].Start)), "dur": microseconds(step.Duration),
+			"args": map[string]any{"node": step.Node, "macs": step.MACs},
+		})
+	}
+	text, err := json.Marshal(map[string]any{"traceEvents": events})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o666)
+}

@@ -1,0 +1,129 @@
+// Command tf2nnpkg compiles a frozen TensorFlow graph into an nnpackage.
+package main
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tf2nnpkg/tf2nnpkg"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+)
+
+func main() { cli.Main(newCommand()) }
+
+type flags struct {
+	tf2nnpkg.Options
+	shapes, sets         []string
+	placement, keepOnCPU string
+	json, quiet          bool
+}
+
+func newCommand() *cobra.Command {
+	var f flags
+	command := &cobra.Command{
+		Use:   "tf2nnpkg --graphdef GRAPH.pb --info GRAPH.info -o FOLDER",
+		Short: "Compile a frozen TensorFlow graph into an nnpackage",
+		Long: `Compile a frozen TensorFlow graph into an nnpackage, which nnrun and Samsung ONE run.
+
+The .info file names the inputs and outputs, one on a line:
+
+  input,  input:0,       TF_FLOAT, [1, 299, 299, 3]
+  output, predictions:0, TF_FLOAT, [1, 1001]`,
+		Example: `  tf2nnpkg --graphdef inception_v3.pb --info inception_v3.info -o .
+  tf2nnpkg --graphdef net.pb --info net.info -o build --set keep_prob=1 --shape input=8,28,28,1
+  tf2nnpkg --graphdef net.pb --info net.info --check --min-nnpa-share 0.9 --json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
+	}
+	set := command.Flags()
+	set.StringVar(&f.GraphDef, "graphdef", "", "the frozen GraphDef, binary or text")
+	set.StringVar(&f.Info, "info", "", "the file that names the inputs and outputs")
+	set.StringVarP(&f.Output, "output", "o", "", "the folder in which to make the package's folder")
+	set.StringVar(&f.Name, "name", "", "the package's name (default: the graph file's)")
+	set.StringArrayVar(&f.shapes, "shape", nil, "fix an input's shape: `NAME=16,7,220`")
+	set.StringArrayVar(&f.sets, "set", nil, "pin a placeholder, so that what it decides folds away: `NAME=VALUE`")
+	set.StringVar(&f.Target, "target", "z16", "the machine to place for: z16 or cpu")
+	set.StringVar(&f.placement, "placement", "cost", "NNPA where it pays (cost), or wherever it is legal (all)")
+	set.StringVar(&f.keepOnCPU, "keep-on-cpu", "", "keep the nodes whose names match `REGEXP` in float32")
+	set.Float64Var(&f.MinNNPAShare, "min-nnpa-share", 0, "exit 3 if a smaller share (0 to 1) of the multiply-accumulates is on NNPA")
+	set.BoolVar(&f.Check, "check", false, "do everything but write")
+	set.BoolVar(&f.json, "json", false, "print the summary as JSON")
+	set.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary and no warnings")
+	set.Bool("use-tf2circle", false, "accepted for existing scripts; no effect")
+	set.Bool("v2", false, "accepted for existing scripts; no effect")
+	command.AddCommand(newOpsCommand())
+	return command
+}
+
+func (f *flags) resolve() (err error) {
+	f.Target, f.placement = strings.ToLower(f.Target), strings.ToLower(f.placement)
+	switch {
+	case f.GraphDef == "":
+		return cli.Usage("--graphdef is missing: give the frozen graph")
+	case f.Info == "":
+		return cli.Usage("--info is missing: give the file that names the inputs and outputs")
+	case f.Output == "" && !f.Check:
+		return cli.Usage("-o is missing: give the folder to write to, such as -o .")
+	case f.Target != "z16" && f.Target != "cpu":
+		return cli.Usage("--target is %q, and must be z16 or cpu", f.Target)
+	case f.placement != "cost" && f.placement != "all":
+		return cli.Usage("--placement is %q, and must be cost or all", f.placement)
+	case !(f.MinNNPAShare >= 0 && f.MinNNPAShare <= 1):
+		return cli.Usage("--min-nnpa-share is %v, and must be from 0 to 1", f.MinNNPAShare)
+	}
+	if f.PlaceAll, f.Digest = f.placement == "all", f.json; f.keepOnCPU != "" {
+		if f.KeepOnCPU, err = regexp.Compile(f.keepOnCPU); err != nil {
+			return cli.Usage("--keep-on-cpu: %w", err)
+		}
+	}
+	if f.Set, err = cli.Pairs("set", f.sets); err == nil {
+		f.Shapes, err = cli.Shapes(f.shapes)
+	}
+	return err
+}
+
+func (f *flags) run(command *cobra.Command) error {
+	if err := f.resolve(); err != nil {
+		return err
+	}
+	summary, err := tf2nnpkg.Compile(command.Context(), f.Options)
+	if errors.Is(err, tf2nnpkg.ErrNNPAShare) {
+		err = cli.Gate(err)
+	} else if err != nil {
+		return err
+	}
+	for _, warning := range summary.Warnings {
+		if !f.quiet {
+			cli.Printf(command.ErrOrStderr(), "warning: %s\n", warning)
+		}
+	}
+	if f.json {
+		return errors.Join(err, cli.PrintJSON(command.OutOrStdout(), summary))
+	}
+	if !f.quiet {
+		printSummary(command.OutOrStdout(), summary, err == nil && !f.Check)
+	}
+	return err
+}
+
+func printSummary(w io.Writer, s *tf2nnpkg.Summary, written bool) {
+	verb := map[bool]string{true: "wrote", false: "checked, and did not write,"}[written]
+	cli.Printf(w, "%s %s: %d ops, %s\n", verb, s.Package, s.Ops, cli.Quantity(float64(s.Bytes), "B"))
+	for _, input := range s.Inputs {
+		cli.Printf(w, "  input   %s  %s%v\n", input.Name, input.DType, input.Shape)
+	}
+	for _, output := range s.Outputs {
+		cli.Printf(w, "  output  %s  %s%v\n", output.Name, output.DType, output.Shape)
+	}
+	cli.Printf(w, "  on NNPA for %s: %d ops, %.1f%% of %s\n", s.Target, s.NNPAOps, 100*s.NNPAShare, cli.Quantity(float64(s.MACs), "MAC"))
+	if len(s.CustomOps) > 0 {
+		cli.Printf(w, "  needs nnrun, or TensorFlow Lite with TensorFlow's kernels, for: %s\n", strings.Join(s.CustomOps, ", "))
+	}
+	if len(s.OpsBeyondONE) > 0 {
+		cli.Printf(w, "  needs nnrun or TensorFlow Lite, since ONE's runtime has no kernel, for: %s\n", strings.Join(s.OpsBeyondONE, ", "))
+	}
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+)
+
+// onNNPA lists the ops whose arithmetic NNPA can do in its usual form. A test compiles a case of each to confirm it.
+var onNNPA = strings.Fields(`Add AddN AddV2 AvgPool AvgPool3D BatchMatMul BatchMatMulV2 BatchMatMulV3 BatchNormWithGlobalNormalization
+	BiasAdd BlockLSTM BlockLSTMV2 ClipByValue Conv2D Conv2DBackpropInput Conv3D Conv3DBackpropInputV2 Div Einsum Exp FusedBatchNorm
+	FusedBatchNormV2 FusedBatchNormV3 GRUBlockCell LSTMBlockCell LeakyRelu Log LogSoftmax MatMul MaxPool MaxPool3D MaxPoolV2 Maximum Mean
+	Minimum Mul Neg RealDiv Reciprocal Relu Relu6 Sigmoid Softmax Square Sub Tanh`)
+
+func newOpsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "ops",
+		Short: "List the TensorFlow ops that are supported, and which can run on NNPA",
+		Args:  cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) {
+			for _, op := range frontend.Ops() {
+				devices := "CPU"
+				if slices.Contains(onNNPA, op) {
+					devices = "CPU, NNPA"
+				}
+				cli.Printf(command.OutOrStdout(), "%-36s %s\n", op, devices)
+			}
+		},
+	}
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// unroll is the number of steps of the sum in one turn of the inner loop. kernel.run has the same.
+const unroll = 4
+
+func (g *generator) gemms() string {
+	var table []string
+	for rows := 1; rows <= g.tileRows; rows++ {
+		var names []string
+		for vectors := 1; vectors <= g.tileVectors; vectors++ {
+			names = append(names, g.function(fmt.Sprintf("Gemm%dx%d", rows, vectors), "gemmArgs", func() { tile{g, rows, vectors}.write() }))
+		}
+		table = append(table, "{"+strings.Join(names, ", ")+"},\n")
+	}
+	return "gemm: [][]func(*gemmArgs){\n" + strings.Join(table, "") + "}"
+}
+
+// tile is the kernel that multiplies tiles of rows by one panel of weights.
+type tile struct {
+	*generator
+	rows, width int
+}
+
+func (t tile) sum(row, column int) vec { return vec(row*t.width + column) }
+
+// temporary gives the registers after the sums: first one for each vector of weights, and then two for activations.
+func (t tile) temporary(i int) vec { return vec(t.rows*t.width + i) }
+
+func (t tile) eachSum(f func(v vec)) {
+	for v := range t.rows * t.width {
+		f(vec(v))
+	}
+}
+
+// eachRow visits the sums with their addresses in a matrix, whose pointer is in the spare register, and advances that matrix.
+func (t tile) eachRow(matrix string, f func(v vec, m mem)) {
+	for row := range t.rows {
+		for column := range t.width {
+			f(t.sum(row, column), at(t.spare, t.bytes(column)))
+		}
+		t.addMemory(t.spare, t.field(matrix+"Stride"))
+	}
+	t.save(t.spare, t.field(matrix))
+}
+
+func (t tile) write() {
+	weights, run, counter := t.register(), t.register(), t.register()
+	rows := make([]gpr, t.rows)
+	for i := range rows {
+		rows[i] = t.register()
+	}
+	var ahead gpr
+	if t.prefetches {
+		ahead = t.register()
+		t.set(ahead, t.field("ahead"))
+	}
+	steps := func(count int) {
+		for k := range count {
+			if t.prefetches && count > 1 && k%2 == 0 {
+				t.prefetch(at(ahead, 0))
+				t.advanceBy(ahead, t.spare)
+			}
+			t.step(rows, weights, k)
+		}
+		for _, row := range rows {
+			t.advance(row, 4*count)
+		}
+		t.advance(weights, t.bytes(t.tileVectors*count))
+	}
+	t.outerLoop(t.field("tiles"), func() {
+		t.set(t.spare, t.field("rows"))
+		for i, row := range rows {
+			t.set(row, at(t.spare, 8*i))
+		}
+		t.advanceField(t.field("rows"), 8*t.rows)
+		t.set(t.spare, t.field("start"))
+		t.eachRow("start", t.load)
+		t.set(weights, t.field("weights"))
+		t.set(run, t.field("runs"))
+		t.outerLoop(t.field("runCount"), func() {
+			for _, row := range rows {
+				t.addMemory(row, mem{run, "run_skip"})
+			}
+			t.set(t.spare, t.field("aheadStep"))
+			t.set(counter, mem{run, "run_turns"})
+			t.unlessZero(counter, func() { t.loop(counter, func() { steps(unroll) }) })
+			t.set(counter, mem{run, "run_steps"})
+			t.unlessZero(counter, func() { t.loop(counter, func() { steps(1) }) })
+			t.emit("%s $run__size, %s", t.addTo, run)
+		})
+		t.finish()
+	})
+}
+
+func (t tile) step(rows []gpr, weights gpr, k int) {
+	for column := range t.width {
+		t.load(t.temporary(column), at(weights, t.bytes(k*t.tileVectors+column)))
+	}
+	for i, row := range rows {
+		scalar := t.temporary(t.width + i%2)
+		t.loadScalar(scalar, at(row, 4*k))
+		for column := range t.width {
+			t.fmaScalar(t.sum(i, column), t.temporary(column), scalar)
+		}
+	}
+}
+
+func (t tile) finish() {
+	first, second, third := t.temporary(0), t.temporary(1), t.temporary(2)
+	addMatrix := func(matrix string) {
+		t.ifSet(t.field(matrix), func() {
+			t.eachRow(matrix, func(v vec, m mem) {
+				t.load(first, m)
+				t.compute(add, v, v, first)
+			})
+		})
+	}
+	addMatrix("before")
+	t.ifSet(t.field("leaks"), func() {
+		t.broadcast(first, t.field("slope"))
+		t.zero(second)
+		t.eachSum(func(v vec) {
+			t.compute(atMost, third, v, second)
+			t.compute(atLeast, v, v, second)
+			t.fma(v, third, first)
+		})
+	})
+	for i, op := range []operation{atLeast, atMost} {
+		t.ifSet(t.element("clamps", i, 8), func() {
+			t.broadcast(first, t.element("bounds", i, 4))
+			t.eachSum(func(v vec) { t.compute(op, v, v, first) })
+		})
+	}
+	addMatrix("after")
+	t.set(t.spare, t.field("out"))
+	t.eachRow("out", t.store)
+}

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strings"
+)
+
+// mapping is an elementwise kernel. Its name is that of the kernel.Function, and its outputs come first among its operands.
+type mapping struct {
+	name            string
+	outputs, inputs int
+	compute         func(f *formula, in []value) []value
+}
+
+func single(name string, inputs int, compute func(f *formula, in []value) value) mapping {
+	return mapping{name, 1, inputs, func(f *formula, in []value) []value { return []value{compute(f, in)} }}
+}
+
+func unary(name string, compute func(f *formula, x value) value) mapping {
+	return single(name, 1, func(f *formula, in []value) value { return compute(f, in[0]) })
+}
+
+func arithmetic(name string, op operation) mapping {
+	return single(name, 2, func(f *formula, in []value) value { return f.bounded(f.op(op, in[0], in[1])) })
+}
+
+// extreme gives NaN if either operand is.
+func extreme(name string, op operation) mapping {
+	return single(name, 2, func(f *formula, in []value) value { return f.op(bitOr, f.op(op, in[0], in[1]), f.op(op, in[1], in[0])) })
+}
+
+func (f *formula) bounded(x value) value {
+	return f.op(atMost, f.op(atLeast, x, f.splat(f.element("bounds", 0, 4))), f.splat(f.element("bounds", 1, 4)))
+}
+
+var mappings = []mapping{
+	arithmetic("Add", add), arithmetic("Sub", sub), arithmetic("Mul", mul), arithmetic("Div", div),
+	extreme("Maximum", atLeast), extreme("Minimum", atMost),
+	single("SquaredDifference", 2, func(f *formula, in []value) value {
+		difference := f.op(sub, in[0], in[1])
+		return f.op(mul, difference, difference)
+	}),
+	single("ExpOfDifference", 2, func(f *formula, in []value) value { return f.exp(f.op(sub, in[0], in[1])) }),
+	single("MulAdd", 3, func(f *formula, in []value) value { return f.bounded(f.mulAdd(in[0], in[1], in[2])) }),
+	single("Normalize", 5, func(f *formula, in []value) value {
+		return f.mulAdd(f.op(mul, f.op(sub, in[0], in[1]), in[2]), in[3], in[4])
+	}),
+	unary("Clamp", (*formula).bounded),
+	unary("Leaky", func(f *formula, x value) value { return f.leaky(x, f.splat(f.field("slope"))) }),
+	unary("Abs", (*formula).abs),
+	unary("Neg", func(f *formula, x value) value { return f.op(bitXor, x, f.pattern(1<<31)) }),
+	unary("Square", func(f *formula, x value) value { return f.op(mul, x, x) }),
+	unary("Sqrt", (*formula).sqrt),
+	unary("Rsqrt", func(f *formula, x value) value { return f.op(div, f.number(1), f.sqrt(x)) }),
+	unary("Exp", (*formula).exp), unary("Sigmoid", (*formula).sigmoid), unary("Tanh", (*formula).tanh),
+	unary("Erf", (*formula).erf), unary("Gelu", (*formula).gelu),
+	unary("GeluTanh", func(f *formula, x value) value {
+		const factor = -2 * math.Sqrt2 / math.SqrtPi
+		return f.overOnePlusExp(x, f.op(mul, x, f.polynomial(f.op(mul, x, x), factor*0.044715, factor)))
+	}),
+	unary("Swish", func(f *formula, x value) value { return f.overOnePlusExp(x, f.with(mul, x, -1)) }),
+	unary("Mish", func(f *formula, x value) value {
+		power := f.exp(f.with(atMost, x, 20))
+		n := f.op(mul, power, f.with(add, power, 2))
+		return f.op(mul, x, f.op(div, n, f.with(add, n, 2)))
+	}),
+	{"LSTMCell", 2, 5, func(f *formula, in []value) []value {
+		cell := f.mulAdd(f.sigmoid(in[0]), in[4], f.op(mul, f.sigmoid(in[1]), f.tanh(in[2])))
+		return []value{f.op(mul, f.sigmoid(in[3]), f.tanh(cell)), cell}
+	}},
+	single("GRUCell", 5, func(f *formula, in []value) value {
+		candidate := f.tanh(f.mulAdd(f.sigmoid(in[1]), in[3], in[2]))
+		return f.mulAdd(f.sigmoid(in[0]), f.op(sub, in[4], candidate), candidate)
+	}),
+}
+
+func (g *generator) maps() string {
+	var table []string
+	for _, m := range mappings {
+		table = append(table, fmt.Sprintf("%s: %s,\n", m.name, g.function(m.name, "mapArgs", func() { g.writeMap(m) })))
+	}
+	return "maps: [functionCount]func(*mapArgs){\n" + strings.Join(table, "") + "}"
+}
+
+// rowsOfVectors runs body for each vector of each row. Each operand has its own step, and its own skip at the end of a row.
+func (g *generator) rowsOfVectors(operands int, body func(pointers []gpr)) {
+	pointers := make([]gpr, operands)
+	for i := range pointers {
+		pointers[i] = g.register()
+		g.set(pointers[i], g.element("pointers", i, 8))
+	}
+	advance := func(by string) {
+		for i, pointer := range pointers {
+			g.addMemory(pointer, g.element(by, i, 8))
+		}
+	}
+	g.outerLoop(g.field("rows"), func() {
+		g.set(g.spare, g.field("vectors"))
+		g.loop(g.spare, func() {
+			body(pointers)
+			advance("steps")
+		})
+		advance("skips")
+	})
+}
+
+func (g *generator) writeMap(m mapping) {
+	f := &formula{generator: g, table: g.table()}
+	g.rowsOfVectors(m.outputs+m.inputs, func(pointers []gpr) {
+		var in []value
+		for _, pointer := range pointers[m.outputs:] {
+			in = append(in, f.read(at(pointer, 0)))
+		}
+		for i, result := range m.compute(f, in) {
+			f.put(result, at(pointers[i], 0))
+		}
+		f.write(0)
+	})
+}
+
+// folds combine the vectors of one row into one vector, which starts as the arguments give it.
+func (g *generator) folds() string {
+	const total, x, centre = 0, 1, 2
+	var names []string
+	for _, fold := range []struct {
+		name    string
+		combine func()
+	}{
+		{"Sum", func() { g.compute(add, total, total, x) }},
+		{"Largest", func() { g.compute(atLeast, total, total, x) }},
+		{"Deviation", func() { g.compute(sub, x, x, centre); g.fma(total, x, x) }},
+	} {
+		names = append(names, g.function("Fold"+fold.name, "mapArgs", func() {
+			g.load(total, g.field("total"))
+			g.broadcast(centre, g.field("slope"))
+			g.rowsOfVectors(1, func(pointers []gpr) {
+				g.load(x, at(pointers[0], 0))
+				fold.combine()
+			})
+			g.store(total, g.field("total"))
+		}))
+	}
+	return "folds: [3]func(*mapArgs){" + strings.Join(names, ", ") + "}"
+}
+
+// conversions go between float32 and big-endian DLFLOAT16. Each leaves the largest magnitude that it met in the total.
+func (g *generator) conversions() string {
+	const largest, helper, x, magnitude, result, firstConstant = 0, 1, 2, 3, 4, 5
+	convert := func(name string, storing bool, constants []uint32, body func(to, from mem, c []vec)) string {
+		return g.function(name, "mapArgs", func() {
+			table, registers := g.table(), make([]vec, len(constants))
+			for i, bits := range constants {
+				registers[i] = vec(firstConstant + i)
+				g.broadcast(registers[i], g.bits(table, bits))
+			}
+			g.zero(largest)
+			g.prepareHalves(helper, storing)
+			g.rowsOfVectors(2, func(pointers []gpr) { body(at(pointers[0], 0), at(pointers[1], 0), registers) })
+			g.store(largest, g.field("total"))
+		})
+	}
+	const exponentGap = 0x30000000 // between the two biases
+	encode := convert("Encode", true, []uint32{1<<31 - 1, 1<<32 + 0x2000 - exponentGap, 0, 0x7FFF << 14}, func(to, from mem, c []vec) {
+		g.load(x, from)
+		g.compute(bitAnd, magnitude, x, c[0])
+		g.compute(intMax, largest, largest, magnitude)
+		g.compute(bitXor, x, x, magnitude)
+		g.shift(x, x, -16)
+		g.compute(intAdd, result, magnitude, c[1])
+		g.compute(intMax, result, result, c[2])
+		g.compute(intMin, result, result, c[3])
+		g.shift(result, result, -14)
+		g.compute(bitOr, result, result, x)
+		g.storeHalves(result, to, helper)
+	})
+	decode := convert("Decode", false, []uint32{1<<31 - 1, exponentGap}, func(to, from mem, c []vec) {
+		g.loadHalves(x, from, helper)
+		g.compute(bitAnd, magnitude, x, c[0])
+		g.compute(intMax, largest, largest, magnitude)
+		g.compute(bitXor, x, x, magnitude)
+		g.shift(result, magnitude, -2)
+		g.compute(intAdd, result, result, c[1])
+		g.keepIfPositive(result, result, magnitude)
+		g.compute(bitOr, result, result, x)
+		g.store(result, to)
+	})
+	return fmt.Sprintf("encode: %s, decode: %s", encode, decode)
+}

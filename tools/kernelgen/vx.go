@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// vx is the vector facility of s390x, with the single precision that z14 added. Go's assembler lacks that,
+// so it is encoded here. The comment beside the bytes is GNU's spelling, and a test holds the two against each other.
+type vx struct{ machine }
+
+func newVX() *vx {
+	return &vx{machine{
+		name: "vx", arch: "s390x", lanes: 4, vectors: 32, tileRows: 4, tileVectors: 4,
+		// The assembler keeps R10 and R11 for itself, but needs neither for what is written here.
+		registers: []gpr{"R1", "R2", "R3", "R4", "R5", "R6", "R7", "R8", "R9", "R12", "R11"},
+		move:      "MOVD", addTo: "ADD", assembly: &assembly{},
+	}}
+}
+
+// encode writes an instruction of the format VRR. Its masks are the nibble after the third register, the next byte, and the nibble after that.
+func (z *vx) encode(mnemonic string, opcode byte, masks [3]byte, suffix string, registers ...vec) {
+	var low [4]byte
+	var high byte
+	names := make([]string, len(registers))
+	for i, v := range registers {
+		low[i], high, names[i] = byte(v&15), high|byte(v>>4)<<(3-i), fmt.Sprintf("%%v%d", v)
+	}
+	z.emit("WORD $0xe7%02x%02x%02x; BYTE $0x%02x; BYTE $0x%02x // %s %s%s", low[0]<<4|low[1], low[2]<<4|masks[0],
+		masks[1], (low[3]|masks[2])<<4|high, opcode, mnemonic, strings.Join(names, ","), suffix)
+}
+
+// short is the mask that selects single precision, and javaMode the one with which a maximum passes NaN on.
+const (
+	short    = 2
+	javaMode = 1
+)
+
+func (z *vx) describe() machine                { return z.machine }
+func (z *vx) addMemory(r gpr, m mem)           { z.emit("ADD %v, %s", m, r) }
+func (z *vx) loadAddress(r gpr, symbol string) { z.emit("MOVD $%s(SB), %s", symbol, r) }
+func (z *vx) prefetch(mem)                     {}
+func (z *vx) leave()                           { z.emit("RET") }
+func (z *vx) load(v vec, m mem)                { z.emit("VL %v, V%d", m, v) }
+func (z *vx) store(v vec, m mem)               { z.emit("VST V%d, %v", v, m) }
+func (z *vx) broadcast(v vec, m mem)           { z.emit("VLREPF %v, V%d", m, v) }
+func (z *vx) loadScalar(v vec, m mem)          { z.broadcast(v, m) }
+func (z *vx) fmaScalar(sum, a, scalar vec)     { z.fma(sum, a, scalar) }
+func (z *vx) fma(sum, a, b vec)                { z.encode("vfmasb", 0x8F, [3]byte{short, 0, 0}, "", sum, a, b, sum) }
+func (z *vx) copyVector(to, from vec)          { z.emit("VLR V%d, V%d", from, to) }
+func (z *vx) squareRoot(to, a vec)             { z.encode("vfsqsb", 0xCE, [3]byte{0, 0, short}, "", to, a) }
+func (z *vx) prepareHalves(helper vec, _ bool) { z.emit("VZERO V%d", helper) }
+
+func (z *vx) branch(r gpr, ifZero bool, label string) {
+	z.emit("%s %s, $0, %s", map[bool]string{true: "CMPBEQ", false: "CMPBNE"}[ifZero], r, label)
+}
+
+func (z *vx) compute(op operation, to, a, b vec) {
+	arithmetic := func(mnemonic string, opcode byte) { z.encode(mnemonic, opcode, [3]byte{0, 0, short}, "", to, a, b) }
+	extreme := func(mnemonic string, opcode byte) {
+		z.encode(mnemonic, opcode, [3]byte{0, javaMode << 4, short}, ",1", to, a, b)
+	}
+	switch op {
+	case add:
+		arithmetic("vfasb", 0xE3)
+	case sub:
+		arithmetic("vfssb", 0xE2)
+	case mul:
+		arithmetic("vfmsb", 0xE7)
+	case div:
+		arithmetic("vfdsb", 0xE5)
+	case atLeast:
+		extreme("vfmaxsb", 0xEF)
+	case atMost:
+		extreme("vfminsb", 0xEE)
+	default:
+		mnemonics := map[operation]string{bitAnd: "VN", bitOr: "VO", bitXor: "VX", intAdd: "VAF", intMax: "VMXF", intMin: "VMNF"}
+		z.emit("%s V%d, V%d, V%d", mnemonics[op], a, b, to)
+	}
+}
+
+func (z *vx) shift(to, a vec, count int) {
+	z.emit("%s $%d, V%d, V%d", map[bool]string{true: "VESLF", false: "VESRLF"}[count > 0], max(count, -count), a, to)
+}
+
+func (z *vx) keepIfPositive(to, a, test vec) {
+	z.emit("VLCF V%d, V%d", test, test)
+	z.emit("VESRAF $31, V%d, V%d", test, test)
+	z.compute(bitAnd, to, a, test)
+}
+
+func (z *vx) loadHalves(v vec, m mem, zero vec) {
+	z.emit("VLREPG %v, V%d", m, v)
+	z.emit("VMRHH V%d, V%d, V%d", v, zero, v)
+}
+
+func (z *vx) storeHalves(v vec, m mem, _ vec) {
+	z.emit("VPKF V%d, V%d, V%d", v, v, v)
+	z.emit("VSTEG $0, V%d, %v", v, m)
+}
