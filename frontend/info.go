@@ -108,12 +108,10 @@ func parseType(text string) (tensor.DType, error) {
 		return 0, fmt.Errorf("%q is not a type; the usual ones are TF_FLOAT, TF_INT32, TF_INT64, TF_UINT8 and TF_BOOL", text)
 	}
 	if tfproto.DataType(number) == tfproto.DataType_DT_STRING {
-		return 0, errString
+		return 0, nil // Import refuses it, and can say where to cut the graph
 	}
 	return tfproto.DataType(number).DType()
 }
-
-var errString = errors.New("tensors of type TF_STRING are not supported; name the tensor that the graph decodes the string into")
 
 // ParseShape reads sizes such as "1, 224, 224, 3". -1, ? and None leave a size open.
 func ParseShape(text string) (tensor.Shape, error) {

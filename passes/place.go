@@ -7,7 +7,6 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
 
@@ -35,7 +34,7 @@ func Place(g *ir.Graph, placement Placement) error {
 }
 
 func place(g *ir.Graph, target machine.Target, placement Placement) {
-	exact := feedsRounding(g)
+	exact, vast := feedsRounding(g), meetsVastConstants(g)
 	for _, node := range g.Nodes {
 		if owner, ok := node.Op.(ops.Nested); ok {
 			for _, inner := range owner.Graphs() {
@@ -50,6 +49,8 @@ func place(g *ir.Graph, target machine.Target, placement Placement) {
 			node.Reason = "--keep-on-cpu names it"
 		case exact[node]:
 			node.Reason = "its result is rounded to whole numbers, which 16 bits would change"
+		case vast[node]:
+			node.Reason = "a constant beyond the range of DLFLOAT16, such as a mask, reaches it"
 		default:
 			node.Device, node.Reason = ir.NNPA, "NNPA can run it"
 		}
@@ -62,31 +63,6 @@ func place(g *ir.Graph, target machine.Target, placement Placement) {
 }
 
 func isMove(node *ir.Node) bool { _, ok := node.Op.(ops.Mover); return ok }
-
-// feedsRounding finds the elementwise arithmetic that ends in a whole number: sizes, indices, levels and dropout masks.
-func feedsRounding(g *ir.Graph) map[*ir.Node]bool {
-	exact := map[*ir.Node]bool{}
-	for _, node := range slices.Backward(g.Nodes) {
-		rounds := false
-		switch op := node.Op.(type) {
-		case ops.Unary:
-			rounds = op.Kind == ops.Floor || op.Kind == ops.Ceil || op.Kind == ops.Round
-		case ops.Binary:
-			rounds = op.Kind == ops.FloorDiv || op.Kind == ops.FloorMod
-		case ops.Cast:
-			rounds = tensors.IsInteger(op.To)
-		case ops.Select, ops.ScaleShift, ops.Mover:
-		default:
-			delete(exact, node)
-		}
-		for _, input := range node.Inputs {
-			if rounds || exact[node] {
-				exact[input.Node] = true
-			}
-		}
-	}
-	return exact
-}
 
 // releaseMoves keeps a move in sticks only between two ops that compute on NNPA. Elsewhere it would only round.
 func releaseMoves(g *ir.Graph) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
-	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/npy"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/wav"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/npy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/suggest"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"

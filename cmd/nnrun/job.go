@@ -13,8 +13,8 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
-	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/npy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/npy"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 )
 
-// onNNPA lists the ops whose arithmetic NNPA can do in its usual form. A test compiles a case of each to confirm it.
+// onNNPA lists the ops whose arithmetic NNPA can do in its usual form. docs/nnpa.md has the exceptions.
 var onNNPA = strings.Fields(`Add AddN AddV2 AvgPool AvgPool3D BatchMatMul BatchMatMulV2 BatchMatMulV3 BatchNormWithGlobalNormalization
 	BiasAdd BlockLSTM BlockLSTMV2 ClipByValue Conv2D Conv2DBackpropInput Conv3D Conv3DBackpropInputV2 Div Einsum Exp FusedBatchNorm
 	FusedBatchNormV2 FusedBatchNormV3 GRUBlockCell LSTMBlockCell LeakyRelu Log LogSoftmax MatMul MaxPool MaxPool3D MaxPoolV2 Maximum Mean

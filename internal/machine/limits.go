@@ -19,6 +19,9 @@ const (
 	PageSticks    = 32
 )
 
+// LargestDLFloat is the largest number that NNPA has.
+const LargestDLFloat = 8573157376
+
 // maxStickBytes keeps tensors whose padding dwarfs them off NNPA. It is below the machine's own limit of 4 GiB.
 const maxStickBytes = 1 << 30
 

@@ -42,13 +42,14 @@ func (x DataType) DType() (tensor.DType, error) {
 func (x DataType) InfoName() string { return "TF_" + strings.TrimPrefix(x.String(), "DT_") }
 
 // DataTypeOf gives TensorFlow's type for ours.
+// What has no type of ours was declared as a string.
 func DataTypeOf(dtype tensor.DType) DataType {
 	for _, pair := range dtypes {
 		if pair.ours == dtype {
 			return pair.theirs
 		}
 	}
-	return DataType_DT_INVALID
+	return DataType_DT_STRING
 }
 
 // Sizes gives a shape of known rank.

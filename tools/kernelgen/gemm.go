@@ -140,3 +140,19 @@ func (t tile) finish() {
 	t.set(t.spare, t.field("out"))
 	t.eachRow("out", t.store)
 }
+
+// peak is the fastest that a core can multiply and add.
+func (g *generator) peak() string {
+	const sums = 12
+	return "peak: " + g.function("Peak", "mapArgs", func() {
+		for v := range vec(sums + 1) {
+			g.zero(v)
+		}
+		g.set(g.spare, g.field("rows"))
+		g.loop(g.spare, func() {
+			for v := range vec(sums) {
+				g.fma(v, sums, sums)
+			}
+		})
+	})
+}

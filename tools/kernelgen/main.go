@@ -37,7 +37,7 @@ func generate() (map[string][]byte, error) {
 		g.line(header + "#include \"go_asm.h\"\n#include \"textflag.h\"")
 		fields := []string{
 			fmt.Sprintf("name: %q, lanes: %d, tileRows: %d, tileVectors: %d", g.name, g.lanes, g.tileRows, g.tileVectors),
-			g.gemms(), g.maps(), g.folds(), g.windows(), g.conversions(), g.transforms(),
+			g.gemms(), g.maps(), g.folds(), g.windows(), g.conversions(), g.transforms(), g.peak(),
 		}
 		g.constantTable()
 		stubs, err := format.Source(fmt.Appendf(nil, "%spackage kernel\n\nvar %sSet = Set{\n%s,\n}\n\n%s",

@@ -54,6 +54,7 @@ var avx2Set = Set{
 		{avx2Input4x5, avx2Output4x5},
 		{avx2Input2x7, avx2Output2x7},
 	},
+	peak: avx2Peak,
 }
 
 //go:noescape
@@ -247,3 +248,6 @@ func avx2Input2x7(args *transformArgs)
 
 //go:noescape
 func avx2Output2x7(args *transformArgs)
+
+//go:noescape
+func avx2Peak(args *mapArgs)

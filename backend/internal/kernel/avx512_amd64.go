@@ -54,6 +54,7 @@ var avx512Set = Set{
 		{avx512Input4x5, avx512Output4x5},
 		{avx512Input2x7, avx512Output2x7},
 	},
+	peak: avx512Peak,
 }
 
 //go:noescape
@@ -283,3 +284,6 @@ func avx512Input2x7(args *transformArgs)
 
 //go:noescape
 func avx512Output2x7(args *transformArgs)
+
+//go:noescape
+func avx512Peak(args *mapArgs)

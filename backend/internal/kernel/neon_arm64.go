@@ -54,6 +54,7 @@ var neonSet = Set{
 		{neonInput4x5, neonOutput4x5},
 		{neonInput2x7, neonOutput2x7},
 	},
+	peak: neonPeak,
 }
 
 //go:noescape
@@ -283,3 +284,6 @@ func neonInput2x7(args *transformArgs)
 
 //go:noescape
 func neonOutput2x7(args *transformArgs)
+
+//go:noescape
+func neonPeak(args *mapArgs)

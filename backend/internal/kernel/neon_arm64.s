@@ -10693,6 +10693,39 @@ l2:
 	CBNZ R1, l1
 	RET
 
+TEXT ·neonPeak(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
+	WORD $0x6e211c21 // eor v1.16b, v1.16b, v1.16b
+	WORD $0x6e221c42 // eor v2.16b, v2.16b, v2.16b
+	WORD $0x6e231c63 // eor v3.16b, v3.16b, v3.16b
+	WORD $0x6e241c84 // eor v4.16b, v4.16b, v4.16b
+	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
+	WORD $0x6e261cc6 // eor v6.16b, v6.16b, v6.16b
+	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
+	WORD $0x6e281d08 // eor v8.16b, v8.16b, v8.16b
+	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
+	WORD $0x6e2a1d4a // eor v10.16b, v10.16b, v10.16b
+	WORD $0x6e2b1d6b // eor v11.16b, v11.16b, v11.16b
+	WORD $0x6e2c1d8c // eor v12.16b, v12.16b, v12.16b
+	MOVD mapArgs_rows(R0), R1
+l1:
+	VFMLA V12.S4, V12.S4, V0.S4
+	VFMLA V12.S4, V12.S4, V1.S4
+	VFMLA V12.S4, V12.S4, V2.S4
+	VFMLA V12.S4, V12.S4, V3.S4
+	VFMLA V12.S4, V12.S4, V4.S4
+	VFMLA V12.S4, V12.S4, V5.S4
+	VFMLA V12.S4, V12.S4, V6.S4
+	VFMLA V12.S4, V12.S4, V7.S4
+	VFMLA V12.S4, V12.S4, V8.S4
+	VFMLA V12.S4, V12.S4, V9.S4
+	VFMLA V12.S4, V12.S4, V10.S4
+	VFMLA V12.S4, V12.S4, V11.S4
+	ADD $-1, R1
+	CBNZ R1, l1
+	RET
+
 
 DATA constants<>+0(SB)/4, $0xc2af0000 // -87.5
 DATA constants<>+4(SB)/4, $0x42b20000 // 89

@@ -26,6 +26,8 @@ type Set struct {
 	windows        [3][4]func(*windowArgs)
 	encode, decode func(*mapArgs)
 	transforms     [][2]func(*transformArgs)
+	// peak does 12 independent vector multiply-adds for each of its rows, and nothing else. Benchmarks compare with it.
+	peak func(*mapArgs)
 }
 
 const maxLanes = 16

@@ -52,6 +52,7 @@ var vxSet = Set{
 		{vxInput4x5, vxOutput4x5},
 		{vxInput2x7, vxOutput2x7},
 	},
+	peak: vxPeak,
 }
 
 //go:noescape
@@ -257,3 +258,6 @@ func vxInput2x7(args *transformArgs)
 
 //go:noescape
 func vxOutput2x7(args *transformArgs)
+
+//go:noescape
+func vxPeak(args *mapArgs)

@@ -6408,6 +6408,39 @@ l2:
 	CMPBNE R2, $0, l1
 	RET
 
+TEXT ·vxPeak(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	VX V0, V0, V0
+	VX V1, V1, V1
+	VX V2, V2, V2
+	VX V3, V3, V3
+	VX V4, V4, V4
+	VX V5, V5, V5
+	VX V6, V6, V6
+	VX V7, V7, V7
+	VX V8, V8, V8
+	VX V9, V9, V9
+	VX V10, V10, V10
+	VX V11, V11, V11
+	VX V12, V12, V12
+	MOVD mapArgs_rows(R1), R2
+l1:
+	WORD $0xe70cc200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v12,%v0
+	WORD $0xe71cc200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v12,%v12,%v1
+	WORD $0xe72cc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v12,%v12,%v2
+	WORD $0xe73cc200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v12,%v12,%v3
+	WORD $0xe74cc200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v12,%v12,%v4
+	WORD $0xe75cc200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v12,%v12,%v5
+	WORD $0xe76cc200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v12,%v6
+	WORD $0xe77cc200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v12,%v12,%v7
+	WORD $0xe78cc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v12,%v12,%v8
+	WORD $0xe79cc200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v12,%v12,%v9
+	WORD $0xe7acc200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v12,%v10
+	WORD $0xe7bcc200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v12,%v12,%v11
+	ADD $-1, R2
+	CMPBNE R2, $0, l1
+	RET
+
 
 DATA constants<>+0(SB)/4, $0xc2af0000 // -87.5
 DATA constants<>+4(SB)/4, $0x42b20000 // 89

@@ -42,13 +42,14 @@ func chunks(data []byte) (f format, samples []byte, err error) {
 	kind, reader, err := riff.NewReader(bytes.NewReader(data))
 	for err == nil && kind == (riff.FourCC{'W', 'A', 'V', 'E'}) {
 		var id riff.FourCC
+		var length uint32
 		var chunk io.Reader
-		switch id, _, chunk, err = reader.Next(); {
+		switch id, length, chunk, err = reader.Next(); {
 		case err != nil:
 		case string(id[:]) == "fmt ":
 			err = binary.Read(chunk, binary.LittleEndian, &f)
 		case string(id[:]) == "data" && f.Channels > 0:
-			if samples, err = io.ReadAll(chunk); err == nil {
+			if samples, err = io.ReadAll(chunk); err == nil && len(samples) == int(length) {
 				return f, samples, nil
 			}
 		}

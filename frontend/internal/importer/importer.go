@@ -116,7 +116,13 @@ func (im *importer) main(request Request) *ir.Graph {
 		outputNames = append(outputNames, canonical(output.Name))
 	}
 	results := im.run(newBody(index, fed, outputNames, nil), valuesOf(arguments...))
-	build.Check(report(results))
+	if err := report(results); err != nil {
+		open := slices.ContainsFunc(inputs, func(v *ir.Value) bool { return !v.Shape.Static() })
+		if open && strings.Contains(err.Error(), "-1") && !strings.Contains(err.Error(), "--shape") {
+			err = fmt.Errorf("%w; -1 is a size that an input leaves open, which --shape can fix", err)
+		}
+		build.Check(err)
+	}
 	g := im.Graph(inputs, im.outputs(request.Outputs, results))
 	g.InputNames, g.OutputNames = inputNames, outputNames
 	return g

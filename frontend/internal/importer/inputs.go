@@ -47,8 +47,8 @@ func (im *importer) declaredShape(def *tfproto.NodeDef) (tensor.Shape, bool) {
 
 // input checks what the user says of an input against the graph.
 func (im *importer) input(def *tfproto.NodeDef, name string, t ir.Type) *ir.Value {
-	if declared := declaredType(def); declared == tfproto.DataType_DT_STRING {
-		build.Fail("it is a string in the graph, and strings are not supported; %s", im.cutAdvice(def))
+	if declared := declaredType(def); declared == tfproto.DataType_DT_STRING || declared == tfproto.DataType_DT_INVALID && t.DType == 0 {
+		build.Fail("it is a string, and strings are not supported; %s", im.cutAdvice(def))
 	} else if declared != tfproto.DataType_DT_INVALID && name == def.GetName() {
 		dtype, err := declared.DType()
 		build.Check(err)
@@ -60,7 +60,7 @@ func (im *importer) input(def *tfproto.NodeDef, name string, t ir.Type) *ir.Valu
 		build.Fail("it is declared with the shape %v, and has %v in the graph; correct the .info file or --shape", t.Shape, shape)
 	}
 	if t.DType.Size() == 0 {
-		build.Fail("it has no type")
+		build.Fail("its type must be one of numbers")
 	}
 	build.Check(limits.CheckTensor(t.DType, t.Shape))
 	return &ir.Value{Type: t}
@@ -88,7 +88,7 @@ func (im *importer) cutAdvice(source *tfproto.NodeDef) string {
 // pinned makes the constant that --set gives.
 func (im *importer) pinned(def *tfproto.NodeDef, t *ir.Type, text string) *ir.Value {
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("[], \t", r) })
-	if t == nil {
+	if t == nil || t.DType == 0 {
 		if declaredType(def) == tfproto.DataType_DT_INVALID {
 			build.Fail("it is a %s, and not a placeholder; list it in the .info file to give its type", def.GetOp())
 		}

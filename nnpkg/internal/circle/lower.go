@@ -234,10 +234,9 @@ func (s *subgraph) checkONE(node *ir.Node, onert kernel) {
 	if _, ok := node.Op.(ops.Select); ok {
 		data = node.Inputs[1]
 	}
-	gather, _ := node.Op.(ops.Gather)
 	letter, plain := typeLetters[data.DType]
 	switch {
-	case onert.types == "" || gather.BatchDims > 0:
+	case onert.types == "":
 		intern(&s.BeyondONE, node.Op.Name())
 	case plain && !strings.Contains(onert.types, letter) || !plain && data.DType != tensor.Uint8:
 		intern(&s.BeyondONE, fmt.Sprintf("%s of %v", node.Op.Name(), data.DType))

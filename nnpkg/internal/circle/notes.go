@@ -52,5 +52,7 @@ var composites = map[string]func([]byte) (ir.Op, error){
 	"Unary": decodeAs[ops.Unary], "Binary": decodeAs[ops.Binary], "Select": decodeAs[ops.Select],
 	"ScaleShift": decodeAs[ops.ScaleShift], "LayerNorm": decodeAs[ops.LayerNorm], "Recurrent": decodeAs[ops.Recurrent],
 	"Conv": decodeAs[ops.Conv], "Depthwise": decodeAs[ops.Depthwise], "MatMul": decodeAs[ops.MatMul], "Reduce": decodeAs[ops.Reduce],
-	"Slice": decodeAs[ops.Slice], "Pad": decodeAs[ops.Pad], "Update": decodeAs[ops.Update],
+	"Transpose": decodeAs[ops.Transpose], "StridedSlice": decodeAs[ops.StridedSlice], "Concat": decodeAs[ops.Concat],
+	"Tile": decodeAs[ops.Tile], "BroadcastTo": decodeAs[ops.BroadcastTo],
+	"Slice": decodeAs[ops.Slice], "Gather": decodeAs[ops.Gather], "Pad": decodeAs[ops.Pad], "Update": decodeAs[ops.Update],
 }

@@ -12,6 +12,9 @@ import (
 
 // spell writes a node with plainer ops where circle has no operator for it, or ONE's runtime no kernel. It gives nil otherwise.
 func spell(b *build.Builder, node *ir.Node) []*ir.Value {
+	if mover, ok := node.Op.(ops.Mover); ok && node.Outputs[0].DType == tensor.Complex64 {
+		return spellComplexMove(b, mover, node)
+	}
 	var v *ir.Value
 	switch in := node.Inputs; op := node.Op.(type) {
 	case ops.Recurrent:
@@ -47,6 +50,8 @@ func spell(b *build.Builder, node *ir.Node) []*ir.Value {
 		v = spellReduce(b, op, in[0])
 	case ops.Slice:
 		v = spellSlice(b, in, node.Outputs[0].Shape)
+	case ops.Gather:
+		v = spellGather(b, op, in[0], in[1])
 	case ops.Pad:
 		v = spellPad(b, in)
 	case ops.Update:
@@ -56,6 +61,24 @@ func spell(b *build.Builder, node *ir.Node) []*ir.Value {
 		return nil
 	}
 	return []*ir.Value{v}
+}
+
+// spellComplexMove moves the real and the imaginary parts apart, since other runtimes can only reshape complex numbers.
+func spellComplexMove(b *build.Builder, op ops.Mover, node *ir.Node) []*ir.Value {
+	if _, reshapes := op.(ops.Reshape); reshapes {
+		return nil
+	}
+	var parts [2]*ir.Value
+	for part := range parts {
+		in := slices.Clone(node.Inputs)
+		for i, v := range in {
+			if v.DType == tensor.Complex64 {
+				in[i] = b.Pick(b.One(ops.Bitcast{To: tensor.Float32}, v), -1, part)
+			}
+		}
+		parts[part] = b.One(node.Op, in...)
+	}
+	return b.Op(ops.Bitcast{To: tensor.Complex64}, b.Stack(-1, parts[:]...))
 }
 
 func spellUnary(b *build.Builder, kind ops.UnaryKind, x *ir.Value) *ir.Value {
@@ -145,6 +168,22 @@ func spellSlice(b *build.Builder, in []*ir.Value, out tensor.Shape) *ir.Value {
 		return x
 	}
 	return b.One(ops.StridedSlice{EndMask: open}, x, in[1], b.Ints(end...), b.Ints(slices.Repeat([]int{1}, rank)...))
+}
+
+// spellGather does without batch_dims, which ONE's runtime silently ignores: each batch's indices get an offset.
+func spellGather(b *build.Builder, op ops.Gather, x, indices *ir.Value) *ir.Value {
+	if op.BatchDims == 0 {
+		return nil
+	}
+	between, indexAxes := op.Axis-op.BatchDims, len(indices.Shape)-op.BatchDims
+	x = b.MoveAxis(x, op.Axis, op.BatchDims)
+	sizes := b.Sizes(x)
+	batch := slices.Clip(sizes[:op.BatchDims])
+	starts := b.ReshapeTo(b.Mul(b.Iota(b.Product(batch...)), sizes[op.BatchDims]), append(batch, slices.Repeat([]*ir.Value{b.Ints(1)}, indexAxes)...)...)
+	rows := b.ReshapeTo(x, append([]*ir.Value{b.Product(sizes[:op.BatchDims+1]...)}, sizes[op.BatchDims+1:]...)...)
+	gathered := b.Gather(rows, 0, b.Add(b.Cast(indices, tensor.Int32), starts))
+	axes, after := ops.Axes(len(gathered.Shape)), op.BatchDims+indexAxes
+	return b.Transpose(gathered, slices.Concat(axes[:op.BatchDims], axes[after:][:between], axes[op.BatchDims:after], axes[after+between:])...)
 }
 
 func spellPad(b *build.Builder, in []*ir.Value) *ir.Value {

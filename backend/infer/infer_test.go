@@ -1,0 +1,217 @@
+package infer
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tf2nnpkg/tf2nnpkg"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+func compiled(t testing.TB, c testcase.Case) string {
+	options := tf2nnpkg.Options{Output: t.TempDir(), PlaceAll: true}
+	options.GraphDef, options.Info = c.Files(t)
+	summary, err := tf2nnpkg.Compile(t.Context(), options)
+	require.NoError(t, err)
+	return summary.Package
+}
+
+// withSession runs f on a system of its own, whose machine tune may change.
+func withSession(t *testing.T, config Config, tune func(*System), dir string, f func(*Session)) {
+	system, err := Init(config)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, system.Shutdown(context.Background())) }()
+	if tune != nil {
+		tune(system)
+	}
+	model, err := system.Open(t.Context(), dir)
+	require.NoError(t, err)
+	session, err := model.NewSession()
+	require.NoError(t, err)
+	f(session)
+}
+
+func TestWhatExceedsALimitIsSplit(t *testing.T) {
+	for _, c := range testcase.All(t, "dense", "matmul_wide", "matmul_tall", "batch_matmul_adjoint", "conv_large_image", "leaky_relu", "swish", "conv_bias_relu6") {
+		var reports []Report
+		for _, limit := range []int{32768, 64} {
+			withSession(t, Config{Device: Emulator}, func(s *System) { s.capabilities = isa.Z16(limit) }, compiled(t, c), func(s *Session) {
+				outputs, err := s.Run(t.Context(), c.Inputs...)
+				require.NoError(t, err)
+				c.Check(t, outputs, true)
+				reports = append(reports, s.Report())
+			})
+		}
+		require.Empty(t, reports[1].Fallbacks, c.Name)
+		require.Equal(t, reports[0].Conversions, reports[1].Conversions, c.Name)
+		require.Equal(t, c.Name != "swish" && c.Name != "conv_bias_relu6", reports[1].Instructions > reports[0].Instructions, c.Name)
+	}
+}
+
+func TestEveryCaseOnASmallMachine(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs every case once more")
+	}
+	for _, c := range testcase.All(t) {
+		withSession(t, Config{Device: Emulator}, func(s *System) { s.capabilities = isa.Z16(64) }, compiled(t, c), func(s *Session) {
+			outputs, err := s.Run(t.Context(), c.Inputs...)
+			require.NoError(t, err, c.Name)
+			c.Check(t, outputs, true)
+			for _, fallback := range s.Report().Fallbacks {
+				require.NotRegexp(t, "refused|do not fit", fallback.Reason, c.Name)
+			}
+		})
+	}
+}
+
+func TestFaintInputsFallBack(t *testing.T) {
+	c := testcase.Named(t, "dlfloat16_fingerprint")
+	for _, array := range slices.Concat(c.Inputs, c.Expected) { // the graph is linear
+		for i := range tensors.F32(array) {
+			tensors.F32(array)[i] *= 0x1p-40
+		}
+	}
+	withSession(t, Config{Device: Emulator}, nil, compiled(t, c), func(s *Session) {
+		outputs, err := s.Run(t.Context(), c.Inputs...)
+		require.NoError(t, err)
+		require.Equal(t, c.Expected[0].Bytes(), outputs[0].Bytes())
+		require.Contains(t, s.Report().Fallbacks[0].Reason, "below the range")
+	})
+}
+
+var models = []string{"block_dense", "block_residuals", "block_inverted_residual", "block_branches", "attention_masked", "keras_stack", "embedding", "layer_norm"}
+
+func TestWarmRunsAllocateNothing(t *testing.T) {
+	for _, c := range testcase.All(t, models...) {
+		for _, device := range []Device{CPU, Emulator} {
+			withSession(t, Config{Device: device, Threads: 1}, nil, compiled(t, c), func(s *Session) {
+				require.Zero(t, testing.AllocsPerRun(3, func() {
+					if _, err := s.Run(t.Context(), c.Inputs...); err != nil {
+						t.Fatal(err)
+					}
+				}), "%s on %s", c.Name, device)
+			})
+		}
+	}
+}
+
+// batchOf repeats the first image of a case, whose results are then the first repeated.
+func batchOf(c testcase.Case, count int) testcase.Case {
+	repeat := func(t *tensor.Tensor) []*tensor.Tensor {
+		return []*tensor.Tensor{tensors.Wrap(t.DType(), append(tensor.Shape{count}, t.Shape()[1:]...), slices.Repeat(t.Bytes(), count))}
+	}
+	c.Inputs, c.Expected = repeat(c.Inputs[0]), repeat(c.Expected[0])
+	return c
+}
+
+func TestResultsDoNotDependOnTheThreads(t *testing.T) {
+	for _, c := range append(testcase.All(t, models...), batchOf(testcase.Digits(t), 5)) {
+		dir := compiled(t, c)
+		for _, device := range []Device{CPU, Emulator} {
+			var first []byte
+			for _, threads := range []int{1, 2, 7} {
+				withSession(t, Config{Device: device, Threads: threads}, nil, dir, func(s *Session) {
+					outputs, err := s.Run(t.Context(), c.Inputs...)
+					require.NoError(t, err)
+					if first == nil {
+						first = slices.Clone(outputs[0].Bytes())
+					}
+					require.Equal(t, first, outputs[0].Bytes(), "%s on %s", c.Name, device)
+				})
+			}
+		}
+	}
+}
+
+func TestManyGoroutinesAndShapesShareAModel(t *testing.T) {
+	digits, goroutines := testcase.Digits(t), runtime.NumGoroutine()
+	model, err := OpenFS(t.Context(), os.DirFS(compiled(t, digits)))
+	require.NoError(t, err)
+	require.Equal(t, []Info{{"image", tensor.Float32, tensor.Shape{-1, 28, 28, 1}}}, model.Inputs())
+	var callers sync.WaitGroup
+	results := make([][]*tensor.Tensor, 4*2*keptPrograms)
+	for caller := range 4 {
+		callers.Go(func() {
+			for i := caller; i < len(results); i += 4 {
+				var err error
+				results[i], err = model.Run(t.Context(), batchOf(digits, i%7).Inputs...)
+				assert.NoError(t, err)
+			}
+		})
+	}
+	callers.Wait()
+	require.NoError(t, model.Close())
+	for i, outputs := range results {
+		batchOf(digits, i%7).Check(t, outputs, false)
+	}
+	_, err = model.Run(t.Context(), digits.Inputs...)
+	require.ErrorIs(t, err, ErrClosed)
+	require.NoError(t, model.Close())
+	require.Nil(t, process.system)
+	require.LessOrEqual(t, runtime.NumGoroutine(), goroutines+1) // the one that shut it down may not have returned yet
+}
+
+func TestOneSystemForTheProcess(t *testing.T) {
+	first, err := Init(Config{Device: CPU, Threads: 2})
+	require.NoError(t, err)
+	second, err := Init(Config{Device: CPU, Threads: 2})
+	require.NoError(t, err)
+	require.Same(t, first, second)
+	_, err = Init(Config{Device: Emulator, Threads: 2})
+	require.ErrorContains(t, err, "until it is shut down")
+
+	c := testcase.Named(t, "relu")
+	model, err := first.Open(t.Context(), compiled(t, c))
+	require.NoError(t, err)
+	require.NoError(t, first.Shutdown(t.Context()))
+	_, err = model.Run(t.Context(), c.Inputs...)
+	require.NoError(t, err)
+	require.NoError(t, second.Shutdown(t.Context()))
+	_, err = model.Run(t.Context(), c.Inputs...)
+	require.ErrorIs(t, err, ErrClosed)
+	require.ErrorIs(t, second.Shutdown(t.Context()), ErrClosed)
+}
+
+func TestErrorsOfARun(t *testing.T) {
+	ints := func(shape tensor.Shape, values ...int) *tensor.Tensor {
+		return tensors.FromInts(tensor.Int32, shape, values...)
+	}
+	image := testcase.Named(t, "gather_axis").Inputs[0]
+	for _, test := range []struct {
+		name   string
+		inputs []*tensor.Tensor
+		want   string
+	}{
+		{"relu", nil, `takes 1 inputs, ["in0"]`},
+		{"relu", []*tensor.Tensor{nil}, `input "in0" is <nil>`},
+		{"relu", []*tensor.Tensor{ints(tensor.Shape{2})}, `input "in0" is int32[2], and the model takes float32[3, 5, 7]`},
+		{"gather_axis", []*tensor.Tensor{image, ints(tensor.Shape{2, 3}, 0, 13)}, `node "GatherV2" (Gather): index 13 is not in [0, 13)`},
+		{"slice_fed_index", []*tensor.Tensor{image, ints(nil, 11)}, "lies outside"},
+		{"int32_floor_div_mod", []*tensor.Tensor{ints(tensor.Shape{5, 7}), ints(tensor.Shape{7})}, "division by zero"},
+		{"loop_overrun", []*tensor.Tensor{ints(nil, 4)}, "a list is written at index 3, and has 3 elements"},
+		{"ranges", []*tensor.Tensor{ints(nil, 100_000_000)}, "--max-memory"},
+	} {
+		withSession(t, Config{Device: CPU, MaxMemory: 1 << 20}, nil, compiled(t, testcase.Named(t, test.name)), func(s *Session) {
+			_, err := s.Run(t.Context(), test.inputs...)
+			require.ErrorContains(t, err, test.want)
+		})
+	}
+	digits := testcase.Digits(t)
+	withSession(t, Config{Device: CPU, MaxMemory: 4 << 20}, nil, compiled(t, digits), func(s *Session) {
+		_, err := s.Run(t.Context(), batchOf(digits, 100).Inputs...)
+		require.ErrorContains(t, err, "the limit is 4 MiB")
+		outputs, err := s.Run(t.Context(), digits.Inputs...)
+		require.NoError(t, err)
+		digits.Check(t, outputs, false)
+	})
+}

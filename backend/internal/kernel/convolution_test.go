@@ -1,0 +1,141 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// problem is a convolution, with pixels that lie further apart than their channels.
+type problem struct {
+	Geometry
+	in, out      Image
+	filter, bias []float32
+	finish       Finish
+}
+
+func randomImage(r *rand.Rand, count, height, width, channels int) Image {
+	stride := channels + pick(r, 0, 0, 5)
+	return Image{Matrix(random(r, count*height*width*stride), stride), count, height, width, channels}
+}
+
+func newProblem(r *rand.Rand, g Geometry, inputs, outputs int) problem {
+	size := [2]int{1 + r.IntN(13), 1 + r.IntN(13)}
+	var whole [2]int
+	for axis := range size {
+		g.Pad[axis] = r.IntN(g.Kernel[axis])
+		whole[axis] = max(g.reach(axis, size[axis])-g.Pad[axis]-r.IntN(g.Kernel[axis]), 1)
+	}
+	count := 1 + r.IntN(2)
+	p := problem{Geometry: g, in: randomImage(r, count, whole[0], whole[1], inputs), out: randomImage(r, count, size[0], size[1], outputs), bias: random(r, outputs)}
+	p.filter = random(r, outputs*g.Kernel[0]*g.Kernel[1]*inputs)
+	for i := range p.filter {
+		p.filter[i] /= float32(math.Sqrt(float64(len(p.filter) / outputs)))
+	}
+	residual := Matrix(random(r, p.out.Pixels()*outputs), outputs)
+	leaky := Unbounded
+	leaky.Slope = 0.1
+	p.finish = pick(r, Plain, Finish{Params: Params{0, 1.5, 1}, Before: residual}, Finish{Params: leaky, After: residual})
+	return p
+}
+
+func randomGeometry(r *rand.Rand) Geometry {
+	return pick(r, Pointwise, Geometry{
+		Kernel: [2]int{1 + r.IntN(3), 1 + r.IntN(4)}, Stride: [2]int{1 + r.IntN(2), 1 + r.IntN(3)}, Dilation: [2]int{1 + r.IntN(2), pick(r, 1, 1, 3)},
+	})
+}
+
+// byDefinition computes the convolution one product at a time.
+func (p *problem) byDefinition() []float32 {
+	result := slices.Clone(p.out.Data)
+	for pixel := range p.out.Pixels() {
+		n, oy, ox := pixel/(p.out.Height*p.out.Width), pixel/p.out.Width%p.out.Height, pixel%p.out.Width
+		for o, sum := range p.bias {
+			for tap := range p.Kernel[0] * p.Kernel[1] {
+				y, x := oy*p.Stride[0]+tap/p.Kernel[1]*p.Dilation[0]-p.Pad[0], ox*p.Stride[1]+tap%p.Kernel[1]*p.Dilation[1]-p.Pad[1]
+				for c := 0; y >= 0 && x >= 0 && y < p.in.Height && x < p.in.Width && c < p.in.Channels; c++ {
+					sum += p.in.Data[((n*p.in.Height+y)*p.in.Width+x)*p.in.Stride+c] * p.filter[(o*p.Kernel[0]*p.Kernel[1]+tap)*p.in.Channels+c]
+				}
+			}
+			result[pixel*p.out.Stride+o] = p.finish.apply(sum, pixel, o)
+		}
+	}
+	return result
+}
+
+func (p *problem) freshOutput() Image {
+	out := p.out
+	out.Data = slices.Clone(out.Data)
+	return out
+}
+
+func (p *problem) convolution(team *Team) *Convolution {
+	depth := len(p.filter) / p.out.Channels
+	weights := team.NewPacked(make([]float32, team.PackedSize(depth, p.out.Channels)), depth, p.out.Channels)
+	for panel := range weights.Panels() {
+		weights.Fill(panel, p.filter, 1, depth)
+	}
+	return &Convolution{In: p.in, Out: p.freshOutput(), Geometry: p.Geometry, Weights: weights, Start: Matrix(p.bias, 0), Finish: p.finish}
+}
+
+func (p *problem) winograd(team *Team, tiling Tiling) *Winograd {
+	filters := NewFilters(team, tiling, make([]float32, tiling.Size(team.Set, p.in.Channels, p.out.Channels)), p.filter, p.in.Channels, p.out.Channels)
+	return &Winograd{In: p.in, Out: p.freshOutput(), Pad: p.Pad, Filters: filters, Bias: p.bias, Finish: p.finish}
+}
+
+func TestConvolutionMatchesItsDefinitionOnAnyThreads(t *testing.T) {
+	eachSet(t, 50, func(t *testing.T, team *Team, r *rand.Rand) {
+		p := newProblem(r, randomGeometry(r), pick(r, 1, 3, 17, 70), pick(r, 1, 7, 16, 1+r.IntN(90)))
+		if p.Kernel == Pointwise.Kernel && r.IntN(3) == 0 {
+			p = newProblem(r, Pointwise, 2*maxDepth+r.IntN(9), 1+r.IntN(40))
+		}
+		shared, alone := p.convolution(team), p.convolution(team)
+		shared.Run(team)
+		alone.Run(NewTeam(NewPool(1), team.Set))
+		requireClose(t, p.byDefinition(), shared.Out.Data, 2e-5, p.Geometry)
+		require.Equal(t, alone.Out.Data, shared.Out.Data)
+	})
+}
+
+func TestWinogradMatchesTheDefinitionOnAnyThreads(t *testing.T) {
+	eachSet(t, 25, func(t *testing.T, team *Team, r *rand.Rand) {
+		s := pick(r, schemes...)
+		tiling := pick(r, Tiling{s, s}, Tiling{s, noScheme}, Tiling{noScheme, s}, Tiling{schemes[0], schemes[1]})
+		if tiling.down.taps*tiling.across.taps > 25 {
+			return
+		}
+		g := Pointwise
+		g.Kernel = [2]int{tiling.down.taps, tiling.across.taps}
+		p := newProblem(r, g, pick(r, 8, 19, 32), pick(r, 3, 32, 200))
+		shared, alone := p.winograd(team, tiling), p.winograd(team, tiling)
+		require.True(t, shared.Run(team))
+		require.True(t, alone.Run(NewTeam(NewPool(1), team.Set)))
+		requireClose(t, p.byDefinition(), shared.Out.Data, 2e-4, g)
+		require.Equal(t, alone.Out.Data, shared.Out.Data)
+
+		if y, x := r.IntN(p.in.Height), r.IntN(p.in.Width); y+p.Pad[0] < g.reach(0, p.out.Height) && x+p.Pad[1] < g.reach(1, p.out.Width) {
+			p.in.Data[(y*p.in.Width+x)*p.in.Stride+r.IntN(p.in.Channels)] = float32(math.Inf(1))
+			require.False(t, shared.Run(team), "an infinity must be noticed")
+		}
+	})
+}
+
+func TestWindowsMatchTheirTwins(t *testing.T) {
+	twin := NewTeam(NewPool(1), Portable)
+	eachSet(t, 120, func(t *testing.T, team *Team, r *rand.Rand) {
+		channels := pick(r, 1, 8, 1+r.IntN(150))
+		p := newProblem(r, randomGeometry(r), channels, channels)
+		want := Window{Kind: pick(r, Weighted, Average, Peak), In: p.in, Out: p.freshOutput(), Geometry: p.Geometry}
+		if want.Kind == Weighted {
+			want.Weights, want.Bias, want.Bounds = random(r, p.Kernel[0]*p.Kernel[1]*channels), p.bias, pick(r, Unbounded, Params{0, 2, 1})
+		}
+		got := want
+		got.Out = p.freshOutput()
+		want.Run(twin)
+		got.Run(team)
+		requireClose(t, want.Out.Data, got.Out.Data, 1e-5, p.Geometry)
+	})
+}

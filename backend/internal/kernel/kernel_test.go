@@ -1,0 +1,166 @@
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func newTeam(t testing.TB, set *Set, threads int) *Team {
+	pool := NewPool(threads)
+	t.Cleanup(pool.Close)
+	return NewTeam(pool, set)
+}
+
+// eachSet runs a seeded test many times on each set that the host has.
+func eachSet(t *testing.T, rounds int, test func(t *testing.T, team *Team, r *rand.Rand)) {
+	for _, set := range Available() {
+		t.Run(set.name, func(t *testing.T) {
+			team, r := newTeam(t, set, 3), rand.New(rand.NewPCG(1, 2))
+			for range rounds {
+				test(t, team, r)
+			}
+		})
+	}
+}
+
+func random(r *rand.Rand, count int) []float32 {
+	values := make([]float32, count)
+	for i := range values {
+		values[i] = 4*r.Float32() - 2
+	}
+	return values
+}
+
+func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+// requireClose holds every element, those between the rows of a result too, against its twin's.
+func requireClose(t *testing.T, want, got []float32, tolerance float64, what any) {
+	t.Helper()
+	for i, x := range want {
+		if y := got[i]; x != y && (x == x || y == y) && !(math.Abs(float64(x-y)) <= tolerance*max(1, math.Abs(float64(x)))) {
+			require.Fail(t, "the twins differ", "%+v: element %d is %v, and not %v", what, i, y, x)
+		}
+	}
+}
+
+var inputCounts = map[Function]int{
+	Add: 2, Sub: 2, Mul: 2, Div: 2, Maximum: 2, Minimum: 2, SquaredDifference: 2, ExpOfDifference: 2, MulAdd: 3, Normalize: 5, LSTMCell: 5, GRUCell: 5,
+}
+
+func TestMapsMatchTheirTwins(t *testing.T) {
+	twin := &Worker{Set: Portable}
+	eachSet(t, 12, func(t *testing.T, team *Team, r *rand.Rand) {
+		for f := range functionCount {
+			rows, columns, p := 1+r.IntN(70), pick(r, 1, 3, 16, 17+r.IntN(40)), pick(r, Unbounded, Params{-0.5, 1.5, 0.2})
+			var want, got, in []Operand
+			for range f.outputs() {
+				data := random(r, rows*(columns+2))
+				want, got = append(want, Matrix(data, columns+2)), append(got, Matrix(slices.Clone(data), columns+2))
+			}
+			for range max(inputCounts[f], 1) {
+				in = append(in, Operand{random(r, rows*(columns+1)), pick(r, 0, columns+1, columns+1), r.IntN(5) == 0})
+			}
+			twin.Map(f, p, rows, columns, append(want, in...)...)
+			team.Caller().Map(f, p, rows, columns, append(got, in...)...)
+			for i := range want {
+				requireClose(t, want[i].Data, got[i].Data, 2e-6, f)
+			}
+		}
+	})
+}
+
+func TestMapsAtTheEndsOfTheRange(t *testing.T) {
+	inf, nan := float32(math.Inf(1)), float32(math.NaN())
+	x := []float32{nan, inf, 0, 1e-30, -1e-30, 88.7, 88.8, -87, -104, 1e30, -1e30, 9, -9, 20, -20, 5}
+	eachSet(t, 1, func(t *testing.T, team *Team, _ *rand.Rand) {
+		for f := range functionCount {
+			want, got := make([]float32, len(x)), make([]float32, len(x))
+			in := []Operand{Matrix(x, 0), Matrix(slices.Concat(x[1:], x[:1]), 0)}[:min(max(inputCounts[f], 1), 2)]
+			if inputCounts[f] <= 2 {
+				(&Worker{Set: Portable}).Map(f, Params{-inf, inf, 0.1}, 1, len(x), append([]Operand{Matrix(want, 0)}, in...)...)
+				team.Caller().Map(f, Params{-inf, inf, 0.1}, 1, len(x), append([]Operand{Matrix(got, 0)}, in...)...)
+				requireClose(t, want, got, 4e-6, f)
+			}
+		}
+	})
+}
+
+func TestRowsMatchTheirTwins(t *testing.T) {
+	twin := &Worker{Set: Portable}
+	eachSet(t, 40, func(t *testing.T, team *Team, r *rand.Rand) {
+		count := 1 + r.IntN(200)
+		x, scale, shift := random(r, count), random(r, count), random(r, count)
+		for name, normalize := range map[string]func(w *Worker, out []float32){
+			"softmax":     func(w *Worker, out []float32) { w.Softmax(out, x, false) },
+			"log softmax": func(w *Worker, out []float32) { w.Softmax(out, x, true) },
+			"layer norm":  func(w *Worker, out []float32) { w.LayerNorm(out, x, scale, shift, 1e-3) },
+			"largest":     func(w *Worker, out []float32) { out[0] = w.Fold(Largest, x, 0) },
+		} {
+			want, got := make([]float32, count), make([]float32, count)
+			normalize(twin, want)
+			normalize(team.Caller(), got)
+			requireClose(t, want, got, 1e-5, name)
+		}
+	})
+}
+
+func TestConversionsMatchTheirTwins(t *testing.T) {
+	eachSet(t, 60, func(t *testing.T, team *Team, r *rand.Rand) {
+		rows, columns := 1+r.IntN(5), 1+r.IntN(64)
+		floats := make([]float32, rows*70)
+		for i := range floats {
+			floats[i] = math.Float32frombits(r.Uint32()&^(1<<30) + pick[uint32](r, 0, 1<<28))
+		}
+		var halves [2][]byte
+		var back [2][]float32
+		var largest [2][2]any
+		for i, w := range []*Worker{{Set: Portable}, team.Caller()} {
+			halves[i], back[i] = make([]byte, rows*128), make([]float32, rows*70)
+			largest[i][0] = math.Float32bits(w.Encode(Halves{halves[i], 128}, Matrix(floats, 70), rows, columns))
+			largest[i][1] = w.Decode(Matrix(back[i], 70), Halves{halves[i], 128}, rows, columns)
+		}
+		require.Equal(t, halves[0], halves[1])
+		require.Equal(t, largest[0], largest[1])
+		requireClose(t, back[0], back[1], 0, "decoded")
+	})
+}
+
+func TestAssemblyIsNotCalledOutOfBounds(t *testing.T) {
+	eachSet(t, 1, func(t *testing.T, team *Team, _ *rand.Rand) {
+		w, enough, short := team.Caller(), make([]float32, 64*64), make([]float32, 64*64)[:63]
+		require.Panics(t, func() { w.Map(Abs, Unbounded, 1, 64, Matrix(short, 0), Matrix(enough, 0)) })
+		require.Panics(t, func() { w.Decode(Matrix(enough, 64), Halves{make([]byte, 128), 128}, 2, 64) })
+		require.Panics(t, func() {
+			w.Multiply(&Product{A: Matrix(enough, 64), Rows: 1, Weights: w.NewPacked(enough, 64, 64), Out: Matrix(short, 64), Finish: Plain})
+		})
+	})
+}
+
+func TestChoosingASet(t *testing.T) {
+	best, err := Choose("")
+	require.NoError(t, err)
+	require.Same(t, Available()[len(Available())-1], best)
+	capped, err := Choose("Portable")
+	require.NoError(t, err)
+	require.Same(t, Portable, capped)
+	capped, err = Choose("avx2")
+	require.NoError(t, err)
+	require.NotEqual(t, "avx512", capped.Name())
+	_, err = Choose("sse9")
+	require.ErrorContains(t, err, CapVariable)
+}
+
+func TestPoolRunsEveryTaskOnceAndPassesPanicsOn(t *testing.T) {
+	team := newTeam(t, Portable, 4)
+	for tasks := range 200 {
+		done := make([]int, tasks)
+		team.Run(tasks, JobFunc(func(_ *Worker, task int) { done[task]++ }))
+		require.Equal(t, slices.Repeat([]int{1}, tasks), done)
+	}
+	require.PanicsWithValue(t, "task", func() { team.Run(9, JobFunc(func(*Worker, int) { panic("task") })) })
+	require.NotPanics(t, func() { team.Run(9, JobFunc(func(*Worker, int) {})) })
+}

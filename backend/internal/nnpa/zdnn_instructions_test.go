@@ -1,0 +1,218 @@
+package nnpa
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+)
+
+type zdnnCall struct {
+	ID, API string
+	Args    map[string]any
+	Version int
+	Tensors []zdnnTensor
+	Steps   []struct {
+		FC    isa.Function
+		Block string
+		Addr  map[string][2]any
+	}
+	RC             isa.Response
+	RangeViolation bool `json:"range_violation"`
+	WorkSize       int  `json:"work_size"`
+	Expect         []struct {
+		Tensor string
+		Values blob
+		ULPs   int64
+		Abs    float64
+	}
+}
+
+var addressFields = map[string]int{"in1": 216, "in2": 248, "in3": 280, "out1": 88, "out2": 120, "save": 56}
+
+// skips reports whether a tensor is too large to be worth unpacking for a call that is refused before it reads.
+func (z zdnnCall) skips(tensor zdnnTensor) bool { return z.RC != 0 && tensor.Size > 32<<20 }
+
+func (z zdnnCall) number(name string) float64 { value, _ := z.Args[name].(float64); return value }
+
+func (z zdnnCall) sliding() isa.Sliding {
+	pair := func(name string) [2]int {
+		return [2]int{int(z.number(name + "_height")), int(z.number(name + "_width"))}
+	}
+	return isa.Sliding{Padding: uint32(z.number("padding_type")), Stride: pair("stride"), Window: pair("kernel")}
+}
+
+// calls builds what the driver issues for a call of zDNN, from its arguments alone.
+func (z zdnnCall) calls(t *testing.T, s []sticks) []call {
+	out, in := s[len(s)-1], s[:len(s)-1]
+	switch name := strings.TrimPrefix(z.API, "zdnn_"); name {
+	case "relu":
+		return []call{reluCall(out, in[0], float32(z.number("clipping_value")))}
+	case "softmax":
+		return []call{softmaxCall(out, in[0], int(z.number("act_func")))}
+	case "maxpool2d", "avgpool2d":
+		return []call{poolCall(map[string]isa.Function{"maxpool2d": isa.MaxPool, "avgpool2d": isa.AvgPool}[name], out, in[0], z.sliding())}
+	case "meanreduce2d":
+		return []call{meanCall(out, in[0])}
+	case "conv2d":
+		return []call{convolutionCall(out, in[0], in[1], in[2], z.sliding(), int(z.number("act_func")), float32(z.number("clipping_value")))}
+	case "matmul_op", "matmul_bcast_op":
+		return []call{matMulCall(out, in[0], in[1], in[2], int(z.number("op_type")))}
+	case "lstm", "gru":
+		return z.sequenceCalls(t, s)
+	default:
+		f, known := map[string]isa.Function{
+			"add": isa.Add, "sub": isa.Sub, "mul": isa.Mul, "div": isa.Div, "min": isa.Min, "max": isa.Max,
+			"log": isa.Log, "exp": isa.Exp, "tanh": isa.Tanh, "sigmoid": isa.Sigmoid, "batchnorm": isa.BatchNorm,
+		}[name]
+		require.True(t, known, z.API)
+		return []call{plainCall(f, out, in...)}
+	}
+}
+
+func (z zdnnCall) sequenceCalls(t *testing.T, all []sticks) (calls []call) {
+	const backward, both = 1, 2
+	named := map[string]sticks{}
+	for i, tensor := range z.Tensors {
+		named[tensor.Name] = all[i]
+	}
+	for k := range named["h0"].dims[0] {
+		s := sequence{
+			x: named["input"], hidden: named["h0"].stack(k), weights: named["weights"].stack(k), bias: named["biases"].stack(k),
+			hiddenWeights: named["hidden_weights"].stack(k), hiddenBias: named["hidden_biases"].stack(k),
+			backward: z.number("direction") == backward || z.number("direction") == both && k == 1,
+		}
+		column, output, last := k*machine.Up(s.hidden.dims[3], stickWidth), named["hn_output"], s.x.dims[0]-1
+		if s.backward {
+			last = 0
+		}
+		s.output = func(step int) sticks {
+			if output.dims[0] < s.x.dims[0] && step != last && z.API == "zdnn_gru" {
+				return sticks{}
+			}
+			return output.at(machine.Dims{step % output.dims[0], 0, 0, column}, s.hidden.dims)
+		}
+		if z.API == "zdnn_lstm" {
+			s.cell, s.lastCell = named["c0"].stack(k), named["cf_output"].at(machine.Dims{3: column}, s.hidden.dims)
+		}
+		calls = append(calls, s.calls(func(dims machine.Dims) sticks { return allocate(t, dims, isa.Feature) })...)
+	}
+	return calls
+}
+
+// load gives the call's tensors, with IBM's sticks in the inputs. With poison, every other cell is NINF.
+func (z zdnnCall) load(t *testing.T, poison bool) []sticks {
+	all := make([]sticks, len(z.Tensors))
+	for i, tensor := range z.Tensors {
+		all[i] = allocate(t, tensor.Dims, tensor.Format)
+		if z.skips(tensor) || tensor.Role != "in" {
+			continue
+		}
+		given := tensor.Sticks.bytes(t)
+		if copy(all[i].constant, given); poison {
+			copy(all[i].constant, bytes.Repeat([]byte{0x7F, 0xFF}, len(given)/2))
+			for element := range tensor.Dims.Elements() {
+				at := all[i].position(all[i].index(element))
+				copy(all[i].constant[at:at+2], given[at:])
+			}
+		}
+	}
+	return all
+}
+
+func (z zdnnCall) check(t *testing.T, d *Driver, all []sticks, response isa.Response, violated bool) {
+	require.Equal(t, z.RC, response)
+	require.Equal(t, z.RangeViolation, violated)
+	require.Equal(t, z.RC == 0 && !z.RangeViolation, len(z.Expect) > 0)
+	ordered := func(x float32) int64 { return int64(math.Copysign(float64(math.Float32bits(x)&^(1<<31)), float64(x))) }
+	for _, expect := range z.Expect {
+		i := slices.IndexFunc(z.Tensors, func(tensor zdnnTensor) bool { return tensor.Name == expect.Tensor })
+		got, wanted := z.Tensors[i].unstickify(d, all[i]), expect.Values.floats(t)
+		require.Len(t, got, len(wanted))
+		for k, want := range wanted {
+			want = kernel.FromDLFloat(kernel.ToDLFloat(want))
+			ulps := ordered(got[k]) - ordered(want)
+			if got[k] != got[k] || want != want || max(ulps, -ulps) > expect.ULPs && math.Abs(float64(got[k]-want)) > expect.Abs {
+				require.Fail(t, "wrong value", "element %d of %s is %v, and not %v", k, expect.Tensor, got[k], want)
+			}
+		}
+	}
+}
+
+// checkDriver holds the driver's sticks and blocks against zDNN's, and then issues them.
+func (z zdnnCall) checkDriver(t *testing.T, d *Driver) {
+	all := z.load(t, false)
+	for i, tensor := range z.Tensors {
+		if tensor.Values != nil && !z.skips(tensor) {
+			require.True(t, bytes.Equal(all[i].constant, tensor.stickify(t, d)), "the sticks of %s", tensor.Name)
+		}
+	}
+	calls := z.calls(t, all)
+	require.Len(t, calls, len(z.Steps))
+	var response isa.Response
+	var violated bool
+	for i, c := range calls {
+		step := z.Steps[i]
+		operands, block := c.operands(nil, isa.PageBytes), isa.Block(bytes.Repeat([]byte{0xEE}, len(isa.Block{})))
+		block.Fill(&operands)
+		for name, at := range addressFields {
+			place, used := step.Addr[name]
+			address := binary.BigEndian.Uint64(block[at:])
+			require.Equal(t, used, address != 0, "the address of %s in step %d", name, i)
+			if k := slices.IndexFunc(z.Tensors, func(tensor zdnnTensor) bool { return tensor.Name == place[0] }); k >= 0 {
+				require.Equal(t, all[k].descriptor(nil).Address+uint64(place[1].(float64)), address, "the address of %s in step %d", name, i)
+			}
+			clear(block[at : at+8])
+		}
+		require.Equal(t, step.FC, c.function)
+		require.Equal(t, strings.ToLower(step.Block), hex.EncodeToString(block[:isa.HeadBytes]), "step %d", i)
+		own, flagged := d.issue(&c)
+		response, violated = response|own, violated || flagged
+	}
+	z.check(t, d, all, response, violated)
+}
+
+// checkEmulator runs zDNN's own blocks on zDNN's own sticks.
+func (z zdnnCall) checkEmulator(t *testing.T, d *Driver, poison bool) {
+	all := z.load(t, poison)
+	bases := map[any]uint64{"save": d.control.Address() + isa.PageBytes, "work": allocate(t, machine.Dims{1, 1, z.WorkSize/stickBytes + 1, 1}, 0).descriptor(nil).Address}
+	for i, tensor := range z.Tensors {
+		bases[tensor.Name] = all[i].descriptor(nil).Address
+	}
+	var flags uint64
+	for _, step := range z.Steps {
+		var block isa.Block
+		_, err := hex.Decode(block[:], []byte(step.Block))
+		require.NoError(t, err)
+		for name, place := range step.Addr {
+			binary.BigEndian.PutUint64(block[addressFields[name]:], bases[place[0]]+uint64(place[1].(float64)))
+		}
+		cc, gr0 := d.executor.Execute(uint64(step.FC), &block)
+		require.Equal(t, z.RC != 0, cc == isa.Refused)
+		flags |= gr0
+	}
+	z.check(t, d, all, isa.ResponseOf(flags), flags&isa.RangeViolation != 0)
+}
+
+func TestZDNNInstructions(t *testing.T) {
+	cases := slices.DeleteFunc(records[zdnnCall](t, "instructions"), func(z zdnnCall) bool { return z.Version != 0 })
+	require.Len(t, cases, 261)
+	eachSet(t, func(t *testing.T, d *Driver) {
+		for _, z := range cases {
+			t.Run(z.ID, func(t *testing.T) {
+				z.checkDriver(t, d)
+				z.checkEmulator(t, d, false)
+				z.checkEmulator(t, d, true)
+			})
+		}
+	})
+}

@@ -1,0 +1,112 @@
+package tf2nnpkg_test
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tf2nnpkg/tf2nnpkg"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+func TestDemoRunsMostlyOnNNPA(t *testing.T) {
+	c := testcase.Digits(t)
+	summary, err := compile(t, c, tf2nnpkg.Options{})
+	require.NoError(t, err)
+	require.Equal(t, []tf2nnpkg.Tensor{{Name: "image", DType: "float32", Shape: tensor.Shape{-1, 28, 28, 1}}}, summary.Inputs)
+	_, report := run(t, startSystem(t, infer.Emulator), summary.Package, c)
+	const stem, depthwise, wide, narrow, scores = 28 * 28 * 9 * 32, 14 * 14 * 9 * 32, 14 * 14 * 9 * 32 * 48, 5 * 5 * 9 * 48 * 32, 800 * 10
+	require.EqualValues(t, stem+depthwise+wide+narrow+scores, summary.MACs)
+	require.Equal(t, summary.MACs, report.NNPAMACs+report.CPUMACs)
+	require.GreaterOrEqual(t, report.NNPAMACs, int64(wide+narrow))
+	require.GreaterOrEqual(t, report.CPUMACs, int64(depthwise))
+	require.InDelta(t, summary.NNPAShare, float64(report.NNPAMACs)/float64(summary.MACs), 1e-9)
+}
+
+func TestNothingIsPlacedOnNNPAWhenAskedSo(t *testing.T) {
+	system, c := startSystem(t, infer.Emulator), testcase.Digits(t)
+	for _, options := range []tf2nnpkg.Options{{Target: "cpu", PlaceAll: true}, {KeepOnCPU: regexp.MustCompile(".*"), PlaceAll: true}} {
+		_, report := compileAndRun(t, system, c, options)
+		require.Zero(t, report.Instructions)
+	}
+}
+
+func TestSameInputGivesSameBytes(t *testing.T) {
+	for _, c := range testcase.All(t, "block_dense", "keras_stack", "nested_v1", "loop_ragged_v2", "cond_nested_v1_10", "mfcc", "dynamic_rnn_lstm") {
+		digests := map[string]bool{}
+		for range 4 {
+			summary, err := compile(t, c, tf2nnpkg.Options{Digest: true})
+			require.NoError(t, err)
+			written, err := os.ReadFile(filepath.Join(summary.Package, c.Name+".circle"))
+			require.NoError(t, err)
+			require.Equal(t, fmt.Sprintf("%x", sha256.Sum256(written)), summary.SHA256)
+			require.EqualValues(t, len(written), summary.Bytes)
+			digests[summary.SHA256] = true
+		}
+		require.Len(t, digests, 1, c.Name)
+	}
+}
+
+func TestSetFoldsTrainingAway(t *testing.T) {
+	system := startSystem(t, infer.CPU)
+	for name, set := range map[string]string{"dropout_keep_prob": "1", "dropout_rate": "0", "frozen_moving_mean": "False"} {
+		c := testcase.Named(t, name)
+		summary, err := compile(t, c, tf2nnpkg.Options{Set: map[string]string{"in1:0": set}})
+		require.NoError(t, err)
+		require.LessOrEqual(t, summary.Ops, 1, name)
+		require.Empty(t, summary.Warnings)
+		c.Inputs = c.Inputs[:1]
+		run(t, system, summary.Package, c)
+	}
+	summary, err := compile(t, testcase.Named(t, "dropout_keep_prob"), tf2nnpkg.Options{})
+	require.NoError(t, err)
+	require.Contains(t, summary.Warnings[0], "--set")
+}
+
+func TestSummaryNamesWhatOtherRuntimesLack(t *testing.T) {
+	for name, want := range map[string][2]string{"dense": {"", ""}, "crop_and_resize": {"CropAndResize", ""}, "cumsum": {"", "Cumsum"}, "deconv_odd": {"", ""}} {
+		summary, err := compile(t, testcase.Named(t, name), tf2nnpkg.Options{})
+		require.NoError(t, err)
+		require.Equal(t, want, [2]string{strings.Join(summary.CustomOps, ","), strings.Join(summary.OpsBeyondONE, ",")}, name)
+	}
+}
+
+func TestDeepGraphCompilesAndRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the graph is large")
+	}
+	c := testcase.Chain(t, 100_000)
+	// The first layer raises each element to 8/9 of a row's mean, which is less than 1, and the others are dead.
+	x, err := tensor.New([]float32{1, 1, 1, 1, 1, 1, 1, 1}, 1, 8)
+	require.NoError(t, err)
+	c.Inputs, c.Expected = []*tensor.Tensor{x}, []*tensor.Tensor{x}
+	_, report := compileAndRun(t, startSystem(t, infer.Emulator), c, tf2nnpkg.Options{PlaceAll: true})
+	require.EqualValues(t, 100_000/6*64, report.NNPAMACs)
+}
+
+// BenchmarkCompileScaling reports how many times longer 100,000 nodes take than 10,000.
+func BenchmarkCompileScaling(b *testing.B) {
+	small, large := testcase.Chain(b, 10_000), testcase.Chain(b, 100_000)
+	var times [2]time.Duration
+	for b.Loop() {
+		for i, c := range []testcase.Case{small, large} {
+			runtime.GC()
+			start := time.Now()
+			_, err := compile(b, c, tf2nnpkg.Options{})
+			require.NoError(b, err)
+			times[i] += time.Since(start)
+		}
+	}
+	b.ReportMetric(times[1].Seconds()/float64(b.N), "s/100k")
+	b.ReportMetric(float64(times[1])/float64(times[0]), "ratio")
+}

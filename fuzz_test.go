@@ -1,0 +1,125 @@
+package tf2nnpkg_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
+	"github.com/tf2nnpkg/tf2nnpkg/passes"
+)
+
+// fuzzedBytes keeps the fuzzer on the readers, and away from arithmetic on large tensors.
+const fuzzedBytes = 1 << 20
+
+func draft(ctx context.Context, graphDef, infoText []byte) (*nnpkg.Draft, error) {
+	info, _, err := frontend.ParseInfo(infoText)
+	if err != nil {
+		return nil, err
+	}
+	g, _, err := frontend.Import(ctx, graphDef, frontend.Options{Info: info})
+	if err == nil {
+		g, err = passes.Optimize(ctx, g)
+	}
+	if err == nil {
+		err = passes.Place(g, passes.Placement{Everywhere: true})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return nnpkg.NewDraft(g, "z16")
+}
+
+func smallCases(f *testing.F) (cases []testcase.Case) {
+	for _, c := range testcase.All(f) {
+		if len(c.GraphDef) < 8<<10 {
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+// FuzzGraphDef takes binary and text graphs through the whole compiler.
+func FuzzGraphDef(f *testing.F) {
+	for i, c := range smallCases(f) {
+		if f.Add(c.GraphDef, c.Info); i%8 == 0 {
+			var graph tfproto.GraphDef
+			require.NoError(f, proto.Unmarshal(c.GraphDef, &graph))
+			f.Add([]byte(prototext.Format(&graph)), c.Info)
+		}
+	}
+	f.Fuzz(func(t *testing.T, graphDef, info []byte) {
+		if d, err := draft(t.Context(), graphDef, info); err == nil && d.Size() < fuzzedBytes {
+			require.NoError(t, d.WriteCircle(t.Context(), io.Discard))
+		}
+	})
+}
+
+const manifest = `{"models": ["m.circle"], "model-types": ["circle"]}`
+
+// openAndRun may fail, but never because of a panic.
+func openAndRun(t *testing.T, system *infer.System, manifest, circle []byte) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	model, err := system.OpenFS(ctx, fstest.MapFS{"metadata/MANIFEST": {Data: manifest}, "m.circle": {Data: circle}})
+	if err == nil {
+		defer model.Close()
+		var inputs []*tensor.Tensor
+		for _, input := range model.Inputs() {
+			if shape := ops.Nominal(input.Shape); shape.Elements() < fuzzedBytes {
+				inputs = append(inputs, tensors.Zeros(input.DType, shape))
+			}
+		}
+		_, err = model.Run(ctx, inputs...)
+	}
+	if err != nil {
+		require.NotContains(t, err.Error(), "internal error")
+	}
+}
+
+func fuzzedSystem(f *testing.F) *infer.System {
+	system, err := infer.Init(infer.Config{Device: infer.Emulator, Threads: 1, MaxMemory: 8 * fuzzedBytes})
+	require.NoError(f, err)
+	f.Cleanup(func() { require.NoError(f, system.Shutdown(context.Background())) })
+	return system
+}
+
+func circleOf(f *testing.F, c testcase.Case) []byte {
+	d, err := draft(f.Context(), c.GraphDef, c.Info)
+	require.NoError(f, err)
+	var circle bytes.Buffer
+	require.NoError(f, d.WriteCircle(f.Context(), &circle))
+	return circle.Bytes()
+}
+
+// FuzzCircle opens and runs damaged models.
+func FuzzCircle(f *testing.F) {
+	for _, c := range smallCases(f) {
+		circle := circleOf(f, c)
+		f.Add(circle)
+		f.Add(bytes.ReplaceAll(circle, []byte("tf2nnpkg"), []byte("somebody"))) // as another tool would write it
+	}
+	system := fuzzedSystem(f)
+	f.Fuzz(func(t *testing.T, circle []byte) { openAndRun(t, system, []byte(manifest), circle) })
+}
+
+func FuzzManifest(f *testing.F) {
+	f.Add([]byte(manifest))
+	f.Add([]byte("\xef\xbb\xbf" + `{"major-version": "1", "models": ["./x/../m.circle", "../m.circle"], "configs": [""]}`))
+	circle, system := circleOf(f, testcase.Named(f, "relu")), fuzzedSystem(f)
+	f.Fuzz(func(t *testing.T, manifest []byte) { openAndRun(t, system, manifest, circle) })
+}

@@ -1,0 +1,145 @@
+// Package testcase gives tests the graphs of testdata, with the results that TensorFlow computed for them.
+package testcase
+
+import (
+	"archive/zip"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/npy"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// Case is a graph, its .info file, its inputs and TensorFlow's outputs.
+type Case struct {
+	Name             string
+	GraphDef, Info   []byte
+	Inputs, Expected []*tensor.Tensor
+	Tolerance        struct{ FP32, DLFloat16 float64 }
+}
+
+// Root is the repository's top folder.
+func Root(t testing.TB) string {
+	dir, err := os.Getwd()
+	require.NoError(t, err)
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}
+
+// Acceptance gives a folder of other people's files, or skips the test.
+func Acceptance(t testing.TB, name string) string {
+	dir := cmp.Or(os.Getenv("ACCEPTANCE_DIR"), "../shared")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(Root(t), dir)
+	}
+	if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+		t.Skipf("it needs other people's files: set ACCEPTANCE_DIR to a folder that holds %s", name)
+	}
+	return filepath.Join(dir, name)
+}
+
+func arrays(t testing.TB, fsys fs.FS, name, kind string) (found []*tensor.Tensor) {
+	for {
+		data, err := fs.ReadFile(fsys, fmt.Sprintf("%s/%s_%d.npy", name, kind, len(found)))
+		if err != nil {
+			return found
+		}
+		array, err := npy.Decode(data)
+		require.NoError(t, err)
+		found = append(found, array)
+	}
+}
+
+// Load reads the case in a folder.
+func Load(t testing.TB, fsys fs.FS, name string) Case {
+	c := Case{Name: name, Inputs: arrays(t, fsys, name, "input"), Expected: arrays(t, fsys, name, "expected")}
+	c.Tolerance.FP32, c.Tolerance.DLFloat16 = accuracy.Float32, accuracy.DLFloat16
+	var err error
+	if c.GraphDef, err = fs.ReadFile(fsys, path.Join(name, name+".pb")); err != nil {
+		c.GraphDef, err = fs.ReadFile(fsys, path.Join(name, name+".pbtxt"))
+	}
+	require.NoError(t, err)
+	c.Info, err = fs.ReadFile(fsys, path.Join(name, name+".info"))
+	require.NoError(t, err)
+	if text, err := fs.ReadFile(fsys, path.Join(name, "tolerance.json")); err == nil {
+		require.NoError(t, json.Unmarshal(text, &c.Tolerance))
+	}
+	return c
+}
+
+// In reads the cases of a folder that have expected values; with names, only those.
+func In(t testing.TB, fsys fs.FS, names ...string) (cases []Case) {
+	found, err := fs.Glob(fsys, "*/expected_0.npy")
+	require.NoError(t, err)
+	for _, file := range found {
+		if len(names) == 0 || slices.Contains(names, path.Dir(file)) {
+			cases = append(cases, Load(t, fsys, path.Dir(file)))
+		}
+	}
+	return cases
+}
+
+// All reads the cases of testdata/cases, or of the folder that CASES_DIR names; with names, only those.
+func All(t testing.TB, names ...string) (cases []Case) {
+	archives, err := filepath.Glob(filepath.Join(cmp.Or(os.Getenv("CASES_DIR"), filepath.Join(Root(t), "testdata/cases")), "*.zip"))
+	require.NoError(t, err)
+	for _, file := range archives {
+		archive, err := zip.OpenReader(file)
+		require.NoError(t, err)
+		cases = append(cases, In(t, archive, names...)...)
+		require.NoError(t, archive.Close())
+	}
+	require.GreaterOrEqual(t, len(cases), max(len(names), 1))
+	return cases
+}
+
+// Named reads one case of testdata/cases.
+func Named(t testing.TB, name string) Case { return All(t, name)[0] }
+
+// Digits reads the classifier of the demo.
+func Digits(t testing.TB) Case {
+	return Load(t, os.DirFS(filepath.Join(Root(t), "testdata")), "digits")
+}
+
+// WriteFile writes a file into a new temporary folder, and gives its path.
+func WriteFile(t testing.TB, name string, data []byte) string {
+	file := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(file, data, 0o666))
+	return file
+}
+
+// Files writes the graph and the .info file, and gives their paths.
+func (c Case) Files(t testing.TB) (graphDef, info string) {
+	graphDef = WriteFile(t, c.Name+".pb", c.GraphDef)
+	require.NoError(t, os.WriteFile(graphDef+".info", c.Info, 0o666))
+	return graphDef, graphDef + ".info"
+}
+
+// Check compares outputs with TensorFlow's.
+func (c Case) Check(t testing.TB, got []*tensor.Tensor, onNNPA bool) {
+	t.Helper()
+	tolerance := c.Tolerance.FP32
+	if onNNPA {
+		tolerance = c.Tolerance.DLFloat16
+	}
+	require.Len(t, got, len(c.Expected))
+	for i, want := range c.Expected {
+		difference := accuracy.Compare(got[i], want)
+		require.Equal(t, want.DType(), got[i].DType(), "%s, output %d", c.Name, i)
+		require.True(t, difference.Within(tolerance), "%s, output %d: %v", c.Name, i, difference)
+	}
+}

@@ -1,0 +1,133 @@
+package passes
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+func imported(t *testing.T, c testcase.Case) *ir.Graph {
+	info, _, err := frontend.ParseInfo(c.Info)
+	require.NoError(t, err)
+	g, _, err := frontend.Import(t.Context(), c.GraphDef, frontend.Options{Info: info})
+	require.NoError(t, err)
+	return g
+}
+
+func optimised(t *testing.T, name string) *ir.Graph {
+	g, err := Optimize(t.Context(), imported(t, testcase.Named(t, name)))
+	require.NoError(t, err)
+	return g
+}
+
+func TestEveryPassKeepsTensorFlowsResults(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the reference evaluation is slow")
+	}
+	for _, c := range testcase.All(t) {
+		t.Run(c.Name, func(t *testing.T) {
+			g, pool := imported(t, c), build.NewPool()
+			require.NoError(t, g.Verify())
+			for _, p := range pipeline {
+				var err error
+				g, err = p.run(pool, g)
+				require.NoError(t, err, p.name)
+				require.NoError(t, g.Verify(), p.name)
+				c.Check(t, interpret(t, g, c.Inputs), false)
+			}
+		})
+	}
+}
+
+func TestWhatIsLeftOfEachGraph(t *testing.T) {
+	for name, want := range map[string]string{
+		"conv_bias_relu6":                "Conv",
+		"dense":                          "Dense",
+		"trap_scale_after_dense":         "Dense",
+		"conv_atrous":                    "Conv",
+		"conv_atrous_depthwise":          "Depthwise Conv",
+		"nchw_block":                     "Transpose Conv MaxPool AvgPool Transpose",
+		"depthwise_padded_beyond_kernel": "Depthwise",
+		"trap_pad_before_pools":          "Pad MaxPool AvgPool",
+		"fusedbatchnormv3":               "ScaleShift",
+		"block_inverted_residual":        "Conv Depthwise Conv Add",
+		"gelu_exact":                     "Gelu",
+		"gelu_by_erf":                    "Gelu",
+		"gelu_tanh":                      "GeluTanh",
+		"mish":                           "Mish",
+		"swish":                          "Swish",
+		"relu6_by_clamping":              "Relu6",
+		"layer_norm":                     "LayerNorm",
+		"layer_norm_as_batch_norm":       "Reshape LayerNorm Reshape",
+		"keras_gru":                      "Transpose GRU Slice Reshape",
+		"byte_weights_min_first":         "Dense",
+		"learning_phase_default":         "Dense",
+		"pass_through_nodes":             "Dense",
+	} {
+		var names []string
+		ops.Walk(optimised(t, name), func(node *ir.Node) { names = append(names, node.Op.Name()) })
+		require.Equal(t, want, strings.Join(names, " "), name)
+	}
+}
+
+func TestFusedOpsKeepTheNamesOfTheirNodes(t *testing.T) {
+	require.Equal(t, []string{"Conv2D", "BiasAdd", "Relu6"}, optimised(t, "conv_bias_relu6").Nodes[0].Sources)
+}
+
+func TestPlacementGivesItsReason(t *testing.T) {
+	all := Placement{Everywhere: true}
+	for _, test := range []struct {
+		name      string
+		placement Placement
+		device    ir.Device
+		reason    string
+	}{
+		{"conv_many_channels", Placement{}, ir.NNPA, "faster on NNPA"},
+		{"add", Placement{}, ir.CPU, "once conversions are counted"},
+		{"add", all, ir.NNPA, "can run it"},
+		{"conv_stride16", all, ir.CPU, "stride [16 16] is past NNPA's limit of 13"},
+		{"conv_kernel_over_64", all, ir.CPU, "limit of 64"},
+		{"conv_dilated", all, ir.CPU, "dilated"},
+		{"conv_grouped", all, ir.CPU, "grouped"},
+		{"depthwise", all, ir.CPU, "no function for Depthwise"},
+		{"int32_arithmetic", all, ir.CPU, "int32"},
+		{"concat", all, ir.CPU, "not in sticks"},
+		{"max_pool_explicit", all, ir.CPU, "does not move"},
+		{"fake_quant", all, ir.CPU, "rounded to whole numbers"},
+		{"conv_bias_relu6", Placement{Everywhere: true, KeepOnCPU: regexp.MustCompile("^Bias")}, ir.CPU, "--keep-on-cpu"},
+	} {
+		g := optimised(t, test.name)
+		require.NoError(t, Place(g, test.placement))
+		require.Equal(t, test.device, g.Nodes[0].Device, test.name)
+		require.Contains(t, g.Nodes[0].Reason, test.reason)
+	}
+	require.ErrorContains(t, Place(&ir.Graph{}, Placement{Target: "z15"}), "z16")
+}
+
+func TestMasksBeyondTheRangeStayOnTheCPU(t *testing.T) {
+	for name, want := range map[string]ir.Device{"softmax_masked": ir.NNPA, "softmax_masked_float_min": ir.CPU} {
+		g := optimised(t, name)
+		require.NoError(t, Place(g, Placement{Everywhere: true}))
+		require.Equal(t, want, g.Outputs[0].Node.Device, name)
+	}
+}
+
+func TestCheapOpsBetweenProductsStayInSticks(t *testing.T) {
+	b := build.New(build.NewPool())
+	x, weights := &ir.Value{Type: ir.Type{DType: tensor.Float32, Shape: tensor.Shape{256, 256}}}, b.Zeros(tensor.Float32, 256, 256)
+	first := b.Dense(x, weights)
+	g := b.Graph(result(x), []*ir.Value{b.Dense(b.Add(first, first), weights), b.Mul(x, b.Unary("Sin", x))})
+	require.NoError(t, Place(g, Placement{}))
+	var devices []ir.Device
+	ops.Walk(g, func(node *ir.Node) { devices = append(devices, node.Device) })
+	require.Equal(t, []ir.Device{ir.NNPA, ir.NNPA, ir.NNPA, ir.CPU, ir.CPU}, devices)
+}
