@@ -109,7 +109,7 @@ func foldAffine(r *build.Rewriter, node *ir.Node) []*ir.Value {
 		if !ok || before.scale == nil || a.scale != nil || a.uniform && before.uniform {
 			return nil
 		}
-		return wrap(r.One(ops.ScaleShift{}, before.x, before.scale, a.shift))
+		return wrap(r.One(ops.ScaleShift{}, before.x, before.scale, r.Add(before.shift, a.shift)))
 	}
 	weights, bias := in[1], in[2]
 	if !bias.IsConstant() || a.scale != nil && !weights.IsConstant() {

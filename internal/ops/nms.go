@@ -70,7 +70,7 @@ func suppress(in []*tensor.Tensor) (picked []candidate) {
 			if sigma > 0 {
 				next.score *= float32(math.Exp(float64(-0.5 / sigma * overlap * overlap)))
 			}
-			dropped = sigma <= 0 && overlap > maxOverlap || next.score <= minScore
+			dropped = sigma <= 0 && overlap > maxOverlap || !(next.score > minScore) // NaN too
 		}
 		switch next.compared = len(picked); {
 		case dropped:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 from typing import Any
+from recipe import UNOPTIMISED, keras, tf, v1
 
 import numpy as np
-from recipe import UNOPTIMISED, keras, tf, v1
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 SIZE = 28
@@ -57,16 +57,22 @@ def main() -> None:
     keras.utils.set_random_seed(0)
     rng = np.random.default_rng(0)
     model = train(rng)
-    traced = tf.function(lambda x: model(x, training=False)).get_concrete_function(tf.TensorSpec([None, SIZE, SIZE, 1], name="image"))
+    traced = tf.function(lambda x: model(x, training=False)).get_concrete_function(
+        tf.TensorSpec([None, SIZE, SIZE, 1], name="image")
+    )
     output = "digits/probabilities/Softmax"
-    graph_def = v1.graph_util.extract_sub_graph(convert_variables_to_constants_v2(traced).graph.as_graph_def(), [output])
+    graph_def = v1.graph_util.extract_sub_graph(
+        convert_variables_to_constants_v2(traced).graph.as_graph_def(), [output]
+    )
     seven = draw(7, rng)[None]
     with tf.Graph().as_default(), v1.Session(config=UNOPTIMISED) as session:
         tf.import_graph_def(graph_def, name="")
         expected = session.run(f"{output}:0", {"image:0": seven})
     out.mkdir(parents=True, exist_ok=True)
     (out / "digits.pb").write_bytes(graph_def.SerializeToString(deterministic=True))
-    (out / "digits.info").write_text(f"input, image:0, TF_FLOAT, [-1, {SIZE}, {SIZE}, 1]\noutput, {output}:0, TF_FLOAT, [-1, 10]\n")
+    (out / "digits.info").write_text(
+        f"input, image:0, TF_FLOAT, [-1, {SIZE}, {SIZE}, 1]\noutput, {output}:0, TF_FLOAT, [-1, 10]\n"
+    )
     np.save(out / "input_0.npy", seven)
     np.save(out / "expected_0.npy", expected)
 

@@ -81,6 +81,16 @@ def optimiser_traps() -> None:
         f32(6, 6),
     )
     case("trap_row_constant_after_dense", lambda x: (x + 0.5) @ weights(6, 6) + weights(6, 1), f32(6, 6))
+    case(
+        "trap_chains_of_constants",
+        lambda x: [
+            second(first(*pair), weights(6))
+            for first in (tf.add, tf.subtract, tf.multiply, tf.realdiv)
+            for second in (tf.add, tf.subtract, tf.multiply, lambda y, c: c - y)
+            for pair in ((x, positive(6)), (positive(6), x))
+        ],
+        f32(2, 6, lo=0.5),
+    )
     case("trap_result_read_twice", read_twice, IMAGE)
     case("trap_filter_used_twice", filter_used_twice, IMAGE)
     case("trap_shift_before_padded_conv", lambda x: conv(x * positive(6) + 3 * positive(6)), IMAGE)
