@@ -72,14 +72,13 @@ func FuzzGraphDef(f *testing.F) {
 const manifest = `{"models": ["m.circle"], "model-types": ["circle"]}`
 
 // openAndRun may fail, but never because of a panic.
-func openAndRun(t *testing.T, system *infer.System, manifest, circle []byte) {
+func openAndRun(t *testing.T, system *infer.System, manifest, circle []byte, inputs ...*tensor.Tensor) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	model, err := system.OpenFS(ctx, fstest.MapFS{"metadata/MANIFEST": {Data: manifest}, "m.circle": {Data: circle}})
 	if err == nil {
 		defer model.Close()
-		var inputs []*tensor.Tensor
-		for _, input := range model.Inputs() {
+		for _, input := range model.Inputs()[min(len(inputs), len(model.Inputs())):] {
 			if shape := ops.Nominal(input.Shape); shape.Elements() < fuzzedBytes {
 				inputs = append(inputs, tensors.Zeros(input.DType, shape))
 			}

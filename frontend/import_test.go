@@ -99,7 +99,7 @@ func TestWrongNamesTypesAndShapes(t *testing.T) {
 
 	g, warnings, err := importGraph(t, relu, "input, x, TF_FLOAT, [2]\noutput, y, TF_INT32, [9, 9]")
 	require.NoError(t, err)
-	require.Equal(t, "float32[2]", g.Outputs[0].Type.String())
+	require.Equal(t, "float32[2]", g.Outputs[0].String())
 	require.Contains(t, warnings[0], "TF_INT32")
 }
 

@@ -52,7 +52,7 @@ func (p *printer) refer(values []*Value) string {
 	for i, v := range values {
 		words[i] = fmt.Sprintf("%%%d", p.numbers[v])
 		if v.IsConstant() {
-			words[i] = v.Type.String()
+			words[i] = v.String()
 		}
 	}
 	return strings.Join(words, ", ")

@@ -62,12 +62,13 @@ func (d *Draft) install(ctx context.Context, dir, model string, tee io.Writer) e
 	if err := os.MkdirAll(home, 0o777); err != nil {
 		return err
 	}
-	staging, err := os.MkdirTemp(home, ".tf2nnpkg-*")
+	sweep(filepath.Dir(dir))
+	sweep(dir)
+	staged, discard, err := newStaging(home)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(staging)
-	staged := filepath.Join(staging, "package") // with the usual permissions, unlike staging
+	defer discard()
 	if err := d.stage(ctx, staged, model, tee); err != nil {
 		return err
 	}

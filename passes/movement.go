@@ -45,6 +45,8 @@ func simplifyMovement(r *build.Rewriter, node *ir.Node) []*ir.Value {
 	case ops.Reshape:
 		if _, inner, ok := build.Producer[ops.Reshape](in[0]); ok && !slices.Contains(node.Outputs[0].Shape, 0) {
 			simpler = r.One(op, inner[0], in[1])
+		} else {
+			simpler = denseOfWhole(r, node)
 		}
 	case ops.Transpose:
 		if first, inner, ok := build.Producer[ops.Transpose](in[0]); ok {
@@ -65,6 +67,20 @@ func simplifyMovement(r *build.Rewriter, node *ir.Node) []*ir.Value {
 		return nil
 	}
 	return result(simpler)
+}
+
+// denseOfWhole finds a Dense for which axes were flattened, and are restored by this Reshape.
+func denseOfWhole(r *build.Rewriter, reshape *ir.Node) *ir.Value {
+	dense, in, ok := build.Absorbable[ops.Dense](r, reshape.Inputs[0])
+	if !ok {
+		return nil
+	}
+	shape := reshape.Outputs[0].Shape
+	_, whole, ok := build.Producer[ops.Reshape](in[0])
+	if !ok || len(shape) < 3 || !shape.Static() || !slices.Equal(whole[0].Shape, append(slices.Clone(shape[:len(shape)-1]), in[1].Shape[1])) {
+		return nil
+	}
+	return r.One(dense, whole[0], in[1], in[2])
 }
 
 func sliceFromStrided(r *build.Rewriter, op ops.StridedSlice, in []*ir.Value) *ir.Value {

@@ -11,7 +11,7 @@ func shareSubexpressions(r *build.Rewriter, node *ir.Node) []*ir.Value {
 	if !ops.IsPure(node.Op) {
 		return nil
 	}
-	key := r.Key(node.Op, node.Inputs)
+	key := build.KeyOf(node.Op, node.Inputs)
 	// An earlier node that has lost its readers has given up its own inputs too.
 	if earlier := r.Seen[key]; earlier != nil && r.IsRead(earlier.Outputs[0]) {
 		return earlier.Outputs

@@ -32,13 +32,14 @@ func weigh(g *ir.Graph, target machine.Target) {
 		}
 	}
 	l.count(g.Outputs, ir.CPU, 1)
-	const rounds = 3
-	for range rounds {
+	const mostRounds = 3
+	for round, moved := 0, true; moved && round < mostRounds; round++ {
+		moved = false
 		for i := range 2 * len(candidates) {
-			l.tryMoving(candidates[min(i, 2*len(candidates)-1-i):][:1]) // forwards, and then backwards
+			moved = l.tryMoving(candidates[min(i, 2*len(candidates)-1-i):][:1]) || moved // forwards, and then backwards
 		}
 		for _, region := range regions(candidates) {
-			l.tryMoving(region)
+			moved = l.tryMoving(region) || moved
 		}
 	}
 	for _, node := range candidates {
@@ -50,6 +51,9 @@ func weigh(g *ir.Graph, target machine.Target) {
 
 func (l ledger) count(values []*ir.Value, device ir.Device, change int) {
 	for _, v := range values {
+		if v.IsConstant() {
+			continue
+		}
 		if l.readers[v] == nil {
 			l.readers[v] = new([2]int)
 		}
@@ -58,7 +62,7 @@ func (l ledger) count(values []*ir.Value, device ir.Device, change int) {
 }
 
 // tryMoving moves nodes to the other device, if that saves time.
-func (l ledger) tryMoving(nodes []*ir.Node) {
+func (l ledger) tryMoving(nodes []*ir.Node) (moved bool) {
 	flip := func() {
 		for _, node := range nodes {
 			l.count(node.Inputs, node.Device, -1)
@@ -67,9 +71,11 @@ func (l ledger) tryMoving(nodes []*ir.Node) {
 		}
 	}
 	before := l.price(nodes)
-	if flip(); l.price(nodes) >= before {
-		flip()
+	if flip(); l.price(nodes) < before {
+		return true
 	}
+	flip()
+	return false
 }
 
 // price is the time of the nodes, and of the conversions of the values that they touch.

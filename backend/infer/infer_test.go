@@ -2,6 +2,7 @@ package infer
 
 import (
 	"context"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -180,6 +181,16 @@ func TestOneSystemForTheProcess(t *testing.T) {
 	_, err = model.Run(t.Context(), c.Inputs...)
 	require.ErrorIs(t, err, ErrClosed)
 	require.ErrorIs(t, second.Shutdown(t.Context()), ErrClosed)
+}
+
+func TestSoftSuppressionEndsOnBoxesThatAreNotNumbers(t *testing.T) {
+	c := testcase.Named(t, "nms_soft")
+	tensors.F32(c.Inputs[0])[5] = float32(math.NaN())
+	withSession(t, Config{Device: CPU}, nil, compiled(t, c), func(s *Session) {
+		outputs, err := s.Run(t.Context(), c.Inputs...)
+		require.NoError(t, err)
+		require.NotEmpty(t, outputs[0].Bytes())
+	})
 }
 
 func TestErrorsOfARun(t *testing.T) {

@@ -157,11 +157,14 @@ func (j *job) randomInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
 func fillRandomly(t *tensor.Tensor, random *rand.Rand) {
 	const chunk = 1 << 16
 	dtype, values := t.DType(), make([]float64, chunk)
-	scale := map[bool]float64{true: 2, false: 1}[tensors.IsInteger(dtype)]
-	if dtype == tensor.Bool {
+	scale := 1.0
+	switch {
+	case dtype == tensor.Bool:
 		return // false, which turns training off
-	} else if dtype == tensor.Uint8 {
+	case dtype == tensor.Uint8:
 		scale = 256
+	case tensors.IsInteger(dtype):
+		scale = 2
 	}
 	for data := range slices.Chunk(t.Bytes(), chunk*dtype.Size()) {
 		count := len(data) / dtype.Size()

@@ -4,7 +4,9 @@ package main
 import (
 	"errors"
 	"io"
+	"os"
 	"regexp"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +15,14 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 )
 
-func main() { cli.Main(newCommand()) }
+func main() {
+	// A compile is short, and its heap small beside the mapped graph, so collecting less often is cheap.
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(3 << 30)
+	}
+	cli.Main(newCommand())
+}
 
 type flags struct {
 	tf2nnpkg.Options

@@ -137,8 +137,8 @@ func TestKillLeavesAWholePackage(t *testing.T) {
 	if err := process.Start(); err != nil {
 		t.Skipf("this binary cannot start itself, as under qemu: %v", err)
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- process.Wait() }()
+	ended := make(chan bool, 1)
+	go func() { ended <- process.Wait() == nil }()
 	for staged := []string(nil); len(staged) == 0 && len(ended) == 0; {
 		staged, _ = filepath.Glob(filepath.Join(out, "m/.*/*/m.circle"))
 	}
@@ -148,6 +148,12 @@ func TestKillLeavesAWholePackage(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, []int{4, 50 << 20}, p.Graph.Outputs[0].Shape[0])
 	require.NoError(t, p.Close())
+
+	require.NoError(t, os.WriteFile(graph, c.GraphDef, 0o666))
+	code, _, _ = call(t, "--graphdef", graph, "--info", info, "-o", out)
+	require.Equal(t, cli.Success, code)
+	left, _ := filepath.Glob(filepath.Join(out, "m/.*"))
+	require.Empty(t, left, "the next compile removes what a killed one left")
 }
 
 func TestOpsAreListed(t *testing.T) {

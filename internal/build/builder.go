@@ -114,7 +114,7 @@ func (b *Builder) Graph(inputs, outputs []*ir.Value) *ir.Graph {
 
 // Needed gives those of the nodes that the values depend on.
 func Needed(nodes []*ir.Node, values []*ir.Value) []*ir.Node {
-	live := make(map[*ir.Node]bool, len(nodes))
+	live := map[*ir.Node]bool{} // only of the nodes still to come, so that it stays in the cache
 	for _, v := range values {
 		live[v.Node] = true
 	}
@@ -122,6 +122,7 @@ func Needed(nodes []*ir.Node, values []*ir.Value) []*ir.Node {
 	for _, node := range slices.Backward(nodes) {
 		if live[node] {
 			needed = append(needed, node)
+			delete(live, node)
 			for _, input := range node.Inputs {
 				live[input.Node] = true
 			}

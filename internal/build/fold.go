@@ -2,8 +2,8 @@ package build
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
@@ -32,19 +32,19 @@ type Pool struct {
 	KeepProducts bool
 
 	interned  map[string]*ir.Value
-	canonical map[*ir.Value]*ir.Value
-	folded    map[string][]*ir.Value
-	numbers   map[*ir.Value]int
+	folded    map[Key]folding
 	deferrals map[*ir.Value]int
 	heldBytes int
 	rewritten int
 }
 
+// folding holds on to its inputs, since a Key may have only their addresses.
+type folding struct{ in, results []*ir.Value }
+
 // NewPool makes an empty Pool.
 func NewPool() *Pool {
 	return &Pool{
-		interned: map[string]*ir.Value{}, canonical: map[*ir.Value]*ir.Value{}, folded: map[string][]*ir.Value{},
-		numbers: map[*ir.Value]int{}, deferrals: map[*ir.Value]int{},
+		interned: map[string]*ir.Value{}, folded: map[Key]folding{}, deferrals: map[*ir.Value]int{},
 	}
 }
 
@@ -56,7 +56,7 @@ func (p *Pool) Constant(t *tensor.Tensor) *ir.Value {
 	if len(t.Bytes()) > internedBytes {
 		return ir.Constant(t)
 	}
-	key := append(make([]byte, 0, 128), byte(t.DType()), byte(len(t.Shape())))
+	key := append(make([]byte, 0, 2*internedBytes), byte(t.DType()), byte(len(t.Shape())))
 	key = append(append(key, tensors.Cast[byte](t.Shape())...), t.Bytes()...)
 	v := p.interned[string(key)]
 	if v == nil {
@@ -71,22 +71,28 @@ func (p *Pool) adopt(v *ir.Value) *ir.Value {
 	if Bytes(v.Type) > internedBytes {
 		return v
 	}
-	if p.canonical[v] == nil {
-		p.canonical[v] = p.Constant(v.Tensor())
-	}
-	return p.canonical[v]
+	return p.Constant(v.Tensor())
 }
 
 // Key is the same for the same op on the same values.
-func (p *Pool) Key(op ir.Op, in []*ir.Value) string {
-	key := fmt.Appendf(make([]byte, 0, 96), "%T%v", op, op)
-	for _, v := range in {
-		if p.numbers[v] == 0 {
-			p.numbers[v] = len(p.numbers) + 1
-		}
-		key = strconv.AppendInt(append(key, ' '), int64(p.numbers[v]), 36)
+type Key struct {
+	op    ir.Op
+	first [3]*ir.Value
+	// rest spells what cannot be compared as it is.
+	rest string
+}
+
+// KeyOf makes a Key.
+func KeyOf(op ir.Op, in []*ir.Value) (key Key) {
+	var rest []byte
+	if key.op = op; !reflect.TypeOf(op).Comparable() {
+		key.op, rest = nil, fmt.Appendf(rest, "%T%v", op, op)
 	}
-	return string(key)
+	for _, v := range in[copy(key.first[:], in):] {
+		rest = fmt.Appendf(rest, " %p", v)
+	}
+	key.rest = string(rest)
+	return key
 }
 
 // known gives an op's results if they can be had without running the model.
@@ -110,13 +116,14 @@ func (p *Pool) known(op ir.Op, in []*ir.Value, types []ir.Type) []*ir.Value {
 	if !ops.IsPure(op) || !ops.CanEval(op) || outBytes > max(grownBytes, growth*inBytes) || !p.worthFolding(op, in, types) {
 		return nil
 	}
-	key := p.Key(op, in)
-	results, done := p.folded[key]
+	key := KeyOf(op, in)
+	f, done := p.folded[key]
 	if !done {
-		results = p.fold(op, slices.Clone(in), types, inBytes+outBytes)
-		p.folded[key] = results
+		f.in = slices.Clone(in)
+		f.results = p.fold(op, f.in, types, inBytes+outBytes)
+		p.folded[key] = f
 	}
-	return results
+	return f.results
 }
 
 func (p *Pool) worthFolding(op ir.Op, in []*ir.Value, types []ir.Type) bool {
@@ -210,15 +217,23 @@ func (p *Pool) constants(data []*tensor.Tensor) []*ir.Value {
 
 // IsAll reports whether v is a constant of modest size whose elements all equal value.
 func IsAll(v *ir.Value, value float64) bool {
-	return v.IsConstant() && Bytes(v.Type) <= grownBytes && v.DType != tensor.Complex64 &&
+	return isModest(v) && (Bytes(v.Type) == 0 || firstOf(v) == value) &&
 		!slices.ContainsFunc(tensors.Floats(v.Tensor()), func(x float64) bool { return x != value })
+}
+
+func isModest(v *ir.Value) bool {
+	return v.IsConstant() && Bytes(v.Type) <= grownBytes && v.DType != tensor.Complex64
+}
+
+func firstOf(v *ir.Value) float64 {
+	return tensors.Floats(tensors.Wrap(v.DType, nil, v.Tensor().Bytes()[:v.DType.Size()]))[0]
 }
 
 // Uniform gives the value of a constant of modest size whose elements are all the same.
 func Uniform(v *ir.Value) (float64, bool) {
-	if !v.IsConstant() || Bytes(v.Type) == 0 || Bytes(v.Type) > grownBytes {
+	if !isModest(v) || Bytes(v.Type) == 0 {
 		return 0, false
 	}
-	first := tensors.Floats(v.Tensor())[0]
+	first := firstOf(v)
 	return first, IsAll(v, first)
 }

@@ -29,13 +29,13 @@ func (p *Pool) Zeros(dtype tensor.DType, shape ...int) *ir.Value {
 		Fail("the shape %v must be known when compiling; give the inputs fixed shapes", tensor.Shape(shape))
 	}
 	Check(limits.CheckTensor(dtype, shape))
-	key := dtype.String() + tensor.Shape(shape).String()
-	if p.folded[key] == nil {
+	key := Key{rest: dtype.String() + tensor.Shape(shape).String()}
+	if p.folded[key].results == nil {
 		shape = slices.Clone(shape)
 		zeros := ir.Deferred(ir.Type{DType: dtype, Shape: shape}, func() *tensor.Tensor { return tensors.Zeros(dtype, shape) })
-		p.folded[key] = []*ir.Value{p.adopt(zeros)}
+		p.folded[key] = folding{results: []*ir.Value{p.adopt(zeros)}}
 	}
-	return p.folded[key][0]
+	return p.folded[key].results[0]
 }
 
 // Unary applies a function to each element.

@@ -50,7 +50,7 @@ func (r *Rewriter) addIf(op ops.If, in []*ir.Value) []*ir.Value {
 		}
 		results := r.inline(chosen, in[1:])
 		for _, v := range results {
-			r.reads[v]-- // the caller counts the If's readers in its place
+			r.count(v, -1) // the caller counts the If's readers in its place
 		}
 		return results
 	}

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,7 +23,7 @@ type Rewriter struct {
 	// superseded redirects the readers that are still to come.
 	superseded map[*ir.Value]*ir.Value
 	// Seen is for a rule to remember things in, within one graph.
-	Seen map[string]*ir.Node
+	Seen map[Key]*ir.Node
 }
 
 const (
@@ -63,11 +64,11 @@ func Rewrite(pool *Pool, g *ir.Graph, inputs []ir.Type, rules ...Rule) (result *
 func rewrite(pool *Pool, g *ir.Graph, parameters, arguments []*ir.Value, rules []Rule) *ir.Graph {
 	r := &Rewriter{
 		Builder: New(pool), rules: rules, reads: make(map[*ir.Value]int, len(g.Nodes)),
-		superseded: map[*ir.Value]*ir.Value{}, Seen: map[string]*ir.Node{},
+		superseded: map[*ir.Value]*ir.Value{}, Seen: map[Key]*ir.Node{},
 	}
 	r.added = func(node *ir.Node) {
 		for _, input := range node.Inputs {
-			r.reads[input]++
+			r.count(input, 1)
 		}
 	}
 	result := r.Graph(parameters, r.inline(g, arguments))
@@ -81,24 +82,32 @@ func (r *Rewriter) inline(g *ir.Graph, arguments []*ir.Value) []*ir.Value {
 		Fail("its loops are nested too deeply for their shapes to be worked out")
 	}
 	reads := Reads(g)
-	copies := make(map[*ir.Value]*ir.Value, len(g.Nodes))
+	// copies forgets a value once all have read it, so that it stays in the cache.
+	type copied struct {
+		value  *ir.Value
+		unread int
+	}
+	copies := map[*ir.Value]copied{}
 	bind := func(old, fresh []*ir.Value) {
 		for i, v := range old {
-			copies[v] = fresh[i]
+			copies[v] = copied{fresh[i], reads[v]}
 		}
 	}
 	expect := func(old, fresh []*ir.Value) {
 		for i, v := range old {
-			r.reads[fresh[i]] += reads[v]
+			r.count(fresh[i], reads[v])
 		}
 	}
 	current := func(values []*ir.Value) []*ir.Value {
 		fresh := make([]*ir.Value, len(values))
 		for i, v := range values {
-			if fresh[i] = copies[v]; v.IsConstant() {
+			if v.IsConstant() {
 				fresh[i] = r.adopt(v)
-			} else if better := r.superseded[fresh[i]]; better != nil {
-				fresh[i] = better
+				continue
+			}
+			c := copies[v]
+			if fresh[i], copies[v] = cmp.Or(r.superseded[c.value], c.value), (copied{c.value, c.unread - 1}); c.unread == 1 {
+				delete(copies, v)
 			}
 		}
 		return fresh
@@ -125,12 +134,21 @@ func (r *Rewriter) inline(g *ir.Graph, arguments []*ir.Value) []*ir.Value {
 	return current(g.Outputs)
 }
 
-// Reads counts how often each value of a graph is read, as an output too.
+// count changes the reads of a value. Nothing asks for those of a constant.
+func (r *Rewriter) count(v *ir.Value, change int) {
+	if !v.IsConstant() {
+		r.reads[v] += change
+	}
+}
+
+// Reads counts how often each value of a graph, but for its constants, is read. An output counts too.
 func Reads(g *ir.Graph) map[*ir.Value]int {
 	reads := make(map[*ir.Value]int, len(g.Nodes))
 	for _, node := range g.Nodes {
 		for _, input := range node.Inputs {
-			reads[input]++
+			if !input.IsConstant() {
+				reads[input]++
+			}
 		}
 	}
 	for _, output := range g.Outputs {
@@ -155,12 +173,17 @@ func (r *Rewriter) applyRules(values []*ir.Value, first int) []*ir.Value {
 			break
 		}
 		for i, v := range values {
-			r.reads[replacements[i]] += r.reads[v]
-			r.reads[v] = 0
+			r.count(replacements[i], r.reads[v])
+			delete(r.reads, v)
 		}
 		sources := r.Origin.Sources
+		_, leads := node.Op.(ops.Multiplier) // a convolution keeps its own name first
 		for _, dead := range r.release(node.Inputs) {
-			sources = slices.Concat(dead.Sources, sources)
+			if leads {
+				sources = slices.Concat(sources, dead.Sources)
+			} else {
+				sources = slices.Concat(dead.Sources, sources)
+			}
 		}
 		r.Origin.Sources = slices.Compact(slices.Clone(sources[:min(len(sources), maxSources)]))
 		for _, added := range r.Nodes[first:] {
@@ -176,7 +199,7 @@ func (r *Rewriter) release(values []*ir.Value) (dead []*ir.Node) {
 	for pending := slices.Clone(values); len(pending) > 0; {
 		v := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		if r.reads[v]--; v.Node != nil && r.reads[v] == 0 && !slices.ContainsFunc(v.Node.Outputs, r.IsRead) {
+		if r.count(v, -1); v.Node != nil && r.reads[v] == 0 && !slices.ContainsFunc(v.Node.Outputs, r.IsRead) {
 			dead = append(dead, v.Node)
 			pending = append(pending, v.Node.Inputs...)
 		}

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/strided"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
@@ -54,6 +55,30 @@ func expanded(t *tensor.Tensor, shape tensor.Shape) *tensor.Tensor {
 	full := tensors.Zeros(t.DType(), shape)
 	view(0, BroadcastStrides(t.Shape(), len(shape)), shape)[0].Run(full.Bytes(), t.Bytes(), t.DType().Size())
 	return full
+}
+
+// evalInPieces evaluates an elementwise op on a stretch at a time, where each input is whole or one element.
+// That bounds the wide copies that the reference works on.
+func evalInPieces(op Evaluator, in []*tensor.Tensor, out *tensor.Tensor) error {
+	const most = 1 << 13
+	count := tensors.Len(out)
+	if count <= most || slices.ContainsFunc(in, func(t *tensor.Tensor) bool { return tensors.Len(t) != count && tensors.Len(t) != 1 }) {
+		return op.Eval(in, []*tensor.Tensor{out})
+	}
+	for first := 0; first < count; first += most {
+		pieces := append(slices.Clone(in), out)
+		for i, t := range pieces {
+			start, length, width := first, min(most, count-first), t.DType().Size()
+			if tensors.Len(t) == 1 {
+				start, length = 0, 1
+			}
+			pieces[i] = tensors.Wrap(t.DType(), tensor.Shape{length}, t.Bytes()[start*width:][:length*width])
+		}
+		if err := op.Eval(pieces[:len(in)], pieces[len(in):]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // view is the move that fills a result from input 0, read with the given strides.

@@ -114,7 +114,7 @@ func multiply[T int | float64](op MatMul, in []*tensor.Tensor, out tensor.Shape,
 		for i := range rows * columns {
 			var sum T
 			for k := range depth {
-				sum += T(left[i/columns*aRow+k*aStep] * right[k*bStep+i%columns*bColumn])
+				sum += T(left[i/columns*aRow+k*aStep] * right[k*bStep+i%columns*bColumn]) //nolint:unconvert // it forbids a fused multiply-add
 			}
 			result[product*rows*columns+i] = sum
 		}

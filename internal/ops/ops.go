@@ -48,6 +48,8 @@ type Nested interface {
 // Eval computes an op's results into out.
 func Eval(op ir.Op, in, out []*tensor.Tensor) error {
 	switch op := op.(type) {
+	case Unary, Binary, Cast, LeakyRelu, Select:
+		return evalInPieces(op.(Evaluator), in, out[0])
 	case Evaluator:
 		return op.Eval(in, out)
 	case Mover:

@@ -150,7 +150,7 @@ func (Range) Eval(in, out []*tensor.Tensor) error {
 func count[T int | float64](start, step T, length int) []T {
 	values := make([]T, length)
 	for i := range values {
-		values[i] = start + T(T(i)*step)
+		values[i] = start + T(T(i)*step) //nolint:unconvert // it forbids a fused multiply-add
 	}
 	return values
 }

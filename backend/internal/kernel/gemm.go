@@ -52,7 +52,8 @@ type gemmArgs struct {
 	start, out, before, after                         uintptr
 	startStride, outStride, beforeStride, afterStride int
 	leaks                                             int
-	clamps, counters                                  [2]int
+	clamps                                            [2]int
+	counters                                          [2]int //nolint:unused // the assembly's own
 	bounds                                            [2]float32
 	slope                                             float32
 }

@@ -43,7 +43,7 @@ type mapArgs struct {
 	pointers      [maxOperands]uintptr
 	// steps is the distance to an operand's next vector, and skips that from the end of a row to the next.
 	steps, skips [maxOperands]int
-	counters     [1]int
+	counters     [1]int //nolint:unused // the assembly's own
 	total        [maxLanes]float32
 	bounds       [2]float32
 	slope        float32

@@ -23,6 +23,9 @@ func (f JobFunc) Do(w *Worker, task int) { f(w, task) }
 // spinTime outlasts the gaps between the ops of a model. Waking a thread would take longer than many of them.
 const spinTime = 300 * time.Microsecond
 
+// spinsBetweenYields take about 10 µs.
+const spinsBetweenYields = 1 << 14
+
 // Pool is the helper threads of a process. It serves one job at a time, whose caller works too.
 type Pool struct {
 	threads int
@@ -82,11 +85,12 @@ func (p *Pool) help(id int) {
 // spin reports whether tasks came in time.
 func (p *Pool) spin() bool {
 	for start := time.Now(); time.Since(start) < spinTime; runtime.Gosched() {
-		for range 1 << 14 {
+		for range spinsBetweenYields {
 			if p.hasTasks() {
 				return true
 			}
 		}
+		yieldProcessor()
 	}
 	return false
 }
@@ -179,7 +183,8 @@ func (t *Team) Run(tasks int, job Job) {
 	}
 	p.work(0)
 	for spins := 1; p.finished.Load() < int64(tasks); spins++ {
-		if spins%(1<<16) == 0 {
+		if spins%spinsBetweenYields == 0 {
+			yieldProcessor()
 			runtime.Gosched()
 		}
 	}

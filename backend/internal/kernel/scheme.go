@@ -67,7 +67,7 @@ type transformArgs struct {
 	in, out                          uintptr
 	inStep, outStep, inSkip, outSkip int
 	lines, vectors                   int
-	counters                         [1]int
+	counters                         [1]int //nolint:unused // the assembly's own
 }
 
 // The two transforms of a scheme.

@@ -35,7 +35,7 @@ type windowArgs struct {
 	// The steps lead to the next tap, and the skips from the end of a row of taps to the next.
 	inStep, inSkip, weightStep, weightSkip int
 	pixelStep, outStep                     int
-	counters                               [2]int
+	counters                               [2]int //nolint:unused // the assembly's own
 	bounds                                 [2]float32
 	start, count                           float32
 }
@@ -163,9 +163,10 @@ func (v *Window) slidePortably(s *stretch) {
 			}
 		}
 		for c, total := range totals {
-			if v.Kind == Weighted {
+			switch v.Kind {
+			case Weighted:
 				totals[c] = min(max(total, v.Bounds.Low), v.Bounds.High)
-			} else if v.Kind == Average {
+			case Average:
 				totals[c] = total / float32(s.rows*s.columns)
 			}
 		}

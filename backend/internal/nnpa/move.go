@@ -38,15 +38,16 @@ func newMove(to, from sticks, c strided.Copy) *move {
 			}
 			r := run{to: int32(to.position(target) / 2), step: 1, rows: 1}
 			if from.buffer != nil {
-				switch source := from.index(fromAt + done*inner.From); {
-				case inner.From == 0:
-					r.from, r.step = int32(from.position(source)/2), 0
-				case inner.From == 1:
-					r.from, count = int32(from.position(source)/2), min(count, from.dims[3]-source[3], stickWidth-source[3]%stickWidth)
-				case inner.From == from.dims[3]:
-					r.from, r.step, count = int32(from.position(source)/2), stickWidth, min(count, from.dims[2]-source[2])
+				source := from.index(fromAt + done*inner.From)
+				switch r.from = int32(from.position(source) / 2); inner.From {
+				case 0:
+					r.step = 0
+				case 1:
+					count = min(count, from.dims[3]-source[3], stickWidth-source[3]%stickWidth)
+				case from.dims[3]:
+					r.step, count = stickWidth, min(count, from.dims[2]-source[2])
 				default:
-					r.from, count = int32(from.position(source)/2), 1
+					count = 1
 				}
 			}
 			r.count, done = int32(count), done+count

@@ -31,8 +31,8 @@ var ignored = strings.Fields(`N U SrcT use_cudnn_on_gpu Index index_type shape_t
 func (n *node) checkAttributes() {
 	var unread []string
 	for name, attr := range n.def.GetAttr() {
-		isType := attr.GetType() != 0 || attr.GetList() != nil || attr.GetPlaceholder() != ""
-		if !slices.Contains(n.read, name) && !strings.HasPrefix(name, "_") && !(isType && strings.HasPrefix(name, "T")) && !slices.Contains(ignored, name) {
+		isType := strings.HasPrefix(name, "T") && (attr.GetType() != 0 || attr.GetList() != nil || attr.GetPlaceholder() != "")
+		if !slices.Contains(n.read, name) && !strings.HasPrefix(name, "_") && !isType && !slices.Contains(ignored, name) {
 			unread = append(unread, name)
 		}
 	}

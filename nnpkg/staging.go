@@ -1,0 +1,50 @@
+package nnpkg
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+// A package is put together in a hidden folder, whose writer holds a lock for as long as it lives.
+const (
+	stagingPrefix = ".tf2nnpkg-"
+	lockName      = "lock"
+	stagedName    = "package"
+)
+
+// newStaging gives the path at which to put a package together, and a function that removes what is left of it.
+func newStaging(home string) (staged string, discard func(), err error) {
+	staging, err := os.MkdirTemp(home, stagingPrefix+"*")
+	if err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(filepath.Join(staging, lockName))
+	_, _ = lock.TryLock() // where there are no locks, sweep cannot take one either
+	return filepath.Join(staging, stagedName), func() {
+		_ = lock.Close()
+		_ = os.RemoveAll(staging)
+	}, nil
+}
+
+// sweep removes what killed writers left in a folder.
+func sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		staging := filepath.Join(dir, entry.Name())
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), stagingPrefix) {
+			continue
+		}
+		// A writer stages only once it has its lock.
+		if _, err := os.Stat(filepath.Join(staging, stagedName)); err != nil {
+			continue
+		}
+		lock := flock.New(filepath.Join(staging, lockName), flock.SetFlag(os.O_RDWR))
+		if abandoned, _ := lock.TryLock(); abandoned {
+			_ = lock.Close()
+			_ = os.RemoveAll(staging)
+		}
+	}
+}
