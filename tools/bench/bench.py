@@ -1,0 +1,121 @@
+"""Times the product beside TensorFlow, TensorFlow Lite, ONNX Runtime and OpenVINO, in one run, and prints a table.
+
+    python bench.py [--bin DIR] [--threads N] [--runs N] CASE_ROOT...
+
+Without --bin it times the peers alone. The converter's time leaves out Python's start-up and imports;
+tf2nnpkg's is the whole process. Both write to memory (/dev/shm), so that the disk is not what is timed.
+Latencies are medians of warm runs. A peer that fails is left out.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+from cases import Case, find_cases, mismatches
+from product import Failure, Product
+
+Row = dict[str, float]
+PEERS = ("tensorflow_ms", "tflite_ms", "onnxruntime_ms", "openvino_ms")
+COLUMNS = ("convert_s", "convert_mb", "compile_s", "compile_mb", *PEERS, "cpu_ms", "emulator_ms")
+
+
+def whole_process(command: list[str]) -> tuple[str | None, float, float]:
+    """What it printed (None if it failed), its seconds, and its peak megabytes."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as child:
+        assert child.stdout
+        printed = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    return None if status else printed, time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def peer(*args: object, script: str = "peers.py") -> dict[str, Any] | None:
+    printed, _, peak = whole_process([sys.executable, str(Path(__file__).with_name(script)), *map(str, args)])
+    return json.loads(printed.splitlines()[-1]) | {"peak_mb": peak} if printed else None
+
+
+def time_peers(case: Case, scratch: Path, threads: int, runs: int) -> Row:
+    flags = ("--threads", threads, "--runs", runs)
+    row: Row = {}
+    model = scratch / "model.tflite"
+    if converted := peer("convert", case.folder, model):
+        row |= {"convert_s": converted["seconds"], "convert_mb": converted["peak_mb"]}
+    cut = scratch / "cut.pb"
+    results = (
+        peer("tensorflow", case.folder, *flags),
+        peer("tflite", case.folder, model, *flags),
+        peer("onnxruntime", case.folder, *flags),
+        peer("cut", case.folder, cut) and peer(case.folder, cut, *flags, script="openvino_peer.py"),
+    )
+    return row | {name: ran["latency_ms"]["median"] for name, ran in zip(PEERS, results) if ran and not ran["wrong"]}
+
+
+def time_product(product: Product, case: Case, scratch: Path, threads: int, runs: int) -> Row:
+    flags = ("--threads", threads, "--runs", runs)
+    package = scratch / case.name
+    printed, seconds, peak = whole_process(
+        product.command("tf2nnpkg", "--graphdef", case.graph, "--info", case.info, "-o", scratch)
+    )
+    if printed is None:
+        raise Failure(f"{case.name} does not compile")
+    row = {"compile_s": seconds, "compile_mb": peak}
+    for column, arithmetic in (("cpu_ms", "fp32"), ("emulator_ms", "dlfloat16")):
+        on_nnpa = arithmetic == "dlfloat16"
+        start = time.perf_counter()
+        product.run(package, case, scratch / column, on_nnpa, "--threads", threads)
+        middle = time.perf_counter()
+        got, report = product.run(package, case, scratch / column, on_nnpa, "--warmup", 1, *flags)
+        by_the_clock = ((time.perf_counter() - middle) - (middle - start)) * 1e3 / runs
+        row[column] = report["latency_ms"]["median"]
+        if (limit := case.tolerance(arithmetic)) and (why := mismatches(got, case.arrays("expected"), limit)):
+            raise Failure(f"{case.name} is wrong in {arithmetic}: {why}")
+        if by_the_clock > 3 * row[column] + 50:
+            raise Failure(f"{case.name}: {column} is reported as {row[column]:.1f}, the clock says {by_the_clock:.1f}")
+    return row
+
+
+def ratios(row: Row) -> Row:
+    """Above 1, the product is ahead; for the emulator, how many times it is slower than the CPU path."""
+    found = {"emulator_over_cpu": row["emulator_ms"] / row["cpu_ms"]}
+    if peers := [row[column] for column in ("tensorflow_ms", "tflite_ms") if column in row]:
+        found["speedup_over_tensorflow"] = min(peers) / row["cpu_ms"]
+    if peers := [row[column] for column in PEERS if column in row]:
+        found["speedup_over_fastest_peer"] = min(peers) / row["cpu_ms"]
+    if "convert_s" in row:
+        found["compile_speedup"] = row["convert_s"] / row["compile_s"]
+        found["compile_memory_saving"] = row["convert_mb"] / row["compile_mb"]
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("roots", nargs="+", type=Path)
+    parser.add_argument("--bin", type=Path, help="the folder with tf2nnpkg and nnrun")
+    parser.add_argument("--threads", default=os.cpu_count(), type=int)
+    parser.add_argument("--runs", default=7, type=int)
+    args = parser.parse_args()
+    gathered: dict[str, list[float]] = {}
+    print(f"{'case':20}", *(f"{column:>14}" for column in COLUMNS))
+    for case in find_cases(args.roots):
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            row = time_peers(case, Path(folder), args.threads, args.runs)
+            if args.bin:
+                row |= time_product(Product(args.bin), case, Path(folder), args.threads, args.runs)
+                for name, ratio in ratios(row).items():
+                    gathered.setdefault(name, []).append(ratio)
+        print(f"{case.name:20}", *(f"{row[c]:14.2f}" if c in row else f"{'-':>14}" for c in COLUMNS), flush=True)
+    for name, values in gathered.items():
+        mean = statistics.geometric_mean(values)
+        print(f"{name}: geometric mean {mean:.2f}, range {min(values):.2f} to {max(values):.2f}")
+
+
+if __name__ == "__main__":
+    main()
