@@ -49,6 +49,7 @@ BENCH_MODELS ?= inception_v3 resnet50 densenet121 xception mobilenet_v2 yolov3 b
 bench: build
 	$(PYTHON) tools/bench/make_zoo.py build/zoo $(BENCH_MODELS)
 	$(PYTHON) tools/bench/bench.py --bin bin --threads 2 $(addprefix build/zoo/,$(BENCH_MODELS))
+	$(PYTHON) tools/bench/batch.py --bin bin --threads 2 $(addprefix build/zoo/,$(filter-out ccf_%,$(BENCH_MODELS)))
 
 clean:
 	rm -rf bin build
