@@ -46,10 +46,12 @@ cases:
 	$(PYTHON) tools/cases/demo.py testdata/digits
 
 BENCH_MODELS ?= inception_v3 resnet50 densenet121 xception mobilenet_v2 yolov3 bert ccf_lstm
+# The other graphs have their batch size built in.
+BATCH_MODELS ?= resnet50 densenet121 xception mobilenet_v2
 bench: build
-	$(PYTHON) tools/bench/make_zoo.py build/zoo $(BENCH_MODELS)
+	$(PYTHON) tools/bench/make_zoo.py build/zoo $(BENCH_MODELS) $(BATCH_MODELS)
 	$(PYTHON) tools/bench/bench.py --bin bin --threads 2 $(addprefix build/zoo/,$(BENCH_MODELS))
-	$(PYTHON) tools/bench/batch.py --bin bin --threads 2 $(addprefix build/zoo/,$(filter-out ccf_%,$(BENCH_MODELS)))
+	$(PYTHON) tools/bench/batch.py --bin bin --threads 2 $(addprefix build/zoo/,$(BATCH_MODELS))
 
 clean:
 	rm -rf bin build

@@ -6,10 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -92,21 +90,4 @@ func TestDeepGraphCompilesAndRuns(t *testing.T) {
 	c.Inputs, c.Expected = []*tensor.Tensor{x}, []*tensor.Tensor{x}
 	_, report := compileAndRun(t, startSystem(t, infer.Emulator), c, tf2nnpkg.Options{PlaceAll: true})
 	require.EqualValues(t, 100_000/6*64, report.NNPAMACs)
-}
-
-// BenchmarkCompileScaling reports how many times longer 100,000 nodes take than 10,000.
-func BenchmarkCompileScaling(b *testing.B) {
-	small, large := testcase.Chain(b, 10_000), testcase.Chain(b, 100_000)
-	var times [2]time.Duration
-	for b.Loop() {
-		for i, c := range []testcase.Case{small, large} {
-			runtime.GC()
-			start := time.Now()
-			_, err := compile(b, c, tf2nnpkg.Options{})
-			require.NoError(b, err)
-			times[i] += time.Since(start)
-		}
-	}
-	b.ReportMetric(times[1].Seconds()/float64(b.N), "s/100k")
-	b.ReportMetric(float64(times[1])/float64(times[0]), "ratio")
 }

@@ -36,6 +36,8 @@ type Pool struct {
 	deferrals map[*ir.Value]int
 	heldBytes int
 	rewritten int
+	// latest is the graph that was last rewritten, whose constants need no adopting.
+	latest *ir.Graph
 }
 
 // folding holds on to its inputs, since a Key may have only their addresses.

@@ -57,6 +57,7 @@ func Rewrite(pool *Pool, g *ir.Graph, inputs []ir.Type, rules ...Rule) (result *
 		}
 	}
 	err = Try(func() { result = rewrite(pool, g, parameters, parameters, rules) })
+	pool.latest = result
 	return result, err
 }
 
@@ -81,28 +82,31 @@ func (r *Rewriter) inline(g *ir.Graph, arguments []*ir.Value) []*ir.Value {
 	if r.rewritten += len(g.Nodes) + 1; r.rewritten > maxRewritten {
 		Fail("its loops are nested too deeply for their shapes to be worked out")
 	}
-	reads := Reads(g)
+	reads, adopted := readsInOrder(g), g == r.latest
 	// copies forgets a value once all have read it, so that it stays in the cache.
 	type copied struct {
 		value  *ir.Value
 		unread int
 	}
 	copies := map[*ir.Value]copied{}
-	bind := func(old, fresh []*ir.Value) {
-		for i, v := range old {
-			copies[v] = copied{fresh[i], reads[v]}
+	expect := func(fresh []*ir.Value) {
+		for i, v := range fresh {
+			r.count(v, reads[i])
 		}
 	}
-	expect := func(old, fresh []*ir.Value) {
+	bind := func(old, fresh []*ir.Value) {
 		for i, v := range old {
-			r.count(fresh[i], reads[v])
+			copies[v] = copied{fresh[i], reads[i]}
 		}
+		reads = reads[len(old):]
 	}
 	current := func(values []*ir.Value) []*ir.Value {
 		fresh := make([]*ir.Value, len(values))
 		for i, v := range values {
 			if v.IsConstant() {
-				fresh[i] = r.adopt(v)
+				if fresh[i] = v; !adopted {
+					fresh[i] = r.adopt(v)
+				}
 				continue
 			}
 			c := copies[v]
@@ -112,8 +116,8 @@ func (r *Rewriter) inline(g *ir.Graph, arguments []*ir.Value) []*ir.Value {
 		}
 		return fresh
 	}
+	expect(arguments[:len(g.Inputs)])
 	bind(g.Inputs, arguments)
-	expect(g.Inputs, arguments)
 	var old *ir.Node
 	err := Try(func() {
 		for _, old = range g.Nodes {
@@ -123,7 +127,7 @@ func (r *Rewriter) inline(g *ir.Graph, arguments []*ir.Value) []*ir.Value {
 			if len(out) != len(old.Outputs) {
 				Fail("it has %d results, and its op gives %d", len(old.Outputs), len(out))
 			}
-			expect(old.Outputs, out)
+			expect(out)
 			r.release(in)
 			bind(old.Outputs, r.applyRules(out, first))
 		}
@@ -154,6 +158,33 @@ func Reads(g *ir.Graph) map[*ir.Value]int {
 	for _, output := range g.Outputs {
 		reads[output]++
 	}
+	return reads
+}
+
+// readsInOrder is Reads for the inputs and then for each node's results. Its map holds only the values that are live,
+// so it stays in the cache on a graph of any size.
+func readsInOrder(g *ir.Graph) []int {
+	live, reads := map[*ir.Value]int{}, make([]int, 0, len(g.Inputs)+len(g.Nodes))
+	read := func(values []*ir.Value) {
+		for _, v := range values {
+			if !v.IsConstant() {
+				live[v]++
+			}
+		}
+	}
+	settle := func(values []*ir.Value) {
+		for _, v := range slices.Backward(values) {
+			reads = append(reads, live[v])
+			delete(live, v)
+		}
+	}
+	read(g.Outputs)
+	for _, node := range slices.Backward(g.Nodes) {
+		settle(node.Outputs)
+		read(node.Inputs)
+	}
+	settle(g.Inputs)
+	slices.Reverse(reads)
 	return reads
 }
 
