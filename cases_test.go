@@ -3,6 +3,7 @@ package tf2nnpkg_test
 import (
 	"context"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -73,7 +74,7 @@ var (
 		trap_pool_window_not_square fusedbatchnorm fusedbatchnormv3 inception_2015 block_dense block_branches keras_lstm keras_gru keras_stack
 		keras_bidirectional static_rnn block_lstm_v2 lstm_block_cell gru_block_cell while_v1_5 while_v2_5 dlfloat16_fingerprint`)
 	// fallingBack lists the cases that leave the range of DLFLOAT16, or whose shapes depend on their data.
-	fallingBack = strings.Fields(`matmul_beyond_16_bit_range segments segments_sparse ranges nms_combined l2_normalize special_values special_relu conv_of_infinity div_no_nan
+	fallingBack = strings.Fields(`matmul_beyond_16_bit_range segments segments_sparse ranges nms_combined l2_normalize special_values special_reductions special_relu conv_of_infinity div_no_nan
 		guarded_arithmetic is_finite quantize_and_dequantize resize_fed_size loop_lengthening_v1 loop_lengthening_v2 eight_bit_network eight_bit_others`)
 )
 
@@ -91,6 +92,38 @@ func TestCasesOnNNPA(t *testing.T) {
 				require.False(t, accuracy.Compare(outputs[0], c.Expected[0]).Within(2e-5), "it is too exact to have passed through DLFLOAT16")
 			}
 		})
+	}
+}
+
+func TestCasesOnZ17(t *testing.T) {
+	system := startSystem(t, infer.Emulator)
+	instructions := map[string]int64{
+		"gelu_tanh": 1, "gelu_exact": 1, "leaky_relu": 1, "layer_norm": 3, "batch_matmul_adjoint": 1,
+		"row_distance": 1, "row_length": 1, "row_extremes": 2, "row_sums": 3, "roots": 2, "matmul_shared_left": 1,
+	}
+	for _, c := range testcase.All(t) {
+		want, counted := instructions[c.Name]
+		if testing.Short() && !counted {
+			continue
+		}
+		t.Run(c.Name, func(t *testing.T) {
+			_, report := compileAndRun(t, system, c, tf2nnpkg.Options{PlaceAll: true, Target: "z17"})
+			if !slices.Contains(fallingBack, c.Name) {
+				require.Empty(t, report.Fallbacks)
+			}
+			if counted {
+				require.Equal(t, want, report.Instructions)
+			}
+		})
+	}
+}
+
+func TestNothingIsIssuedForTheCPU(t *testing.T) {
+	system, c := startSystem(t, infer.Emulator), testcase.Named(t, "block_dense")
+	for _, options := range []tf2nnpkg.Options{{PlaceAll: true, Target: "cpu"}, {PlaceAll: true, KeepOnCPU: regexp.MustCompile(".*")}} {
+		_, report := compileAndRun(t, system, c, options)
+		require.Zero(t, report.Instructions)
+		require.Positive(t, report.CPUMACs)
 	}
 }
 

@@ -36,12 +36,16 @@ type Options struct {
 	Shapes map[string]tensor.Shape
 	// Set pins placeholders, by name, to values such as 1 or false.
 	Set map[string]string
-	// Target is "z16", which is the default, or "cpu".
+	// Target is "z16", which is the default, "z17" or "cpu".
 	Target string
 	// PlaceAll takes NNPA wherever it is legal, and not only where it pays.
 	PlaceAll bool
 	// KeepOnCPU matches the nodes that stay in float32.
 	KeepOnCPU *regexp.Regexp
+	// AllowCustomOps keeps the ops that we lack, for a handler or TensorFlow to run.
+	AllowCustomOps bool
+	// CustomOutputs declares results of those ops, by names such as node:1.
+	CustomOutputs map[string]ir.Type
 	// MinNNPAShare is the least share of the multiply-accumulates that must be placed on NNPA.
 	MinNNPAShare float64
 	// Check does everything but write.
@@ -125,7 +129,9 @@ func readInfo(options Options) (frontend.Info, []string, error) {
 }
 
 func translate(ctx context.Context, graphDef []byte, info frontend.Info, options Options) (*ir.Graph, *nnpkg.Draft, []string, error) {
-	g, warnings, err := frontend.Import(ctx, graphDef, frontend.Options{Info: info, Set: options.Set})
+	g, warnings, err := frontend.Import(ctx, graphDef, frontend.Options{
+		Info: info, Set: options.Set, AllowCustomOps: options.AllowCustomOps, CustomOutputs: options.CustomOutputs,
+	})
 	if err != nil {
 		return nil, nil, nil, err
 	}

@@ -62,7 +62,7 @@ func irOps(t *testing.T) (names []string) {
 }
 
 func TestEveryOpOfTheIRSurvivesAPackage(t *testing.T) {
-	seen := map[string]bool{"SpaceToBatch": true} // the passes always remove it
+	seen := map[string]bool{"SpaceToBatch": true, "Custom": true} // the passes always remove the one, and the other has tests of its own
 	for _, c := range testcase.All(t) {
 		summary, err := compile(t, c, tf2nnpkg.Options{})
 		require.NoError(t, err)

@@ -13,11 +13,11 @@ import (
 
 // layers is the table of docs/architecture.md. A package imports only from later rows, and from below its own entry.
 var layers = [][]string{
-	{"cmd/tf2nnpkg", "cmd/nnrun"},
+	{"cmd/tf2nnpkg", "cmd/nnrun", "cmd/nnrun-tensorflow"},
 	{"cmd/internal"},
 	{".", "backend/infer"},
 	{"backend/internal/engine"},
-	{"backend/internal/cpu", "backend/internal/nnpa", "backend/internal/emulator", "backend/internal/hardware"},
+	{"backend/internal/cpu", "backend/internal/nnpa", "backend/internal/emulator", "backend/internal/hardware", "backend/internal/tensorflow"},
 	{"backend/internal/device", "backend/internal/isa", "backend/internal/kernel"},
 	{"backend/internal/memory"},
 	{"frontend", "passes", "nnpkg"},

@@ -2,6 +2,7 @@ package tf2nnpkg
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -52,7 +53,7 @@ func summarise(g *ir.Graph, draft *nnpkg.Draft, warnings []string) *Summary {
 		Warnings: append([]string{}, warnings...),
 	}
 	var onNNPA int64
-	var random *ir.Node
+	var random, unranked *ir.Node
 	ops.Walk(g, func(node *ir.Node) {
 		macs := int64(ops.MACs(node))
 		if s.Ops, s.MACs = s.Ops+1, s.MACs+macs; node.Device == ir.NNPA {
@@ -61,8 +62,15 @@ func summarise(g *ir.Graph, draft *nnpkg.Draft, warnings []string) *Summary {
 		if _, ok := node.Op.(ops.Random); ok && random == nil {
 			random = node
 		}
+		if unranked == nil && slices.ContainsFunc(node.Outputs, ops.IsUnranked) {
+			unranked = node
+		}
 	})
 	s.NNPAShare = float64(onNNPA) / float64(max(s.MACs, 1))
+	if unranked != nil {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("the graph does not give the shape of %s, so what follows it is compiled in the first run, "+
+			"and is not in these figures; --custom-output declares the shape", ops.Describe(unranked)))
+	}
 	if random != nil {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("%s draws new random numbers on each run, whatever its seed; "+
 			"if it is a dropout, pin its switch with --set (keep_prob=1, is_training=false)", ops.Describe(random)))

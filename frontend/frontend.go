@@ -3,6 +3,7 @@ package frontend
 
 import (
 	"context"
+	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend/internal/graphdef"
 	"github.com/tf2nnpkg/tf2nnpkg/frontend/internal/importer"
@@ -14,6 +15,10 @@ type Options struct {
 	Info
 	// Set pins tensors, by name, to values as people type them: 1, 0.5, false or [1, 2].
 	Set map[string]string
+	// AllowCustomOps keeps the ops that we lack, for a handler or TensorFlow to run.
+	AllowCustomOps bool
+	// CustomOutputs declares results of those ops, by name.
+	CustomOutputs map[string]ir.Type
 }
 
 // Import reads a binary or text GraphDef, and gives the part of it between the inputs and the outputs.
@@ -23,7 +28,10 @@ func Import(ctx context.Context, graphDef []byte, options Options) (g *ir.Graph,
 	if err != nil {
 		return nil, nil, err
 	}
-	request := importer.Request{Set: options.Set}
+	request := importer.Request{Set: options.Set, AllowCustomOps: options.AllowCustomOps, CustomOutputs: map[string]ir.Type{}}
+	for name, t := range options.CustomOutputs {
+		request.CustomOutputs[strings.TrimSuffix(name, ":0")] = t
+	}
 	for _, input := range options.Inputs {
 		request.Inputs = append(request.Inputs, importer.Endpoint(input))
 	}

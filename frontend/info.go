@@ -95,6 +95,18 @@ func parseLine(line string) (kind string, endpoint Endpoint, err error) {
 	return kind, endpoint, nil
 }
 
+// ParseType reads a type such as float32[1, -1] or TF_FLOAT[3].
+func ParseType(text string) (t ir.Type, err error) {
+	name, sizes, ok := strings.Cut(text, "[")
+	if t.DType, err = parseType(strings.TrimSpace(name)); err == nil {
+		t.Shape, err = ParseShape(sizes)
+	}
+	if !ok || t.DType == 0 {
+		return t, fmt.Errorf("%q is not a type of numbers with a shape, such as float32[1,10]", text)
+	}
+	return t, err
+}
+
 func parseType(text string) (tensor.DType, error) {
 	name := strings.ToUpper(text)
 	for _, prefix := range []string{"TF_", "TF.", "DT_"} {

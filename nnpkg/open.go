@@ -94,5 +94,8 @@ func openModel(fsys fs.FS, name string) (*Package, error) {
 	return p, nil
 }
 
+// Same reports whether two packages hold the same model, so that either can stand in for the other.
+func (p *Package) Same(other *Package) bool { return p.contents.Same(other.contents) }
+
 // Close releases the package's memory.
 func (p *Package) Close() error { return p.contents.Close() }

@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 // Placement says how to choose each op's device.
 type Placement struct {
-	// Target is "z16", which is the default, or "cpu".
+	// Target is "z16", which is the default, "z17" or "cpu".
 	Target string
 	// Everywhere takes NNPA wherever it is legal, and not only where it pays.
 	Everywhere bool
@@ -22,13 +23,13 @@ type Placement struct {
 
 // Place sets the device of every node of g, with the reason.
 func Place(g *ir.Graph, placement Placement) error {
-	switch placement.Target {
-	case "cpu":
+	switch target, known := machine.Named(cmp.Or(placement.Target, machine.Z16.Name)); {
+	case placement.Target == "cpu":
 		ops.Walk(g, func(node *ir.Node) { node.Device, node.Reason = ir.CPU, "the target is the CPU" })
-	case "", machine.Z16.Name:
-		place(g, machine.Z16, placement)
+	case known:
+		place(g, target, placement)
 	default:
-		return fmt.Errorf("%q is not a target; the targets are z16 and cpu", placement.Target)
+		return fmt.Errorf("%q is not a target; the targets are z16, z17 and cpu", placement.Target)
 	}
 	return nil
 }
@@ -41,6 +42,13 @@ func place(g *ir.Graph, target machine.Target, placement Placement) {
 				place(inner, target, placement)
 			}
 			node.Device, node.Reason = ir.CPU, "the CPU steers loops and conditionals"
+			continue
+		}
+		if op, kept := node.Op.(ops.Custom); kept {
+			if placement.KeepOnCPU == nil || !slices.ContainsFunc(node.Sources, placement.KeepOnCPU.MatchString) {
+				op.Target, op.Everywhere = target.Name, placement.Everywhere
+			}
+			node.Op, node.Device, node.Reason = op, ir.CPU, "it is kept as TensorFlow's op, and gets its handler in a run"
 			continue
 		}
 		switch node.Device, node.Reason = ir.CPU, target.Refusal(node); {

@@ -9,7 +9,8 @@ import (
 
 // ledger prices a placement: the time of each op on its device, and the conversions between them.
 type ledger struct {
-	times map[*ir.Node]machine.Times
+	target machine.Target
+	times  map[*ir.Node]machine.Times
 	// readers counts the readers of each value: on the CPU, and on NNPA.
 	readers map[*ir.Value]*[2]int
 }
@@ -23,7 +24,7 @@ func side(device ir.Device) int {
 
 // weigh starts with every legal op on NNPA, and moves single ops, and then whole regions, for as long as that saves time.
 func weigh(g *ir.Graph, target machine.Target) {
-	l := ledger{map[*ir.Node]machine.Times{}, map[*ir.Value]*[2]int{}}
+	l := ledger{target, map[*ir.Node]machine.Times{}, map[*ir.Value]*[2]int{}}
 	var candidates []*ir.Node
 	for _, node := range g.Nodes {
 		l.count(node.Inputs, node.Device, 1)
@@ -89,7 +90,7 @@ func (l ledger) price(nodes []*ir.Node) (total int) {
 				home = side(v.Node.Device)
 			}
 			if !seen[v] && !v.IsConstant() && l.readers[v] != nil && l.readers[v][1-home] > 0 {
-				stick, unstick := machine.Conversion(v)
+				stick, unstick := l.target.Conversion(v)
 				seen[v], total = true, total+[]int{stick, unstick}[home]
 			}
 		}

@@ -14,13 +14,22 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-func compiled(t testing.TB, c testcase.Case) string {
-	options := tf2nnpkg.Options{Output: t.TempDir(), PlaceAll: true}
+func compiled(t testing.TB, c testcase.Case) string { return compiledWith(t, c, tf2nnpkg.Options{}) }
+
+// small makes the emulator a machine with a lower limit on each size.
+func small(target machine.Target, limit int) func(*System) {
+	target.MaxSize = machine.Dims{limit, limit, limit, limit}
+	return func(s *System) { s.config.Emulate, s.capabilities = target.Name, isa.Of(target) }
+}
+
+func compiledWith(t testing.TB, c testcase.Case, options tf2nnpkg.Options) string {
+	options.Output, options.PlaceAll = t.TempDir(), true
 	options.GraphDef, options.Info = c.Files(t)
 	summary, err := tf2nnpkg.Compile(t.Context(), options)
 	require.NoError(t, err)
@@ -46,7 +55,7 @@ func TestWhatExceedsALimitIsSplit(t *testing.T) {
 	for _, c := range testcase.All(t, "dense", "matmul_wide", "matmul_tall", "batch_matmul_adjoint", "conv_large_image", "leaky_relu", "swish", "conv_bias_relu6") {
 		var reports []Report
 		for _, limit := range []int{32768, 64} {
-			withSession(t, Config{Device: Emulator}, func(s *System) { s.capabilities = isa.Z16(limit) }, compiled(t, c), func(s *Session) {
+			withSession(t, Config{Device: Emulator}, small(machine.Z16, limit), compiled(t, c), func(s *Session) {
 				outputs, err := s.Run(t.Context(), c.Inputs...)
 				require.NoError(t, err)
 				c.Check(t, outputs, true)
@@ -63,15 +72,17 @@ func TestEveryCaseOnASmallMachine(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it runs every case once more")
 	}
-	for _, c := range testcase.All(t) {
-		withSession(t, Config{Device: Emulator}, func(s *System) { s.capabilities = isa.Z16(64) }, compiled(t, c), func(s *Session) {
-			outputs, err := s.Run(t.Context(), c.Inputs...)
-			require.NoError(t, err, c.Name)
-			c.Check(t, outputs, true)
-			for _, fallback := range s.Report().Fallbacks {
-				require.NotRegexp(t, "refused|do not fit", fallback.Reason, c.Name)
-			}
-		})
+	for _, target := range []machine.Target{machine.Z16, machine.Z17} {
+		for _, c := range testcase.All(t) {
+			withSession(t, Config{Device: Emulator}, small(target, 64), compiledWith(t, c, tf2nnpkg.Options{Target: target.Name}), func(s *Session) {
+				outputs, err := s.Run(t.Context(), c.Inputs...)
+				require.NoError(t, err, c.Name)
+				c.Check(t, outputs, true)
+				for _, fallback := range s.Report().Fallbacks {
+					require.NotRegexp(t, "refused|do not fit", fallback.Reason, c.Name)
+				}
+			})
+		}
 	}
 }
 

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
+	"log/slog"
 	"sync"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
-	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/nnpa"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
@@ -28,21 +27,16 @@ type Info struct {
 
 // Model is an open package. Any number of goroutines may use it.
 type Model struct {
-	system  *System
-	pkg     *nnpkg.Package
-	weights *device.Weights
+	system *System
+	*source
 	// ownsSystem says that Close also ends the use of the default system.
 	ownsSystem bool
 
-	mutex    sync.Mutex
-	closed   bool
-	running  sync.WaitGroup
-	sessions map[*Session]bool
-	idle     []*Session
-	freed    sync.Once
-
-	planning sync.Mutex
-	plans    recent[*engine.Plan]
+	mutex   sync.Mutex
+	closed  bool
+	running sync.WaitGroup
+	idle    []*Session
+	freed   sync.Once
 }
 
 // Open opens the package in a folder, on the process's System. If there is none it starts one, with the zero Config.
@@ -90,10 +84,18 @@ func (s *System) open(ctx context.Context, read func() (*nnpkg.Package, error)) 
 	if err != nil {
 		return nil, err
 	}
+	fresh := &source{
+		pkg: pkg, capabilities: s.capabilitiesFor(pkg.Target), weights: device.NewWeights(s.config.MaxMemory),
+		routes: map[*tfproto.NodeDef]ir.Device{}, kernels: map[*tfproto.NodeDef]Kernel{},
+		sessions: map[*Session]bool{}, plans: map[bool]*recent[*engine.Plan]{},
+	}
 	if pkg.Target == "" { // another tool wrote it
 		if pkg.Graph, err = passes.Optimize(ctx, pkg.Graph); err == nil {
 			err = passes.Place(pkg.Graph, passes.Placement{})
 		}
+	}
+	if err == nil {
+		err = fresh.route(s.config.Handlers)
 	}
 	process.Lock()
 	defer process.Unlock()
@@ -103,9 +105,12 @@ func (s *System) open(ctx context.Context, read func() (*nnpkg.Package, error)) 
 	if err != nil {
 		return nil, errors.Join(err, pkg.Close())
 	}
-	m := &Model{system: s, pkg: pkg, weights: device.NewWeights(s.config.MaxMemory), sessions: map[*Session]bool{}}
-	s.models[m] = true
-	return m, nil
+	m := &Model{system: s, source: s.cache.share(fresh)}
+	if s.models[m] = true; m.source != fresh {
+		err = pkg.Close()
+	}
+	s.log(slog.LevelInfo, "opened a package", "target", m.pkg.Target, "ops", len(m.pkg.Graph.Nodes), "shared", m.source != fresh)
+	return m, err
 }
 
 // contain turns a panic into an error, so that a fault of ours fails one call and not the caller's process.
@@ -136,10 +141,10 @@ func (m *Model) Run(ctx context.Context, inputs ...*tensor.Tensor) ([]*tensor.Te
 		return nil, err
 	}
 	defer m.giveBack(s)
-	if err := m.enter(); err != nil {
+	if err := s.enter(); err != nil {
 		return nil, err
 	}
-	defer m.running.Done()
+	defer s.leave()
 	outputs, err := s.run(ctx, inputs)
 	results := make([]*tensor.Tensor, len(outputs))
 	for i, t := range outputs {
@@ -187,14 +192,14 @@ func (m *Model) refuse() (wasOpen bool) {
 func (m *Model) free() (err error) {
 	m.freed.Do(func() {
 		m.running.Wait()
-		m.mutex.Lock()
-		defer m.mutex.Unlock()
+		m.source.mutex.Lock()
 		for s := range m.sessions {
-			s.free()
+			if s.model == m {
+				s.free()
+			}
 		}
-		m.sessions, m.idle, m.plans = nil, nil, nil
-		m.weights.Free()
-		err = m.pkg.Close()
+		m.source.mutex.Unlock()
+		err = m.system.cache.release(m.source)
 	})
 	return err
 }
@@ -212,22 +217,4 @@ func (m *Model) Close() error {
 		err = errors.Join(err, m.system.Shutdown(context.Background()))
 	}
 	return err
-}
-
-// plan gives the plan for the types of some inputs, which have been checked.
-func (m *Model) plan(types []ir.Type) (*engine.Plan, error) {
-	m.planning.Lock()
-	defer m.planning.Unlock()
-	if plan, ok := m.plans.find(func(known []ir.Type) bool { return slices.EqualFunc(known, types, ir.Type.Admits) }); ok {
-		return plan, nil
-	}
-	var target *machine.Target
-	if m.system.config.Device != CPU {
-		target = new(nnpa.Target(m.system.capabilities))
-	}
-	plan, err := engine.NewPlan(m.pkg.Graph, types, target)
-	if err == nil {
-		m.plans.add(types, plan, keptPlans)
-	}
-	return plan, err
 }

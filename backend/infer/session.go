@@ -3,15 +3,16 @@ package infer
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/cpu"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
-	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/emulator"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/nnpa"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/logging"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
@@ -30,7 +31,7 @@ type Session struct {
 type Report struct {
 	// The multiply-accumulates of the model's convolutions and matrix products, as they are written.
 	NNPAMACs, CPUMACs int64
-	// Instructions counts those of NNPA, and Conversions the tensors that went into or out of its sticks.
+	// Instructions counts those of NNPA, and Conversions the tensors that went into or out of its sticks, or TensorFlow.
 	Instructions, Conversions int64
 	Fallbacks                 []Fallback
 }
@@ -45,7 +46,7 @@ type Fallback struct {
 type Step struct {
 	// Node is the name of the first TensorFlow node that the step stands for.
 	Node, Op string
-	// Device is "CPU" or "NNPA".
+	// Device is "CPU", "NNPA", "TensorFlow", or "handler" and its index.
 	Device   string
 	MACs     int64
 	Start    time.Time
@@ -54,23 +55,20 @@ type Step struct {
 
 // NewSession makes a Session.
 func (m *Model) NewSession() (*Session, error) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if m.closed {
-		return nil, ErrClosed
+	if err := m.enter(); err != nil {
+		return nil, err
 	}
+	defer m.running.Done()
+	m.source.mutex.Lock() // so that Disconnect sees the session, or has been seen
+	defer m.source.mutex.Unlock()
 	system := m.system
 	team := kernel.NewTeam(system.pool, system.set)
 	s := &Session{model: m, outputs: make([]*tensor.Tensor, len(m.pkg.Graph.Outputs)), machine: engine.Machine{
 		CPU: &cpu.Device{Team: team, Weights: m.weights}, Counts: &device.Counts{}, Budget: &device.Budget{Limit: system.config.MaxMemory},
 	}}
-	if system.config.Device != CPU {
-		executor := system.hardware
-		if executor == nil {
-			executor = emulator.New(system.capabilities, team)
-		}
+	if s.machine.Handlers = (chain{s}); system.accelerates() {
 		var err error
-		s.driver, err = nnpa.New(executor, system.capabilities, nnpa.Resources{Team: team, Weights: m.weights, Counts: s.machine.Counts, Budget: s.machine.Budget})
+		s.driver, err = system.newDriver(m.capabilities, nnpa.Resources{Team: team, Weights: m.weights, Counts: s.machine.Counts, Budget: s.machine.Budget})
 		if err != nil {
 			return nil, err
 		}
@@ -82,19 +80,61 @@ func (m *Model) NewSession() (*Session, error) {
 
 // Run computes the outputs. They are the Session's own: they stay valid until it runs again or is closed.
 func (s *Session) Run(ctx context.Context, inputs ...*tensor.Tensor) ([]*tensor.Tensor, error) {
-	if err := s.model.enter(); err != nil {
+	if err := s.enter(); err != nil {
 		return nil, err
 	}
-	defer s.model.running.Done()
+	defer s.leave()
 	return s.run(ctx, inputs)
+}
+
+// enter keeps the model open, and its part of the cache in place, until leave.
+func (s *Session) enter() error {
+	err := s.model.enter()
+	if err == nil {
+		s.model.use.RLock()
+	}
+	return err
+}
+
+func (s *Session) leave() {
+	m := s.model
+	m.system.cache.account(m.source)
+	m.use.RUnlock()
+	m.system.trim(m.source)
+	m.running.Done()
+}
+
+func (s *Session) devices() engine.Devices {
+	devices := engine.Devices{Routes: s.model.routes}
+	if s.driver != nil {
+		devices.NNPA = new(nnpa.Target(s.model.capabilities))
+	}
+	return devices
+}
+
+// load makes a program of a graph that is not the package's own.
+func (s *Session) load(g *ir.Graph, types []ir.Type, devices engine.Devices) (*engine.Program, error) {
+	plan, err := engine.NewPlan(g, types, devices)
+	if err != nil {
+		return nil, err
+	}
+	return s.machine.Load(plan)
+}
+
+func typesOf(inputs []*tensor.Tensor) []ir.Type {
+	types := make([]ir.Type, len(inputs))
+	for i, t := range inputs {
+		types[i] = ops.TypeOf(t)
+	}
+	return types
 }
 
 // Prepare does all that the first run with inputs of these shapes would do before it computes: it plans, and packs weights.
 func (s *Session) Prepare(inputs ...*tensor.Tensor) (err error) {
-	if err := s.model.enter(); err != nil {
+	if err := s.enter(); err != nil {
 		return err
 	}
-	defer s.model.running.Done()
+	defer s.leave()
 	defer contain(&err)
 	_, err = s.program(inputs)
 	return err
@@ -109,6 +149,9 @@ func (s *Session) run(ctx context.Context, inputs []*tensor.Tensor) (_ []*tensor
 	s.machine.Counts.Reset()
 	if err := program.Run(ctx, inputs, s.outputs); err != nil {
 		return nil, err
+	}
+	for _, f := range s.machine.Counts.Fallbacks {
+		s.model.system.log(slog.LevelWarn, "the CPU took over from NNPA", "node", f.Node, "reason", f.Reason)
 	}
 	return s.outputs, nil
 }
@@ -136,16 +179,19 @@ func (s *Session) program(inputs []*tensor.Tensor) (*engine.Program, error) {
 	program, ok := s.programs.find(func(types []ir.Type) bool {
 		return slices.EqualFunc(types, inputs, func(t ir.Type, input *tensor.Tensor) bool { return slices.Equal(t.Shape, input.Shape()) })
 	})
+	system := s.model.system
 	if ok {
+		system.cache.hits.Add(1)
 		return program, nil
 	}
-	types := make([]ir.Type, len(inputs))
-	for i, t := range inputs {
-		types[i] = ops.TypeOf(t)
-	}
-	plan, err := s.model.plan(types)
+	types := typesOf(inputs)
+	plan, made, err := system.cache.plan(s.model.source, types, s.devices())
 	if err != nil {
 		return nil, err
+	}
+	if made {
+		system.log(logging.Verbosity(1), "made a plan", "inputs", fmt.Sprint(types), "nnpa", s.driver != nil)
+		plan.Log(system.logger)
 	}
 	// Older arenas make room, by their number and by their size.
 	for budget := s.machine.Budget; len(s.programs) >= keptPrograms || len(s.programs) > 0 && budget.Used > budget.Limit/4; {
@@ -178,18 +224,24 @@ func (s *Session) Observe(observe func(Step)) {
 	}
 }
 
-func (s *Session) free() {
+func (s *Session) disconnect() {
 	if s.driver != nil {
 		s.driver.Close()
 	}
-	s.driver, s.programs, s.machine.CPU = nil, nil, nil
+	s.driver, s.programs = nil, nil
+}
+
+// free needs the source's mutex.
+func (s *Session) free() {
+	s.disconnect()
+	s.machine.CPU = nil
+	delete(s.model.sessions, s)
 }
 
 // Close frees the Session's memory.
 func (s *Session) Close() error {
-	s.model.mutex.Lock()
-	defer s.model.mutex.Unlock()
-	delete(s.model.sessions, s)
+	s.model.source.mutex.Lock()
+	defer s.model.source.mutex.Unlock()
 	s.free()
 	return nil
 }

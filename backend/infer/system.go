@@ -11,19 +11,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/emulator"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/hardware"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/nnpa"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/tensorflow"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/logging"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 )
 
@@ -48,20 +54,48 @@ type Config struct {
 	Threads int
 	// MaxMemory bounds, in bytes, the tensors of one session, and the prepared weights of one model. It is 8 GiB by default.
 	MaxMemory int64
+	// CacheBytes bounds the plans and prepared weights of all models together. It is 4 GiB by default.
+	CacheBytes int64
+	// StartupTimeout is how long Wait gives NNPA to answer. It is 30 seconds by default.
+	StartupTimeout time.Duration
+	// Emulate makes the emulator a "z16" or a "z17". By default it is the machine that each package targets.
+	Emulate string
+	// Handlers run the ops that were kept with --allow-custom-ops.
+	Handlers []Handler
+	// Preload lists packages that Wait opens and prepares, so that opening them later is a hit in the cache.
+	Preload []string
+	// Logger is by default one that writes to stderr, as TF_CPP_MIN_LOG_LEVEL and TF_CPP_MAX_VLOG_LEVEL ask.
+	Logger *slog.Logger
+}
+
+func (c Config) String() string {
+	return fmt.Sprintf("device %s, %d threads, %d bytes of memory and %d of cache, startup timeout %v, emulating %q, %d handlers, preloads %q, logger %p",
+		c.Device, c.Threads, c.MaxMemory, c.CacheBytes, c.StartupTimeout, c.Emulate, len(c.Handlers), c.Preload, c.Logger)
 }
 
 // ErrClosed reports the use of a Model, a Session or a System that has been closed.
 var ErrClosed = errors.New("the model, its session or its system has been closed")
 
-const maxThreads = 1024
+const (
+	maxThreads            = 1024
+	defaultCacheBytes     = 4 << 30
+	defaultStartupTimeout = 30 * time.Second
+)
 
-// System is what all models of a process share: the threads, and the accelerator with its limits.
+// System is what all models of a process share: the threads, the cache, and the accelerator with its limits.
 type System struct {
 	config       Config
 	set          *kernel.Set
 	pool         *kernel.Pool
 	hardware     isa.Executor
 	capabilities isa.Capabilities
+	disconnected atomic.Bool
+	logger       *slog.Logger
+	cache        cache
+	tensorFlow   *tensorflow.Pool
+	// busy counts the work that Shutdown must wait for, beside runs.
+	busy                sync.WaitGroup
+	answered, preloaded func() error
 
 	// These are guarded by the process's lock.
 	users  int
@@ -117,6 +151,13 @@ func (c Config) resolved() (_ Config, err error) {
 	if c.Threads < 0 || c.Threads > maxThreads || c.MaxMemory < 0 {
 		return c, fmt.Errorf("the threads must be from 1 to %d, and the memory positive", maxThreads)
 	}
+	if c.CacheBytes < 0 || c.StartupTimeout < 0 {
+		return c, errors.New("the cache's size and the startup timeout must be positive")
+	}
+	if _, known := machine.Named(c.Emulate); !known && c.Emulate != "" {
+		return c, fmt.Errorf("%q is not a machine to emulate; the machines are z16 and z17", c.Emulate)
+	}
+	c.CacheBytes, c.StartupTimeout = cmp.Or(c.CacheBytes, defaultCacheBytes), cmp.Or(c.StartupTimeout, defaultStartupTimeout)
 	c.Threads, c.MaxMemory = cmp.Or(c.Threads, runtime.GOMAXPROCS(0)), cmp.Or(c.MaxMemory, limits.RunBytes)
 	return c, nil
 }
@@ -139,15 +180,16 @@ func join(config Config) (*System, error) {
 			return nil, err
 		}
 	}
-	if s := process.system; s.config != config {
-		return nil, fmt.Errorf("the system runs with %+v, and cannot change to %+v until it is shut down", s.config, config)
+	if s := process.system; !reflect.DeepEqual(s.config, config) {
+		return nil, fmt.Errorf("the system runs with [%v], and cannot change to [%v] until it is shut down", s.config, config)
 	}
 	process.system.users++
 	return process.system, nil
 }
 
 func start(config Config) (_ *System, err error) {
-	s := &System{config: config, models: map[*Model]bool{}}
+	s := &System{config: config, models: map[*Model]bool{}, logger: cmp.Or(config.Logger, logging.FromEnvironment(os.Stderr))}
+	s.cache.sources, s.answered, s.preloaded = map[*source]bool{}, sync.OnceValue(s.answer), sync.OnceValue(s.preload)
 	if s.set, err = kernel.Default(); err != nil {
 		return nil, err
 	}
@@ -157,13 +199,19 @@ func start(config Config) (_ *System, err error) {
 			s.capabilities, err = nnpa.Query(s.hardware)
 		}
 	case Emulator:
-		s.capabilities, err = nnpa.Query(emulator.New(isa.Z16(machine.Z16.MaxSize[0]), nil))
+		target, _ := machine.Named(cmp.Or(config.Emulate, machine.Z17.Name))
+		s.capabilities, err = nnpa.Query(emulator.New(isa.Of(target), nil))
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.pool = kernel.NewPool(config.Threads)
+	s.pool, s.tensorFlow = kernel.NewPool(config.Threads), tensorflow.NewPool(config.Threads, s.logger)
+	s.log(slog.LevelInfo, "initialised", "device", config.Device, "threads", config.Threads, "kernels", s.set.Name())
 	return s, nil
+}
+
+func (s *System) log(level slog.Level, message string, attributes ...any) {
+	s.logger.Log(context.Background(), level, message, attributes...)
 }
 
 // Config gives the settings in force. Its device is Hardware, Emulator or CPU.
@@ -194,7 +242,10 @@ func (s *System) Shutdown(ctx context.Context) error {
 		for _, m := range models {
 			err = errors.Join(err, m.free())
 		}
+		s.busy.Wait()
+		s.tensorFlow.Close()
 		s.pool.Close()
+		s.log(slog.LevelInfo, "shut down")
 		done <- err
 	}()
 	select {

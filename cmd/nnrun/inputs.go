@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/wav"
@@ -20,6 +22,19 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
+// inputFlags say what to feed a model.
+type inputFlags struct {
+	systemFlags
+	inputs, shapes []string
+}
+
+func (f *inputFlags) add(command *cobra.Command) {
+	f.systemFlags.add(command, infer.NNPA)
+	set := command.Flags()
+	set.StringArrayVarP(&f.inputs, "input", "i", nil, "a .npy or .wav `FILE`, in order, or NAME=FILE (default: seeded random inputs)")
+	set.StringArrayVar(&f.shapes, "shape", nil, "the open sizes of a random input: `NAME=8,224,224,3`")
+}
+
 func typeOf(info infer.Info) ir.Type { return ir.Type{DType: info.DType, Shape: info.Shape} }
 
 func namesOf(infos []infer.Info) []string {
@@ -30,11 +45,11 @@ func namesOf(infos []infer.Info) []string {
 	return names
 }
 
-func (j *job) readInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
-	if len(j.inputs) == 0 {
-		return j.randomInputs(infos)
+func (f *inputFlags) readInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
+	if len(f.inputs) == 0 {
+		return f.randomInputs(infos)
 	}
-	paths, err := assignFiles(namesOf(infos), j.inputs)
+	paths, err := assignFiles(namesOf(infos), f.inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +61,7 @@ func (j *job) readInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
 		case path == "":
 			continue
 		case strings.EqualFold(filepath.Ext(path), ".wav"):
-			inputs[i], err = j.readAudio(path, infos, i, inputs)
+			inputs[i], err = f.readAudio(path, infos, i, inputs)
 		default:
 			inputs[i], err = npy.ReadFile(path)
 		}
@@ -89,7 +104,7 @@ func assignFiles(names, words []string) ([]string, error) {
 }
 
 // readAudio stands in for a DecodeWav at which the graph was cut. That node's second result, the sample rate, is filled in too.
-func (j *job) readAudio(path string, infos []infer.Info, i int, inputs []*tensor.Tensor) (*tensor.Tensor, error) {
+func (f *inputFlags) readAudio(path string, infos []infer.Info, i int, inputs []*tensor.Tensor) (*tensor.Tensor, error) {
 	if len(infos[i].Shape) != 2 {
 		return nil, fmt.Errorf("%s: audio is [samples, channels], and input %q is %v", path, infos[i].Name, typeOf(infos[i]))
 	}
@@ -98,7 +113,7 @@ func (j *job) readAudio(path string, infos []infer.Info, i int, inputs []*tensor
 		inputs[k] = tensors.FromInts(tensor.Int32, nil, rate)
 	}
 	if err == nil {
-		j.say("%s: read as %v at %d Hz", path, samples, rate)
+		f.say("%s: read as %v at %d Hz", path, samples, rate)
 	}
 	return samples, err
 }
@@ -120,8 +135,8 @@ func fit(t *tensor.Tensor, info infer.Info, path string) (*tensor.Tensor, error)
 }
 
 // randomInputs makes floats from 0 to 1, and integers that are valid as indices into nearly anything.
-func (j *job) randomInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
-	shapes, err := cli.Shapes(j.shapes)
+func (f *inputFlags) randomInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
+	shapes, err := cli.Shapes(f.shapes)
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +145,7 @@ func (j *job) randomInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
 			return nil, cli.Usage("--shape: the model has no input %q%s", name, suggest.Hint(name, slices.Values(names)))
 		}
 	}
+	maxMemory, _ := parseSize("max-memory", f.memory) // the System has checked it
 	random, inputs, total := rand.New(rand.NewPCG(0, 0)), make([]*tensor.Tensor, len(infos)), int64(0)
 	for i, info := range infos {
 		shape, given := shapes[info.Name]
@@ -142,14 +158,14 @@ func (j *job) randomInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
 		if err := limits.CheckTensor(info.DType, shape); err != nil {
 			return nil, fmt.Errorf("input %q: %w", info.Name, err)
 		}
-		if total += int64(shape.Elements() * info.DType.Size()); total > j.maxMemory/2 {
-			return nil, fmt.Errorf("random inputs would take more than half of --max-memory (%s); use smaller shapes, or raise it", j.memory)
+		if total += int64(shape.Elements() * info.DType.Size()); total > maxMemory/2 {
+			return nil, fmt.Errorf("random inputs would take more than half of --max-memory (%s); use smaller shapes, or raise it", f.memory)
 		}
 		inputs[i] = tensors.Zeros(info.DType, shape)
 		fillRandomly(inputs[i], random)
 	}
 	if len(infos) > 0 {
-		j.say("no -i was given, so the inputs are seeded random numbers")
+		f.say("no -i was given, so the inputs are seeded random numbers")
 	}
 	return inputs, nil
 }

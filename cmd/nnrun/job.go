@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
@@ -21,28 +19,17 @@ import (
 // job is one call of the command.
 type job struct {
 	*flags
-	command   *cobra.Command
-	maxMemory int64
-	report    report
-	profile   profile
-}
-
-// say prints a message, which --quiet hides.
-func (j *job) say(format string, args ...any) {
-	if !j.quiet {
-		cli.Printf(j.command.ErrOrStderr(), format+"\n", args...)
-	}
+	report  report
+	profile profile
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Nanoseconds()) / 1e6 }
 
-func (j *job) run(ctx context.Context, config infer.Config, dir string) error {
-	start := time.Now()
-	system, err := infer.Init(config)
-	if err != nil {
+func (j *job) run(ctx context.Context, system *infer.System, dir string) error {
+	if err := system.Wait(ctx); err != nil {
 		return err
 	}
-	defer system.Shutdown(context.Background()) //nolint:errcheck // the results are out by then
+	start := time.Now()
 	model, err := system.Open(ctx, dir)
 	if err != nil {
 		return err
@@ -56,7 +43,7 @@ func (j *job) run(ctx context.Context, config infer.Config, dir string) error {
 	if err != nil {
 		return err
 	}
-	j.describeDevice(system.Config())
+	j.describeDevice(system)
 	start = time.Now()
 	session, err := model.NewSession()
 	if err == nil {
@@ -78,20 +65,16 @@ func (j *job) run(ctx context.Context, config infer.Config, dir string) error {
 	return gate
 }
 
-func (j *job) describeDevice(config infer.Config) {
+func (j *job) describeDevice(system *infer.System) {
+	config := system.Config()
 	j.report.Device, j.report.Emulated, j.report.Threads = "NNPA:0", config.Device == infer.Emulator, config.Threads
-	switch config.Device {
-	case infer.CPU:
+	if j.sayDevice(system); config.Device == infer.CPU {
 		j.report.Device = "CPU:0"
-		j.say("device: the CPU, in float32")
-	case infer.Emulator:
-		j.say("device: NNPA, emulated in software; --device cpu is faster here, and computes in float32")
-	default:
-		j.say("device: the NNPA accelerator")
 	}
 }
 
 func (j *job) measure(ctx context.Context, session *infer.Session, inputs []*tensor.Tensor) (outputs []*tensor.Tensor, err error) {
+	defer cli.Progress(j.command.ErrOrStderr(), j.quiet, "running")()
 	var times []float64
 	for run := -j.warmup; run < j.runs; run++ {
 		if run >= 0 && (j.flags.profile || j.trace != "") {
@@ -131,7 +114,7 @@ func (j *job) readExpected(model *infer.Model) ([]*tensor.Tensor, error) {
 // judge fills in the comparisons, and gives the first gate that is shut.
 func (j *job) judge(outputs, expected []*tensor.Tensor) (gate error) {
 	tolerance := j.tolerance
-	if !j.hasTolerance {
+	if !j.command.Flags().Changed("tolerance") {
 		tolerance = map[bool]float64{false: accuracy.Float32, true: accuracy.DLFloat16}[j.report.Instructions > 0]
 	}
 	for i, want := range expected {

@@ -13,6 +13,8 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
 
 func main() {
@@ -26,9 +28,9 @@ func main() {
 
 type flags struct {
 	tf2nnpkg.Options
-	shapes, sets         []string
-	placement, keepOnCPU string
-	json, quiet          bool
+	shapes, sets, customOutputs []string
+	placement, keepOnCPU        string
+	json, quiet                 bool
 }
 
 func newCommand() *cobra.Command {
@@ -55,9 +57,11 @@ The .info file names the inputs and outputs, one on a line:
 	set.StringVar(&f.Name, "name", "", "the package's name (default: the graph file's)")
 	set.StringArrayVar(&f.shapes, "shape", nil, "fix an input's shape: `NAME=16,7,220`")
 	set.StringArrayVar(&f.sets, "set", nil, "pin a placeholder, so that what it decides folds away: `NAME=VALUE`")
-	set.StringVar(&f.Target, "target", "z16", "the machine to place for: z16 or cpu")
+	set.StringVar(&f.Target, "target", "z16", "the machine to place for: z16, z17 or cpu")
 	set.StringVar(&f.placement, "placement", "cost", "NNPA where it pays (cost), or wherever it is legal (all)")
 	set.StringVar(&f.keepOnCPU, "keep-on-cpu", "", "keep the nodes whose names match `REGEXP` in float32")
+	set.BoolVar(&f.AllowCustomOps, "allow-custom-ops", false, "keep the ops that are not supported, for a handler or TensorFlow's C library to run")
+	set.StringArrayVar(&f.customOutputs, "custom-output", nil, "declare a result of such an op: `NODE:0=float32[1,10]`")
 	set.Float64Var(&f.MinNNPAShare, "min-nnpa-share", 0, "exit 3 if a smaller share (0 to 1) of the multiply-accumulates is on NNPA")
 	set.BoolVar(&f.Check, "check", false, "do everything but write")
 	set.BoolVar(&f.json, "json", false, "print the summary as JSON")
@@ -77,8 +81,10 @@ func (f *flags) resolve() (err error) {
 		return cli.Usage("--info is missing: give the file that names the inputs and outputs")
 	case f.Output == "" && !f.Check:
 		return cli.Usage("-o is missing: give the folder to write to, such as -o .")
-	case f.Target != "z16" && f.Target != "cpu":
-		return cli.Usage("--target is %q, and must be z16 or cpu", f.Target)
+	case f.Target != "z16" && f.Target != "z17" && f.Target != "cpu":
+		return cli.Usage("--target is %q, and must be z16, z17 or cpu", f.Target)
+	case len(f.customOutputs) > 0 && !f.AllowCustomOps:
+		return cli.Usage("--custom-output needs --allow-custom-ops")
 	case f.placement != "cost" && f.placement != "all":
 		return cli.Usage("--placement is %q, and must be cost or all", f.placement)
 	case !(f.MinNNPAShare >= 0 && f.MinNNPAShare <= 1):
@@ -87,6 +93,13 @@ func (f *flags) resolve() (err error) {
 	if f.PlaceAll, f.Digest = f.placement == "all", f.json; f.keepOnCPU != "" {
 		if f.KeepOnCPU, err = regexp.Compile(f.keepOnCPU); err != nil {
 			return cli.Usage("--keep-on-cpu: %w", err)
+		}
+	}
+	f.CustomOutputs = map[string]ir.Type{}
+	for _, word := range f.customOutputs {
+		name, text, _ := strings.Cut(word, "=")
+		if f.CustomOutputs[strings.TrimSpace(name)], err = frontend.ParseType(text); err != nil {
+			return cli.Usage("--custom-output %s: %w", name, err)
 		}
 	}
 	if f.Set, err = cli.Pairs("set", f.sets); err == nil {
@@ -99,8 +112,9 @@ func (f *flags) run(command *cobra.Command) error {
 	if err := f.resolve(); err != nil {
 		return err
 	}
+	stop := cli.Progress(command.ErrOrStderr(), f.quiet, "compiling")
 	summary, err := tf2nnpkg.Compile(command.Context(), f.Options)
-	if errors.Is(err, tf2nnpkg.ErrNNPAShare) {
+	if stop(); errors.Is(err, tf2nnpkg.ErrNNPAShare) {
 		err = cli.Gate(err)
 	} else if err != nil {
 		return err

@@ -16,6 +16,9 @@ var onNNPA = strings.Fields(`Add AddN AddV2 AvgPool AvgPool3D BatchMatMul BatchM
 	FusedBatchNormV2 FusedBatchNormV3 GRUBlockCell LSTMBlockCell LeakyRelu Log LogSoftmax MatMul MaxPool MaxPool3D MaxPoolV2 Maximum Mean
 	Minimum Mul Neg RealDiv Reciprocal Relu Relu6 Sigmoid Softmax Square Sub Tanh`)
 
+// onZ17 lists those that only z17's NNPA can do.
+var onZ17 = strings.Fields(`Max Min Rsqrt Sqrt SquaredDifference Sum`)
+
 func newOpsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "ops",
@@ -26,6 +29,8 @@ func newOpsCommand() *cobra.Command {
 				devices := "CPU"
 				if slices.Contains(onNNPA, op) {
 					devices = "CPU, NNPA"
+				} else if slices.Contains(onZ17, op) {
+					devices = "CPU, NNPA (z17)"
 				}
 				cli.Printf(command.OutOrStdout(), "%-36s %s\n", op, devices)
 			}

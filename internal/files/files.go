@@ -2,6 +2,7 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,15 @@ var ErrFolder = errors.New("it is a folder, and a file is needed")
 type Contents struct {
 	Data   []byte
 	mapped mmap.MMap
+	file   fs.FileInfo
+}
+
+// Same reports whether two hold equal bytes, and always will: a mapping changes with its file.
+func (c *Contents) Same(other *Contents) bool {
+	if c.mapped == nil && other.mapped == nil {
+		return bytes.Equal(c.Data, other.Data)
+	}
+	return os.SameFile(c.file, other.file) && c.file.ModTime().Equal(other.file.ModTime()) && len(c.Data) == len(other.Data)
 }
 
 // Close releases the bytes.
@@ -77,7 +87,7 @@ func load(file fs.File, limit int64, mapped bool) (*Contents, error) {
 	}
 	if real, ok := file.(*os.File); ok && mapped && info.Mode().IsRegular() && info.Size() > 0 {
 		data, err := mmap.Map(real, mmap.RDONLY, 0)
-		return &Contents{data, data}, err
+		return &Contents{data, data, info}, err
 	}
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if int64(len(data)) > limit {

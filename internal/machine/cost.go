@@ -13,35 +13,6 @@ type line struct{ fixed, perThousand int }
 
 func (l line) at(work int) int { return 1000*l.fixed + min(work, 1<<44)/10*l.perThousand/100 }
 
-// cost is what an op takes on the two devices of a z16.
-type cost struct{ cpu, nnpa line }
-
-var (
-	addCost     = cost{line{400, 118_000}, line{2130, 38_800}}
-	reluCost    = cost{line{400, 118_000}, line{1220, 28_300}}
-	sigmoidCost = cost{line{250, 5_380_000}, line{4550, 42_700}}
-	softmaxCost = cost{line{3850, 6_480_000}, line{38_240, 732_000}}
-	meanCost    = cost{line{0, 122_000}, line{11_940, 10_700}}
-	matMulCost  = cost{line{1230, 82_800}, line{3240, 1250}}
-	stickCost   = line{0, 97_400}
-	unstickCost = line{0, 105_000}
-	// A move within sticks is the CPU's work too, on half the bytes.
-	moveCost = cost{line{400, 118_000}, line{400, 30_000}}
-
-	unaryCosts = map[ops.UnaryKind]cost{
-		ops.Relu: reluCost, ops.Relu6: reluCost, ops.Neg: addCost, ops.Square: addCost,
-		ops.Exp:     {line{0, 4_190_000}, line{2940, 30_300}},
-		ops.Log:     {line{0, 5_570_000}, line{1930, 35_200}},
-		ops.Tanh:    {line{4590, 1_520_000}, line{3170, 27_500}},
-		ops.Sigmoid: sigmoidCost,
-		ops.Swish:   {line{650, 5_498_000}, line{6610, 81_700}},
-	}
-	binaryCosts = map[ops.BinaryKind]cost{
-		ops.Add: addCost, ops.Sub: addCost, ops.Mul: addCost, ops.Maximum: addCost, ops.Minimum: addCost,
-		ops.Div: {line{600, 1_440_000}, line{4270, 39_600}},
-	}
-)
-
 // paddedRows is how the measurements weigh the rows of a page.
 func paddedRows(rows int) int { return Up(rows, 2) + Up(rows, PageSticks) }
 
@@ -59,56 +30,68 @@ func (t Times) plus(other Times, count int) Times {
 func (c cost) over(d Dims) Times { return Times{c.cpu.at(d.Elements()), c.nnpa.at(paddedWork(d))} }
 
 // product is the time of a stack of matrix products in one instruction.
-func product(count, rows, depth, columns int) Times {
+func (m *measured) product(count, rows, depth, columns int) Times {
 	return Times{
-		matMulCost.cpu.at(tensor.Shape{count, rows, depth, columns}.Elements()),
-		matMulCost.nnpa.at(tensor.Shape{count, paddedRows(rows), Up(depth, StickElements), Up(columns, StickElements)}.Elements()),
+		m.matMul.cpu.at(tensor.Shape{count, rows, depth, columns}.Elements()),
+		m.matMul.nnpa.at(tensor.Shape{count, paddedRows(rows), Up(depth, StickElements), Up(columns, StickElements)}.Elements()),
 	}
 }
 
 // Conversion gives the time to turn a value into sticks, and back.
-func Conversion(v *ir.Value) (stick, unstick int) {
-	work := paddedWork(Image(ops.Nominal(v.Shape)))
-	return stickCost.at(work), unstickCost.at(work)
+func (t Target) Conversion(v *ir.Value) (stick, unstick int) {
+	m, d := t.measured(), Image(ops.Nominal(v.Shape))
+	if t.Version > 0 { // z17 was measured by the element
+		return m.stick.at(d.Elements()), m.unstick.at(d.Elements())
+	}
+	return m.stick.at(paddedWork(d)), m.unstick.at(paddedWork(d))
 }
 
 // Cost estimates the time of a node that NNPA can run, without conversions.
-func (Target) Cost(node *ir.Node) Times {
+func (t Target) Cost(node *ir.Node) Times {
+	m := t.measured()
 	in, out := ops.NominalShapes(node.Inputs), Image(ops.Nominal(node.Outputs[0].Shape))
 	var times Times
 	switch op := node.Op.(type) {
 	case ops.Conv:
-		return product(out[0]*out[1]*in[1][1]*in[1][2], out[2], in[1][3], out[3])
+		return m.product(out[0]*out[1]*in[1][1]*in[1][2], out[2], in[1][3], out[3])
 	case ops.Dense:
-		times = product(1, Rows(in[0])[2], in[1][1], in[1][0])
+		times = m.product(1, Rows(in[0])[2], in[1][1], in[1][0])
 	case ops.MatMul:
 		rows, depth, columns := op.Sizes(in[0], in[1])
-		times = product(out.Elements()/(rows*columns), rows, depth, columns)
+		times = m.product(out.Elements()/(rows*columns), rows, depth, columns)
 	case ops.Recurrent:
 		x, units := in[ops.RecurrentInput], in[ops.RecurrentHidden][1]
 		gates := op.Cell.Gates()
-		times = product(x[0], x[1], x[2], gates*units).plus(product(1, x[1], units, gates*units), x[0]).
-			plus(sigmoidCost.over(Dims{gates, 1, x[1], units}), x[0])
+		times = m.product(x[0], x[1], x[2], gates*units).plus(m.product(1, x[1], units, gates*units), x[0]).
+			plus(m.sigmoid.over(Dims{gates, 1, x[1], units}), x[0])
 	case ops.Pool:
-		times = meanCost.over(Dims{out[0] * out[1], op.Size[0] * op.Size[1], out[2], out[3]})
+		times = m.mean.over(Dims{out[0] * out[1], op.Size[0] * op.Size[1], out[2], out[3]})
 	case ops.Reduce:
-		times = meanCost.over(Image(in[0]))
+		if times = m.mean.over(Image(in[0])); IsOverRows(op, in[0]) && op.Kind != ops.Max && op.Kind != ops.Min {
+			times.NNPA = m.mean.over(RowStack(in[0])).NNPA + m.move.over(Image(in[0])).NNPA
+		}
+	case ops.LayerNorm:
+		// The CPU passes over the rows three times. NNPA has two functions on a stack of them, two moves, and the scale.
+		stack := RowStack(in[0])
+		times = Times{3 * m.add.over(out).CPU, m.mean.over(stack).NNPA + m.add.over(stack).NNPA + 2*m.move.over(out).NNPA + m.add.over(out).NNPA}
 	case ops.Softmax:
-		times = softmaxCost.over(out)
+		times = m.softmax.over(out)
 	case ops.Unary:
-		times = unaryCosts[op.Kind].over(out)
+		times = m.unary[op.Kind].over(out)
 	case ops.Binary:
-		times = binaryCosts[op.Kind].over(out)
+		times = m.binary[op.Kind].over(out)
 	case ops.ScaleShift:
-		times = addCost.over(out)
+		times = m.add.over(out)
 	case ops.LeakyRelu:
-		times = times.plus(addCost.over(out), 2)
+		if times = times.plus(m.add.over(out), 2); t.Version > 0 {
+			times.NNPA = m.relu.over(out).NNPA
+		}
 	case ops.Reshape:
 	default:
-		times = moveCost.over(out)
+		times = m.move.over(out)
 	}
 	if activated, ok := node.Op.(ops.Activated); ok && activated.Activation() != ops.Linear {
-		times.NNPA += reluCost.over(out).NNPA
+		times.NNPA += m.relu.over(out).NNPA
 	}
 	return times
 }

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -57,12 +58,12 @@ func (t Target) opRefusal(node *ir.Node, in []tensor.Shape) string {
 	lacking := fmt.Sprintf("%s has no function for %s", t.Name, node.Op.Name())
 	switch op := node.Op.(type) {
 	case ops.Unary:
-		_, has := unaryCosts[op.Kind]
+		_, has := t.measured().unary[op.Kind]
 		return unless(has, lacking)
 	case ops.LeakyRelu:
 		return unless(op.Alpha >= 0 && op.Alpha <= 1, "its slope is not from 0 to 1")
 	case ops.Binary:
-		if _, has := binaryCosts[op.Kind]; !has {
+		if _, has := t.measured().binary[op.Kind]; !has {
 			return lacking
 		}
 		out := Matrices(ops.Nominal(node.Outputs[0].Shape))
@@ -81,9 +82,16 @@ func (t Target) opRefusal(node *ir.Node, in []tensor.Shape) string {
 		return t.convRefusal(op, in[0], in[1])
 	case ops.Pool:
 		return t.poolRefusal(op, in[0])
+	case ops.LayerNorm:
+		if t.Version > 0 {
+			return cmp.Or(unless(constant(1, 3), computedWeights), t.rowRefusal(in[0]))
+		}
 	case ops.Reduce:
+		if t.Version > 0 && IsOverRows(op, in[0]) {
+			return t.rowRefusal(in[0])
+		}
 		return unless(op.Kind == ops.Mean && len(in[0]) == 4 && slices.Equal(op.Axes, []int{1, 2}) && t.IsWhole(in[0], [2]int(in[0][1:]), MaxWholePoolWindow),
-			t.Name+" reduces only by the mean of an image's height and width")
+			t.Name+" has no function for this reduction over these axes")
 	case ops.Recurrent:
 		x, width := in[ops.RecurrentInput], op.Cell.Gates()*Up(in[ops.RecurrentHidden][1], StickElements)
 		if !constant(ops.RecurrentWeights, ops.RecurrentHidden) {
@@ -94,6 +102,18 @@ func (t Target) opRefusal(node *ir.Node, in []tensor.Shape) string {
 		return moveRefusal(op, node)
 	}
 	return lacking
+}
+
+// IsOverRows reports whether a reduction is one of those along the last axis that z17 has.
+func IsOverRows(op ops.Reduce, x tensor.Shape) bool {
+	return slices.Equal(op.Axes, []int{len(x) - 1}) && slices.Contains([]ops.ReduceKind{ops.Min, ops.Max, ops.Mean, ops.Sum}, op.Kind)
+}
+
+func (t Target) rowRefusal(x tensor.Shape) string {
+	if Rows(x)[3] > t.MaxSize[3] {
+		return fmt.Sprintf("its rows are longer than %d, and cannot be split", t.MaxSize[3])
+	}
+	return unless(RowStack(x).Bytes() <= maxStickBytes, "a stack of its rows would take more than 1 GiB in sticks")
 }
 
 func unless(ok bool, reason string) string {

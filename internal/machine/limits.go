@@ -28,12 +28,23 @@ const maxStickBytes = 1 << 30
 // Target is a machine to place for.
 type Target struct {
 	Name string
+	// Version is the newest version of the parameter block that it takes.
+	Version int
 	// MaxSize is the largest size of each dimension.
 	MaxSize Dims
 }
 
 // Z16 is IBM z16, with the Telum processor.
 var Z16 = Target{Name: "z16", MaxSize: Dims{32768, 32768, 32768, 32768}}
+
+// Z17 is IBM z17, with the Telum II processor.
+var Z17 = Target{Name: "z17", Version: 1, MaxSize: Dims{32768, 32768, 1 << 20, 1 << 21}}
+
+// Named gives the target with a name.
+func Named(name string) (Target, bool) {
+	target, ok := map[string]Target{Z16.Name: Z16, Z17.Name: Z17}[name]
+	return target, ok
+}
 
 // Dims is a shape on NNPA: E4, E3, E2 and E1.
 type Dims [4]int
@@ -69,4 +80,13 @@ func Matrices(shape tensor.Shape) Dims {
 func Rows(shape tensor.Shape) Dims {
 	d := Matrices(shape)
 	return Dims{1, 1, d[0] * d[2], d[3]}
+}
+
+// RowStack gives each row an index of E4 of its own, folded into whole sticks where that fills pages better.
+func RowStack(shape tensor.Shape) Dims {
+	d := Rows(shape)
+	if d[3]%StickElements == 0 {
+		return Dims{d[2], 1, d[3] / StickElements, StickElements}
+	}
+	return Dims{d[2], 1, 1, d[3]}
 }

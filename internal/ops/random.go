@@ -42,7 +42,7 @@ func (op Random) Eval(_, out []*tensor.Tensor) error {
 // IsPure reports whether an op always gives the same results for the same inputs.
 func IsPure(op ir.Op) bool {
 	switch op.(type) {
-	case Random, Nested:
+	case Random, Nested, Custom:
 		return false
 	}
 	return true

@@ -107,6 +107,14 @@ func All(t testing.TB, names ...string) (cases []Case) {
 	return cases
 }
 
+// Kept reads one of the cases that have ops which the compiler lacks.
+func Kept(t testing.TB, name string) Case {
+	archive, err := zip.OpenReader(filepath.Join(Root(t), "testdata/cases/kept/kept.zip"))
+	require.NoError(t, err)
+	defer archive.Close()
+	return Load(t, archive, name)
+}
+
 // Named reads one case of testdata/cases.
 func Named(t testing.TB, name string) Case { return All(t, name)[0] }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import arithmetic
 import control
 import forms
+import kept
 import movement
 import signals
 import tangles
@@ -39,6 +40,8 @@ FAMILIES: dict[str, list[Callable[[], None]]] = {
     "forms": [forms.graph_forms, forms.optimiser_traps, forms.known_faults],
     "signals": [signals.audio, signals.quantization],
     "tangles": [tangles.tangles],
+    "z17": [kept.z17],
+    "kept/kept": [kept.kept],  # apart, since these compile only with --allow-custom-ops
 }
 
 
@@ -59,7 +62,7 @@ def main() -> None:
     parser.add_argument("--tangles", type=int, default=24, help="the number of random graphs")
     args = parser.parse_args()
     FAMILIES["tangles"] = [partial(tangles.tangles, args.seed * args.tangles, args.tangles)]
-    args.out.mkdir(parents=True, exist_ok=True)
+    (args.out / "kept").mkdir(parents=True, exist_ok=True)
     for family in args.families:
         RECIPES.clear()
         for add in FAMILIES[family]:

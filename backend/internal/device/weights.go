@@ -2,6 +2,7 @@ package device
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
@@ -13,6 +14,7 @@ type Weights struct {
 	mutex  sync.Mutex
 	forms  map[any]any
 	budget Budget
+	used   atomic.Int64
 	// Forms are cut from slabs, so that they lie in order, on huge pages.
 	floats, sticks []byte
 	mappings       []memory.Pages
@@ -42,7 +44,7 @@ func (w *Weights) cut(slab *[]byte, bytes int, allocate func(int) ([]byte, error
 	if err := w.budget.Take(bytes); err != nil {
 		return nil, err
 	}
-	if bytes > len(*slab) {
+	if w.used.Store(w.budget.Used); bytes > len(*slab) {
 		fresh, err := allocate(max(bytes, min(4*int(w.budget.Used), 64<<20)))
 		if err != nil || len(fresh) == bytes {
 			return fresh, err
@@ -69,10 +71,14 @@ func (w *Weights) Pages(bytes int) ([]byte, error) {
 	})
 }
 
-// Free releases everything. No kernel may run afterwards.
+// Bytes is the size of all forms.
+func (w *Weights) Bytes() int64 { return w.used.Load() }
+
+// Free releases all forms. No kernel that was prepared before may run afterwards.
 func (w *Weights) Free() {
 	for i := range w.mappings {
 		w.mappings[i].Free()
 	}
-	*w = Weights{}
+	w.forms, w.floats, w.sticks, w.mappings, w.budget.Used = map[any]any{}, nil, nil, nil, 0
+	w.used.Store(0)
 }

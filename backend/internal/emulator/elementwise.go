@@ -11,6 +11,7 @@ const blockRows = 32
 var elementwise = [256]kernel.Function{
 	isa.Add: kernel.Add, isa.Sub: kernel.Sub, isa.Mul: kernel.Mul, isa.Div: kernel.Div, isa.Min: kernel.Minimum, isa.Max: kernel.Maximum,
 	isa.Log: kernel.Log, isa.Exp: kernel.Exp, isa.Relu: kernel.Clamp, isa.Tanh: kernel.Tanh, isa.Sigmoid: kernel.Sigmoid, isa.BatchNorm: kernel.MulAdd,
+	isa.Sqrt: kernel.Sqrt, isa.InvSqrt: kernel.Rsqrt, isa.Gelu: kernel.GeluTanh,
 }
 
 // relu gives the bounds of a ReLU with a clip, which is none if it is zero.
@@ -63,15 +64,21 @@ type block struct {
 
 func (e *mapping) apply(w *kernel.Worker, b *block) {
 	inputs, params := e.function.Signature().Inputs, kernel.Unbounded
-	if e.function == isa.Relu {
-		params = relu(e.operands.Parameters[0])
-	}
 	operands := [4]kernel.Operand{b.x[0]}
 	for i := range inputs {
 		if e.function == isa.BatchNorm && i > 0 {
 			operands[1+i] = e.in[i].read(w, kernel.Matrix(b.x[i].Data, 0), 0, 1, b.column, b.columns)
 		} else {
 			operands[1+i] = e.in[i].read(w, b.x[i], b.pixel, b.rows, b.column, b.columns)
+		}
+	}
+	switch p := e.operands.Parameters; e.function {
+	case isa.InvSqrt:
+		w.Map(kernel.Add, params, b.rows, b.columns, b.x[0], b.x[0], w.Number(0, scalar(p[0])))
+	case isa.Relu:
+		if params = relu(p[0]); e.operands.Version > 0 && scalar(p[1]) != 0 {
+			params.Low, params.Slope = kernel.Unbounded.Low, scalar(p[1])
+			w.Map(kernel.Leaky, params, b.rows, b.columns, b.x[0], b.x[0])
 		}
 	}
 	w.Map(elementwise[e.function], params, b.rows, b.columns, operands[:1+inputs]...)
@@ -93,21 +100,4 @@ func (e *mapping) cell(w *kernel.Worker, b *block) {
 	}
 	w.Map(kernel.LSTMCell, kernel.Unbounded, b.rows, b.columns, x[0], state, x[0], x[1], x[2], x[3], state)
 	e.out[1].Take(w, state, b.pixel, b.rows, b.column, b.columns)
-}
-
-// softmax is the job of that function.
-type softmax Emulator
-
-func (e *softmax) Do(w *kernel.Worker, task int) {
-	columns := e.in[0].dims[3]
-	first, end := kernel.Share(e.in[0].pixels(), e.tasks, task)
-	for ; first < end; first += blockRows {
-		rows := min(blockRows, end-first)
-		x := e.in[0].read(w, kernel.Matrix(w.Scratch[0].Floats(rows*columns), columns), first, rows, 0, columns)
-		for row := range rows {
-			values := x.From(row, 0).Data[:columns]
-			w.Softmax(values, values, e.operands.Parameters[0]&0xF == 1)
-		}
-		e.out[0].Take(w, x, first, rows, 0, columns)
-	}
 }

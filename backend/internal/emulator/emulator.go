@@ -35,6 +35,7 @@ type Emulator struct {
 	window        kernel.Window
 	dense, packed memory.Buffer
 	bias          memory.Buffer
+	turned        [2]memory.Buffer
 }
 
 // New makes a machine that answers the query with these capabilities, and enforces them.
@@ -83,15 +84,19 @@ func (e *Emulator) Execute(gr0 uint64, block *isa.Block) (isa.ConditionCode, uin
 }
 
 func (e *Emulator) compute() {
-	switch e.function {
+	switch work := e.in[0].dims.Elements() * kernel.ElementWork; e.function {
 	case isa.Convolution:
 		e.convolve()
 	case isa.MaxPool, isa.AvgPool:
 		e.pool()
-	case isa.MatMul, isa.MatMulBroadcast23:
+	case isa.MatMul, isa.MatMulBroadcast23, isa.MatMulBroadcast1:
 		e.multiply()
-	case isa.Softmax:
-		e.run(e.out[0].pixels(), 6*e.out[0].dims.Elements()*kernel.ElementWork, (*softmax)(e))
+	case isa.Softmax, isa.Reduce, isa.Norm:
+		e.run(e.in[0].pixels(), 6*work, (*alongRows)(e))
+	case isa.Moments, isa.LayerNorm:
+		e.run(e.in[0].dims[0], 3*work, (*alongStack)(e))
+	case isa.Transform:
+		e.run(e.in[0].pixels(), work, (*transforming)(e))
 	default:
 		e.mapElements()
 	}

@@ -11,27 +11,41 @@ func (e *Emulator) check() isa.Response {
 	switch {
 	case !e.capabilities.Has(e.function):
 		return isa.NotInstalled
-	case !e.capabilities.HasVersion(o.Version):
+	case !e.capabilities.HasVersion(o.Version) || o.Version < e.function.Version():
 		return isa.BadVersion
-	case signature.NeedsSaveArea && o.SaveArea%isa.PageBytes != 0:
+	case e.function == isa.Transform && o.Parameters[0]&0xFF != isa.Stickify && o.Parameters[0]&0xFF != isa.Unstickify,
+		e.function == isa.Reduce && o.Parameters[0]&0xFF > isa.ReduceArgMax:
+		return isa.FunctionSpecific
+	case o.NeedsSaveArea(e.function) && o.SaveArea%isa.PageBytes != 0:
 		return isa.SaveAreaMisaligned
 	}
 	for i := range signature.Inputs + signature.Outputs {
-		d, layout := o.Out[max(i-signature.Inputs, 0)], isa.Feature
+		d := o.Out[max(i-signature.Inputs, 0)]
 		if i < signature.Inputs {
 			d = o.In[i]
 		}
-		if e.function == isa.Convolution && i == 1 {
-			layout = isa.Kernel
-		}
-		if response := e.checkTensor(d, layout); response != 0 {
+		if response := e.checkTensor(d, i); response != 0 {
 			return response
 		}
 	}
 	return e.checkParameters()
 }
 
-func (e *Emulator) checkTensor(d isa.Descriptor, layout isa.Layout) isa.Response {
+// form gives the layout and type that the function needs of an operand. The outputs follow the inputs.
+func (e *Emulator) form(operand int) (isa.Layout, isa.DataType) {
+	switch operation := e.operands.Parameters[0] & 0xFF; {
+	case e.function == isa.Convolution && operand == 1:
+		return isa.Kernel, isa.DLFloat16
+	case e.function == isa.Transform && (operand == 0) == (operation == isa.Stickify):
+		return isa.Generic, isa.Float32
+	case e.function == isa.Reduce && operand == 1 && (operation == isa.ReduceArgMin || operation == isa.ReduceArgMax):
+		return isa.Feature, isa.Int32
+	}
+	return isa.Feature, isa.DLFloat16
+}
+
+func (e *Emulator) checkTensor(d isa.Descriptor, operand int) isa.Response {
+	layout, dataType := e.form(operand)
 	for axis, limit := range e.capabilities.MaxSize() {
 		if d.Dims[axis] < 1 || d.Dims[axis] > limit {
 			return isa.DimensionTooLarge
@@ -40,8 +54,9 @@ func (e *Emulator) checkTensor(d isa.Descriptor, layout isa.Layout) isa.Response
 	switch {
 	case d.Layout != layout || !e.capabilities.HasLayout(d.Layout):
 		return isa.BadLayout
-	case !e.capabilities.HasType(d.Type):
+	case d.Type != dataType || !e.capabilities.HasType(d.Type):
 		return isa.BadType
+	case layout == isa.Generic:
 	case uint64(byteSize(d.Dims)) > e.capabilities.MaxBytes():
 		return isa.TensorTooLarge
 	case d.Address%isa.PageBytes != 0:
@@ -65,11 +80,11 @@ func (e *Emulator) checkParameters() isa.Response {
 	window, stride := max(s.Window[0], s.Window[1]), max(s.Stride[0], s.Stride[1])
 	switch e.function {
 	case isa.Softmax:
-		return firstOf(in[1] != 1, first&0xF > 1)
-	case isa.MatMul:
+		return firstOf(in[1] != 1, first&0xF > 1, e.operands.Version > 0 && int(e.operands.Parameters[1]) > in[3])
+	case isa.MatMul, isa.MatMulBroadcast1:
 		return firstOf(first&0xFF > lastComparison)
 	case isa.MatMulBroadcast23:
-		return firstOf(first&0xFF != isa.MatMulAdd)
+		return firstOf(first&0xFF > lastComparison*uint32(e.operands.Version))
 	case isa.MaxPool, isa.AvgPool:
 		if min(s.Window[0], s.Window[1]) == 0 || max(window, stride) > e.capabilities.MaxSize()[0] {
 			return isa.DimensionTooLarge

@@ -36,14 +36,19 @@ type sticks struct {
 }
 
 func (e *Emulator) open(d isa.Descriptor) sticks {
-	s := sticks{
-		dims: d.Dims, data: unsafe.Slice((*byte)(unsafe.Add(nil, d.Address)), byteSize(d.Dims)),
-		planeStep: planeBytes(d.Dims), violated: &e.violated,
+	s := layOut(d.Dims, d.Layout)
+	if s.violated = &e.violated; d.Layout != isa.Generic {
+		s.data = unsafe.Slice((*byte)(unsafe.Add(nil, d.Address)), byteSize(d.Dims))
 	}
-	if block := d.Dims[1] * s.planeStep; d.Layout == isa.Kernel {
-		s.stackStep, s.groupStep = block, d.Dims[0]*block
+	return s
+}
+
+func layOut(d machine.Dims, layout isa.Layout) sticks {
+	s := sticks{dims: d, planeStep: planeBytes(d)}
+	if block := d[1] * s.planeStep; layout == isa.Kernel {
+		s.stackStep, s.groupStep = block, d[0]*block
 	} else {
-		s.stackStep, s.groupStep = groupsOf(d.Dims[3])*block, block
+		s.stackStep, s.groupStep = groupsOf(d[3])*block, block
 	}
 	return s
 }

@@ -2,13 +2,17 @@
 package engine
 
 import (
+	"context"
+	"log/slog"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/cpu"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/logging"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
 
@@ -20,17 +24,34 @@ type Plan struct {
 	inner map[*ir.Graph]*Plan
 	// demoted lists the nodes that were placed on NNPA, and cannot run there with these shapes.
 	demoted []device.Fallback
+	bytes   int64
 }
 
-// NewPlan plans a graph for its inputs' types. With a target, nodes that were placed on NNPA run there if they can.
-func NewPlan(g *ir.Graph, inputs []ir.Type, target *machine.Target) (*Plan, error) {
+// Devices is what a plan may use beside the CPU.
+type Devices struct {
+	// With NNPA, nodes that were placed there run there if they can.
+	NNPA *machine.Target
+	// Routes has the handler of each kept node.
+	Routes map[*tfproto.NodeDef]ir.Device
+}
+
+// Bytes estimates the plan's own memory.
+func (p *Plan) Bytes() int64 { return p.bytes }
+
+// NewPlan plans a graph for its inputs' types.
+func NewPlan(g *ir.Graph, inputs []ir.Type, devices Devices) (*Plan, error) {
 	pool := build.NewPool()
 	pool.KeepProducts = true // so that the counts of a run are those of the model
 	specialised, err := build.Rewrite(pool, g, inputs)
 	if err != nil {
 		return nil, err
 	}
-	return arrange(specialised, target), nil
+	const bytesOfANode = 1 << 10
+	nodes := int64(1)
+	ops.Walk(specialised, func(*ir.Node) { nodes++ })
+	p := arrange(specialised, devices)
+	p.bytes = nodes * bytesOfANode
+	return p, nil
 }
 
 func isStatic(values ...*ir.Value) bool {
@@ -45,21 +66,38 @@ func refusal(node *ir.Node, target *machine.Target) string {
 	return target.Refusal(node)
 }
 
-func arrange(g *ir.Graph, target *machine.Target) *Plan {
+func arrange(g *ir.Graph, devices Devices) *Plan {
 	p := &Plan{graph: g, inner: map[*ir.Graph]*Plan{}}
 	for _, node := range g.Nodes {
 		if owner, ok := node.Op.(ops.Nested); ok {
 			for _, inner := range owner.Graphs() {
-				p.inner[inner] = arrange(inner, target)
+				p.inner[inner] = arrange(inner, devices)
 			}
 		}
-		if node.Device != ir.NNPA || target == nil {
+		if op, kept := node.Op.(ops.Custom); kept {
+			node.Device = devices.Routes[op.Def]
+		} else if node.Device != ir.NNPA || devices.NNPA == nil {
 			node.Device = ir.CPU
-		} else if reason := refusal(node, target); reason != "" {
+		} else if reason := refusal(node, devices.NNPA); reason != "" {
 			node.Device, p.demoted = ir.CPU, note(p.demoted, device.Fallback{Node: device.NodeName(node), Reason: reason})
 		}
 	}
 	formRegions(g)
 	p.embedded = cpu.Fuse(g)
 	return p
+}
+
+// Log tells a logger of each step, and at a higher verbosity of each op within a region.
+func (p *Plan) Log(logger *slog.Logger) {
+	tell := func(verbosity int, message string, node *ir.Node) {
+		logger.Log(context.Background(), logging.Verbosity(verbosity), message, "node", device.NodeName(node), "op", node.Op.Name(), "device", node.Device)
+	}
+	for _, node := range p.graph.Nodes {
+		tell(2, "step", node)
+		if r, ok := node.Op.(region); ok {
+			for _, inner := range r.graph.Nodes {
+				tell(3, "op", inner)
+			}
+		}
+	}
 }

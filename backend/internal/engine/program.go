@@ -19,11 +19,12 @@ import (
 type Machine struct {
 	CPU device.Processor
 	// NNPA is nil if the plans have no regions.
-	NNPA   device.Accelerator
-	Counts *device.Counts
-	Budget *device.Budget
-	ctx    context.Context
-	spare  heapPool
+	NNPA     device.Accelerator
+	Handlers Handlers
+	Counts   *device.Counts
+	Budget   *device.Budget
+	ctx      context.Context
+	spare    heapPool
 	// arenas counts the bytes of all that were ever made.
 	arenas int64
 }
@@ -144,6 +145,9 @@ func (p *Program) prepare(s *step) device.Kernel {
 	case ops.While:
 		return p.loop(op, in, out)
 	case region:
+		if s.node.Device != ir.NNPA {
+			return p.handled(s, op.graph, in, out)
+		}
 		return p.region(s, op, in, out)
 	}
 	s.device = ir.CPU
@@ -197,11 +201,12 @@ func (p *Program) execute() error {
 			return build.Blame(ops.Describe(s.node), err)
 		}
 		switch s.device {
-		case ir.CPU:
-			p.Counts.CPUMACs += int64(s.macs)
-			p.Counts.Tell(device.Step{Node: s.node, Device: ir.CPU, MACs: s.macs, Start: start})
+		case "":
 		case ir.NNPA:
 			p.Counts.NNPAMACs += int64(s.macs)
+		default:
+			p.Counts.CPUMACs += int64(s.macs)
+			p.Counts.Tell(device.Step{Node: s.node, Device: s.device, MACs: s.macs, Start: start})
 		}
 		for _, dead := range s.dying {
 			p.spare.release(dead)

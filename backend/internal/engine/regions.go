@@ -12,10 +12,15 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// region is the op of neighbouring nodes on NNPA.
+// region is the op of neighbouring nodes on NNPA, or of one handler.
 type region struct{ graph *ir.Graph }
 
-func (r region) Name() string { return fmt.Sprintf("Region of %d", len(r.graph.Nodes)) }
+func (r region) Name() string {
+	if len(r.graph.Nodes) == 1 {
+		return r.graph.Nodes[0].Op.Name()
+	}
+	return fmt.Sprintf("%s and %d more", r.graph.Nodes[0].Op.Name(), len(r.graph.Nodes)-1)
+}
 
 func (region) Infer([]*ir.Value) ([]ir.Type, error) {
 	return nil, errors.New("a region has fixed shapes")
@@ -28,15 +33,15 @@ func (r region) MACs(_, _ []tensor.Shape) (macs int) {
 	return macs
 }
 
-// formRegions replaces each run of nodes on NNPA by one node.
+// formRegions replaces each run of nodes on one device, but for the CPU, by one node.
 func formRegions(g *ir.Graph) {
-	if !slices.ContainsFunc(g.Nodes, func(node *ir.Node) bool { return node.Device == ir.NNPA }) {
+	if !slices.ContainsFunc(g.Nodes, func(node *ir.Node) bool { return node.Device != ir.CPU }) {
 		return
 	}
 	reads, nodes := build.Reads(g), byDevice(g.Nodes)
 	g.Nodes = nil
 	for len(nodes) > 0 {
-		count := slices.IndexFunc(nodes, func(node *ir.Node) bool { return node.Device != ir.NNPA })
+		count := slices.IndexFunc(nodes, func(node *ir.Node) bool { return node.Device == ir.CPU || node.Device != nodes[0].Device })
 		switch {
 		case count == 0:
 			g.Nodes, nodes = append(g.Nodes, nodes[0]), nodes[1:]
@@ -50,7 +55,7 @@ func formRegions(g *ir.Graph) {
 
 func outline(nodes []*ir.Node, reads map[*ir.Value]int) *ir.Node {
 	inside := build.Reads(&ir.Graph{Nodes: nodes})
-	whole := &ir.Node{Device: ir.NNPA, Sources: nodes[0].Sources}
+	whole := &ir.Node{Device: nodes[0].Device, Sources: nodes[0].Sources}
 	for _, node := range nodes {
 		for _, v := range node.Outputs {
 			if reads[v] > inside[v] {
@@ -85,8 +90,11 @@ func (h *earliest) Pop() any {
 // byDevice orders nodes so that each device goes on for as long as it can, which makes regions few and large.
 func byDevice(nodes []*ir.Node) []*ir.Node {
 	waiting, readers := make([]int, len(nodes)), make(map[*ir.Node][]int, len(nodes))
-	ready := map[ir.Device]*earliest{ir.CPU: {}, ir.NNPA: {}}
+	ready, devices := map[ir.Device]*earliest{ir.CPU: {}}, []ir.Device{ir.CPU}
 	for place, node := range nodes {
+		if ready[node.Device] == nil {
+			ready[node.Device], devices = &earliest{}, append(devices, node.Device)
+		}
 		for _, input := range node.Inputs {
 			if input.Node != nil {
 				waiting[place]++
@@ -98,8 +106,8 @@ func byDevice(nodes []*ir.Node) []*ir.Node {
 		}
 	}
 	ordered := make([]*ir.Node, 0, len(nodes))
-	for current, other := ready[ir.CPU], ready[ir.NNPA]; len(ordered) < len(nodes); current, other = other, current {
-		for current.Len() > 0 {
+	for turn := 0; len(ordered) < len(nodes); turn++ {
+		for current := ready[devices[turn%len(devices)]]; current.Len() > 0; {
 			node := nodes[heap.Pop(current).(int)]
 			ordered = append(ordered, node)
 			for _, reader := range readers[node] {

@@ -24,17 +24,22 @@ const (
 // Layout is how a tensor's sticks are ordered.
 type Layout uint8
 
-// The layouts of z16.
+// The layouts. Generic is dense, and z17's.
 const (
 	Feature Layout = 0
 	Kernel  Layout = 1
+	Generic Layout = 31
 )
 
 // DataType is the type of a tensor's elements. z16 has only DLFloat16.
 type DataType uint8
 
-// DLFloat16 is NNP data type 1.
-const DLFloat16 DataType = 0
+// The data types.
+const (
+	DLFloat16 DataType = 0
+	Float32   DataType = 6
+	Int32     DataType = 10
+)
 
 // Descriptor describes one tensor.
 type Descriptor struct {
@@ -52,6 +57,11 @@ type Operands struct {
 	Out      [2]Descriptor
 	// Parameters are P1 to P5, which is as many as any function here has.
 	Parameters [5]uint32
+}
+
+// NeedsSaveArea reports whether a function with these operands uses one.
+func (o *Operands) NeedsSaveArea(f Function) bool {
+	return f.Signature().NeedsSaveArea || f == Transform && o.Parameters[0]&0xFF == Unstickify
 }
 
 func (o *Operands) eachDescriptor(b *Block, visit func(d *Descriptor, field []byte)) {

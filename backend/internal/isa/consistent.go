@@ -38,6 +38,9 @@ func (s Sliding) output(in machine.Dims, channels int) machine.Dims {
 	return out
 }
 
+// Transposes reports whether a product takes an operand transposed.
+func (o *Operands) Transposes(which uint32) bool { return o.Version > 0 && o.Parameters[1]&which != 0 }
+
 // Consistent reports whether the operands fit each other. The machine has no response for those that do not:
 // it ends the process. So the driver asks before it issues an instruction.
 func (o *Operands) Consistent(f Function) bool {
@@ -49,13 +52,30 @@ func (o *Operands) Consistent(f Function) bool {
 		return out == o.Sliding(f).output(a, a[3])
 	case Convolution:
 		return out == o.Sliding(f).output(a, b[3]) && b[2] == a[3] && c == vector && o.Parameters[3]&negative == 0
-	case MatMul, MatMulBroadcast23:
-		stack := out[0]
-		if f == MatMulBroadcast23 {
-			stack = 1
+	case MatMul, MatMulBroadcast23, MatMulBroadcast1:
+		first, rest := out[0], out[0]
+		switch f {
+		case MatMulBroadcast23:
+			rest = 1
+		case MatMulBroadcast1:
+			first = 1
 		}
-		return out[1] == 1 && a == machine.Dims{out[0], 1, out[2], a[3]} &&
-			b == machine.Dims{stack, 1, a[3], out[3]} && c == machine.Dims{stack, 1, 1, out[3]}
+		if o.Transposes(TransposeFirst) {
+			a[2], a[3] = a[3], a[2]
+		}
+		if o.Transposes(TransposeSecond) {
+			b[2], b[3] = b[3], b[2]
+		}
+		return out[1] == 1 && a == machine.Dims{first, 1, out[2], a[3]} &&
+			b == machine.Dims{rest, 1, a[3], out[3]} && c == machine.Dims{rest, 1, 1, out[3]}
+	case Moments:
+		return out == machine.Dims{a[0], 1, 1, 1} && o.Out[1].Dims == out && o.Parameters[0] <= 1 && a[1]*a[2]*a[3] > int(o.Parameters[0])
+	case LayerNorm:
+		return a == out && b == machine.Dims{a[0], 1, 1, 1} && c == b
+	case Norm:
+		return a == b && a[1] == 1 && out == machine.Dims{a[0], 1, a[2], 1}
+	case Reduce:
+		return out == machine.Dims{a[0], a[1], a[2], 1}
 	case LSTMAct:
 		return a == machine.Dims{4, 1, out[2], out[3]} && b == a && c == out && out[0]*out[1] == 1 && o.Out[1].Dims == out
 	case GRUAct:
@@ -63,7 +83,8 @@ func (o *Operands) Consistent(f Function) bool {
 	case BatchNorm:
 		return a == out && b == vector && c == vector
 	case Relu:
-		return a == out && o.Parameters[0]&negative == 0
+		const one = 0x3E00
+		return a == out && o.Parameters[0]&negative == 0 && o.Parameters[1] <= one
 	}
 	return a == out && (f.Signature().Inputs == 1 || b == out)
 }

@@ -52,6 +52,39 @@ const (
 	MatMulBroadcast23 Function = 114
 )
 
+// The functions that z17 adds.
+const (
+	Sqrt      Function = 34
+	InvSqrt   Function = 35
+	Gelu      Function = 53
+	Moments   Function = 65
+	LayerNorm Function = 66
+	Norm      Function = 67
+	// MatMulBroadcast1 uses the same first operand for the whole stack.
+	MatMulBroadcast1 Function = 115
+	Transform        Function = 240
+	Reduce           Function = 241
+)
+
+// Version is the least version of the block that the function takes.
+func (f Function) Version() uint16 {
+	switch f {
+	case Sqrt, InvSqrt, Gelu, Moments, LayerNorm, Norm, MatMulBroadcast1, Transform, Reduce:
+		return 1
+	}
+	return 0
+}
+
+// Functions lists those that compute, in order.
+func Functions() (all []Function) {
+	for f, signature := range signatures {
+		if signature.Outputs > 0 {
+			all = append(all, Function(f))
+		}
+	}
+	return all
+}
+
 // Signature is what a function takes.
 type Signature struct {
 	Name            string
@@ -67,6 +100,9 @@ var signatures = [256]Signature{
 	BatchNorm: {"BATCHNORM", 3, 1, false}, MaxPool: {"MAXPOOL2D", 1, 1, false}, AvgPool: {"AVGPOOL2D", 1, 1, false},
 	LSTMAct: {"LSTMACT", 3, 2, false}, GRUAct: {"GRUACT", 3, 1, false}, Convolution: {"CONVOLUTION", 3, 1, false},
 	MatMul: {"MATMUL-OP", 3, 1, false}, MatMulBroadcast23: {"MATMUL-OP-BCAST23", 3, 1, false},
+	Sqrt: {"SQRT", 1, 1, false}, InvSqrt: {"INVSQRT", 1, 1, false}, Gelu: {"GELU", 1, 1, false}, Moments: {"MOMENTS", 1, 2, false},
+	LayerNorm: {"LAYERNORM", 3, 1, false}, Norm: {"NORM", 2, 1, false}, MatMulBroadcast1: {"MATMUL-OP-BCAST1", 3, 1, false},
+	Transform: {"TRANSFORM", 1, 1, false}, Reduce: {"REDUCE", 1, 1, true},
 }
 
 // Signature gives what the function takes.
@@ -106,6 +142,19 @@ const (
 	ConvolutionRelu = 1 << 4
 	// MatMulAdd is followed by the six comparisons: >, >=, ==, !=, <= and <.
 	MatMulAdd = 0
+	// These are bits of a product's second parameter.
+	TransposeFirst  = 1
+	TransposeSecond = 2
+
+	ReduceMin    = 0
+	ReduceArgMin = 1
+	ReduceMax    = 2
+	ReduceArgMax = 3
+
+	// These are the operations of Transform. Saturate may be added to the first.
+	Stickify   = 2
+	Unstickify = 129
+	Saturate   = 1 << 31
 )
 
 const (

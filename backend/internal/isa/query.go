@@ -46,15 +46,21 @@ func (c *Capabilities) MaxSize() (sizes machine.Dims) {
 	return sizes
 }
 
-// Z16 is what a z16 answers, but for the largest size of a dimension, which tests lower.
-func Z16(maxSize int) (c Capabilities) {
+// Of gives what a machine answers, but for z17's int8, which nothing here implements.
+func Of(target machine.Target) (c Capabilities) {
 	for f, signature := range signatures {
-		if signature.Name != "" {
+		if signature.Name != "" && int(Function(f).Version()) <= target.Version {
 			c[f/8] |= 0x80 >> (f % 8)
 		}
 	}
 	c[versionsAt], c[typesAt], c[layoutsAt], c[conversionsAt] = 0x80, 0x80, 0xC0, 0x60
-	binary.BigEndian.PutUint32(c[maxSizeAt:], uint32(maxSize))
+	binary.BigEndian.PutUint32(c[maxSizeAt:], uint32(target.MaxSize[0]))
+	if target.Version > 0 {
+		c[versionsAt], c[typesAt], c[typesAt+1], c[layoutsAt+3] = 0xC0, 0x82, 0x20, 0x01
+		for axis, size := range target.MaxSize {
+			binary.BigEndian.PutUint32(c[maxSizesAt+4*axis:], uint32(size))
+		}
+	}
 	binary.BigEndian.PutUint64(c[maxBytesAt:], 1<<32)
 	return c
 }

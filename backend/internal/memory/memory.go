@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
@@ -47,10 +48,13 @@ func (b *Buffer) Floats(count int) []float32 {
 // Pages is zeroed, page-aligned memory outside the Go heap, whose addresses may be given to the accelerator.
 type Pages struct{ mmap.MMap }
 
+// Mapped counts the bytes of all Pages, which the collector cannot see, so that tests can find a leak.
+var Mapped atomic.Int64
+
 // Map allocates Pages.
 func Map(bytes int) (Pages, error) {
 	region, err := mmap.MapRegion(nil, max(bytes, 1), mmap.COPY, mmap.ANON, 0)
-	if err == nil && bytes >= hugePage {
+	if Mapped.Add(int64(len(region))); err == nil && bytes >= hugePage {
 		adviseHuge(region)
 	}
 	return Pages{region}, err
@@ -62,6 +66,7 @@ func (p Pages) Address() uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.Sl
 // Free releases the memory, if there is any.
 func (p *Pages) Free() {
 	if p.MMap != nil {
+		Mapped.Add(-int64(len(p.MMap)))
 		_ = p.Unmap() // it fails only for memory that is not mapped
 	}
 }

@@ -9,20 +9,21 @@ import (
 // call is one instruction. The functions here build it as IBM's zDNN does, which its data confirms byte for byte.
 type call struct {
 	function   isa.Function
+	version    uint16
 	in         [3]sticks
 	out        [2]sticks
 	parameters [5]uint32
 }
 
 func (c *call) operands(arena []byte, saveArea uint64) isa.Operands {
-	o := isa.Operands{Parameters: c.parameters}
+	o := isa.Operands{Version: c.version, Parameters: c.parameters}
 	for i, s := range c.in {
 		o.In[i] = s.descriptor(arena)
 	}
 	for i, s := range c.out {
 		o.Out[i] = s.descriptor(arena)
 	}
-	if c.function.Signature().NeedsSaveArea {
+	if o.NeedsSaveArea(c.function) {
 		o.SaveArea = saveArea
 	}
 	return o
@@ -30,7 +31,7 @@ func (c *call) operands(arena []byte, saveArea uint64) isa.Operands {
 
 // consistent checks the shapes, before the tensors have addresses.
 func (c *call) consistent() bool {
-	o := isa.Operands{Parameters: c.parameters}
+	o := isa.Operands{Version: c.version, Parameters: c.parameters}
 	for i, s := range c.in {
 		o.In[i].Dims = s.dims
 	}
@@ -41,7 +42,7 @@ func (c *call) consistent() bool {
 }
 
 func plainCall(f isa.Function, out sticks, in ...sticks) call {
-	c := call{function: f, out: [2]sticks{out}}
+	c := call{function: f, version: f.Version(), out: [2]sticks{out}}
 	copy(c.in[:], in)
 	return c
 }
@@ -53,9 +54,49 @@ func (c call) with(parameters ...int) call {
 	return c
 }
 
+// extended asks for the parameters that version 1 of the block adds.
+func (c call) extended() call {
+	c.version = 1
+	return c
+}
+
+func code(x float32) int { return int(kernel.ToDLFloat(x)) }
+
 // reluCall clips at a positive value, or at 0 not at all.
 func reluCall(out, in sticks, clip float32) call {
-	return plainCall(isa.Relu, out, in).with(int(kernel.ToDLFloat(clip)))
+	return plainCall(isa.Relu, out, in).with(code(clip))
+}
+
+func leakyReluCall(out, in sticks, clip, slope float32) call {
+	return plainCall(isa.Relu, out, in).with(code(clip), code(slope)).extended()
+}
+
+// momentsCall divides by the count less the correction.
+func momentsCall(mean, variance, in sticks, correction int) call {
+	c := plainCall(isa.Moments, mean, in).with(correction)
+	c.out[1] = variance
+	return c
+}
+
+func layerNormCall(out, in, mean, variance sticks, shift, scale, epsilon float32) call {
+	return plainCall(isa.LayerNorm, out, in, mean, variance).with(code(shift), code(scale), code(epsilon))
+}
+
+func reduceCall(out, in sticks, operation int) call {
+	if operation == isa.ReduceArgMin || operation == isa.ReduceArgMax {
+		out.dataType = isa.Int32
+	}
+	return plainCall(isa.Reduce, out, in).with(operation)
+}
+
+// transformCall converts between sticks and the dense, big-endian floats that the other tensor's memory holds.
+func transformCall(out, in sticks, operation int) call {
+	dense := &in
+	if operation == isa.Unstickify {
+		dense = &out
+	}
+	dense.layout, dense.dataType = isa.Generic, isa.Float32
+	return plainCall(isa.Transform, out, in).with(operation)
 }
 
 // softmaxCall gives probabilities with the mode 0, and their logarithms with 1.
@@ -73,16 +114,32 @@ func meanCall(out, in sticks) call {
 // convolutionCall applies a ReLU with the activation 1.
 func convolutionCall(out, in, filter, bias sticks, s isa.Sliding, activation int, clip float32) call {
 	return plainCall(isa.Convolution, out, in, filter, bias).
-		with(activation&0xF*isa.ConvolutionRelu+int(s.Padding&7), s.Stride[1], s.Stride[0], int(kernel.ToDLFloat(clip)))
+		with(activation&0xF*isa.ConvolutionRelu+int(s.Padding&7), s.Stride[1], s.Stride[0], code(clip))
 }
 
-// matMulCall adds the operand to the product, or compares the two. It shares b and the operand among the stack if they have one matrix.
+// matMulCall adds the operand to the product, or compares the two. A side that has one matrix is shared among the stack.
 func matMulCall(out, a, b, operand sticks, operation int) call {
 	f := isa.MatMul
 	if b.dims[0] == 1 && a.dims[0] > 1 {
 		f = isa.MatMulBroadcast23
+	} else if a.dims[0] == 1 && b.dims[0] > 1 {
+		f = isa.MatMulBroadcast1
 	}
-	return plainCall(f, out, a, b, operand).with(operation)
+	c := plainCall(f, out, a, b, operand).with(operation)
+	if f == isa.MatMulBroadcast23 && operation != isa.MatMulAdd {
+		return c.extended()
+	}
+	return c
+}
+
+func (c call) transposing(first, second bool) call {
+	if first {
+		c.parameters[1] |= isa.TransposeFirst
+	}
+	if second {
+		c.parameters[1] |= isa.TransposeSecond
+	}
+	return c.extended()
 }
 
 // sequence is one direction of an LSTM or a GRU. Weights and biases have each gate start at a group of columns.

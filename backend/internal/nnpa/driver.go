@@ -3,13 +3,17 @@
 package nnpa
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/logging"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 )
 
@@ -21,6 +25,7 @@ type Driver struct {
 	weights      *device.Weights
 	counts       *device.Counts
 	budget       *device.Budget
+	trace        *slog.Logger
 	// control is the parameter block, and then the save area. The regions take turns in the arena.
 	control, arena memory.Pages
 }
@@ -46,6 +51,9 @@ func Query(executor isa.Executor) (isa.Capabilities, error) {
 // Target gives the limits of a machine, for the legality of ops.
 func Target(c isa.Capabilities) machine.Target {
 	target := machine.Z16
+	if c.HasVersion(1) && !slices.ContainsFunc(isa.Functions(), func(f isa.Function) bool { return !c.Has(f) }) {
+		target = machine.Z17
+	}
 	target.MaxSize = c.MaxSize()
 	return target
 }
@@ -56,6 +64,8 @@ type Resources struct {
 	Weights *device.Weights
 	Counts  *device.Counts
 	Budget  *device.Budget
+	// Trace, if it is set, is told of each instruction.
+	Trace *slog.Logger
 }
 
 // New makes a Driver for a machine with the capabilities that Query gave.
@@ -63,7 +73,7 @@ func New(executor isa.Executor, capabilities isa.Capabilities, r Resources) (*Dr
 	control, err := memory.Map(isa.PageBytes + isa.SaveAreaBytes)
 	return &Driver{
 		executor: executor, capabilities: capabilities, control: control,
-		team: r.Team, weights: r.Weights, counts: r.Counts, budget: r.Budget,
+		team: r.Team, weights: r.Weights, counts: r.Counts, budget: r.Budget, trace: r.Trace,
 	}, err
 }
 
@@ -72,6 +82,9 @@ func (d *Driver) Close() {
 	d.control.Free()
 	d.arena.Free()
 }
+
+// Shrink frees the arena. No region that was prepared before may run afterwards.
+func (d *Driver) Shrink() { d.arena.Free() }
 
 // reserve grows the arena. It holds nothing between regions.
 func (d *Driver) reserve(bytes int) (err error) {
@@ -99,6 +112,10 @@ func (d *Driver) issue(c *call) (response isa.Response, rangeViolation bool) {
 	cc, gr0 := isa.Partial, uint64(c.function)
 	for cc == isa.Partial {
 		cc, gr0 = d.executor.Execute(gr0, d.block())
+	}
+	if d.trace != nil {
+		d.trace.LogAttrs(context.Background(), logging.Verbosity(4), "instruction", slog.String("function", c.function.String()),
+			slog.Any("input", c.in[0].dims), slog.Any("output", c.out[0].dims), slog.Any("parameters", c.parameters), slog.Int("cc", int(cc)))
 	}
 	if cc != isa.Done {
 		return isa.ResponseOf(gr0), false

@@ -165,3 +165,23 @@ func TestQueryOfAZ16(t *testing.T) {
 	_, err = Query(emulator.New(isa.Capabilities{}, nil))
 	require.ErrorContains(t, err, "lacks")
 }
+
+func TestQueryOfAZ17(t *testing.T) {
+	c, err := Query(newDriverOf(t, kernel.Portable, machine.Z17).executor)
+	require.NoError(t, err)
+	require.Equal(t, "8000fc00f0007c00f000c000c000f000"+"0000000000000000000000000000c000", hex.EncodeToString(c[:32]))
+	require.Equal(t, machine.Z17, Target(c))
+}
+
+func TestZ17TakesTheFirstMatchAndUsesEpsilon(t *testing.T) {
+	d, one := newDriverOf(t, kernel.Portable, machine.Z17), machine.Dims{2, 1, 1, 1}
+	x, out := filled(t, d, machine.Dims{2, 1, 1, 4}, 0, 1, 5, 5, 1, 4, 0, 0, 4), allocate(t, one, 0)
+	for operation, want := range map[int][2]byte{isa.ReduceArgMin: {0, 1}, isa.ReduceArgMax: {1, 0}} {
+		results(t, d, reduceCall(out, x, operation))
+		require.Equal(t, want, [2]byte{out.constant[3], out.constant[isa.PageBytes+3]})
+	}
+	variance := allocate(t, one, 0)
+	require.Equal(t, []float32{3, 2}, results(t, d, momentsCall(out, variance, x, 0)))
+	// The variances are 4, so with epsilon the deviations are 4.
+	require.Equal(t, []float32{0, 2, 2, 0, 2, 0, 0, 2}, results(t, d, layerNormCall(allocate(t, x.dims, 0), x, out, variance, 1, 2, 12)))
+}

@@ -12,7 +12,11 @@ import (
 )
 
 var (
-	unaryFunctions  = map[ops.UnaryKind]isa.Function{ops.Exp: isa.Exp, ops.Log: isa.Log, ops.Tanh: isa.Tanh, ops.Sigmoid: isa.Sigmoid}
+	unaryFunctions = map[ops.UnaryKind]isa.Function{
+		ops.Exp: isa.Exp, ops.Log: isa.Log, ops.Tanh: isa.Tanh, ops.Sigmoid: isa.Sigmoid, ops.Sqrt: isa.Sqrt, ops.Rsqrt: isa.InvSqrt,
+		// The two forms of GELU differ by less than 0.0005.
+		ops.Gelu: isa.Gelu, ops.GeluTanh: isa.Gelu,
+	}
 	binaryFunctions = map[ops.BinaryKind]isa.Function{
 		ops.Add: isa.Add, ops.Sub: isa.Sub, ops.Mul: isa.Mul, ops.Div: isa.Div, ops.Minimum: isa.Min, ops.Maximum: isa.Max,
 	}
@@ -37,8 +41,9 @@ func (l *lowering) lower(node *ir.Node) {
 	case ops.Unary:
 		s = l.unary(op.Kind, l.form(in[0], dims))
 	case ops.LeakyRelu:
-		x := l.form(in[0], dims)
-		s = l.elementwise(isa.Max, x, l.scaleShift(x, l.slope(op.Alpha), nil))
+		s = l.leakyRelu(l.form(in[0], dims), op.Alpha)
+	case ops.LayerNorm:
+		s = l.layerNorm(op, in)
 	case ops.Binary:
 		s = l.activate(l.binary(op.Kind, in, out.Shape, dims), op.Act)
 	case ops.ScaleShift:
@@ -50,7 +55,11 @@ func (l *lowering) lower(node *ir.Node) {
 	case ops.Pool:
 		s = l.pool(op, in[0], out)
 	case ops.Reduce:
-		s = l.mean(in[0])
+		if machine.IsOverRows(op, in[0].Shape) {
+			s = l.reduceRows(op, in[0])
+		} else {
+			s = l.mean(in[0])
+		}
 	case ops.Dense:
 		s = l.activate(l.dense(in), op.Act)
 	case ops.MatMul:
@@ -66,10 +75,10 @@ func (l *lowering) lower(node *ir.Node) {
 	l.define(out, s)
 }
 
-// slope gives one constant for each slope, so that its sticks are shared.
-func (l *lowering) slope(alpha float32) *ir.Value {
+// number gives one constant for each number, so that its sticks are shared.
+func (l *lowering) number(x float32) *ir.Value {
 	type key float32
-	v, _ := device.Form(l.weights, key(alpha), func() (*ir.Value, error) { return number(alpha), nil })
+	v, _ := device.Form(l.weights, key(x), func() (*ir.Value, error) { return number(x), nil })
 	return v
 }
 
@@ -122,6 +131,9 @@ func (l *lowering) unary(kind ops.UnaryKind, x sticks) sticks {
 }
 
 func (l *lowering) binary(kind ops.BinaryKind, in []*ir.Value, shape tensor.Shape, dims machine.Dims) sticks {
+	if kind == ops.SquaredDifference {
+		return l.unary(ops.Square, l.binary(ops.Sub, in, shape, dims))
+	}
 	for side, c := range in {
 		x, count := in[1-side], c.Shape.Elements()
 		if !c.IsConstant() || x.Shape.Elements() != dims.Elements() || count != 1 && machine.Rows(c.Shape) != (machine.Dims{1, 1, 1, dims[3]}) {

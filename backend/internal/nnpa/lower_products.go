@@ -62,6 +62,9 @@ func (l *lowering) operand(v *ir.Value, batch tensor.Shape, transposed bool) sti
 }
 
 func (l *lowering) matMul(op ops.MatMul, in []*ir.Value, out tensor.Shape) sticks {
+	if s, ok := l.directProduct(op, in, out); ok {
+		return s
+	}
 	batch := out[:len(out)-2]
 	a, stacked := l.operand(in[0], batch, op.TransposeA), machine.Matrices(in[1].Shape)[0] > 1
 	if !stacked {

@@ -35,9 +35,14 @@ func (l *lowering) region(g *ir.Graph, in, out []device.Argument) {
 	for i, v := range g.Inputs {
 		l.homes[v] = &home{argument: in[i]}
 	}
+	norms := distances(g)
 	for _, node := range g.Nodes {
 		l.node = node
-		l.lower(node)
+		if operands, fused := norms[node]; !fused {
+			l.lower(node)
+		} else if operands != nil {
+			l.define(node.Outputs[0], l.distance(operands, node.Inputs[0].Node.Inputs[0].Shape))
+		}
 	}
 	for i, v := range g.Outputs {
 		l.convert(l.anyForm(v), out[i], true)

@@ -29,6 +29,8 @@ type sticks struct {
 	start  int
 	dims   machine.Dims
 	layout isa.Layout
+	// dataType is DLFLOAT16, but for the indices of REDUCE and the dense side of TRANSFORM.
+	dataType isa.DataType
 }
 
 // bytes gives the memory from the tensor's start on.
@@ -43,7 +45,7 @@ func (s sticks) descriptor(arena []byte) isa.Descriptor {
 	if s.buffer == nil {
 		return isa.Descriptor{}
 	}
-	return isa.Descriptor{Layout: s.layout, Dims: s.dims, Address: uint64(uintptr(unsafe.Pointer(&s.bytes(arena)[0])))}
+	return isa.Descriptor{Layout: s.layout, Type: s.dataType, Dims: s.dims, Address: uint64(uintptr(unsafe.Pointer(&s.bytes(arena)[0])))}
 }
 
 // position gives an element's distance in bytes from the tensor's start.
@@ -66,7 +68,7 @@ func (s sticks) index(element int) (index machine.Dims) {
 
 // at describes the memory from an element on as another tensor.
 func (s sticks) at(index, dims machine.Dims) sticks {
-	return sticks{s.buffer, s.start + s.position(index), dims, s.layout}
+	return sticks{s.buffer, s.start + s.position(index), dims, s.layout, s.dataType}
 }
 
 // stack gives one index of E4.

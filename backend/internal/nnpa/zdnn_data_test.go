@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"compress/zlib"
 	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"io"
 	"math"
@@ -64,6 +65,9 @@ type zdnnTensor struct {
 	ID, Name, Role, Layout, Concat string
 	Shape                          []int
 	Format                         isa.Layout
+	Type                           isa.DataType
+	StickifyBlock                  string `json:"stickify_block"`
+	UnstickifyBlock                string `json:"unstickify_block"`
 	Dims                           machine.Dims
 	Size                           int
 	Values                         []blob
@@ -71,10 +75,12 @@ type zdnnTensor struct {
 	Saturate                       bool
 }
 
-func newDriver(t *testing.T, set *kernel.Set) *Driver {
-	pool, capabilities := kernel.NewPool(2), isa.Z16(machine.Z16.MaxSize[0])
+func newDriver(t *testing.T, set *kernel.Set) *Driver { return newDriverOf(t, set, machine.Z16) }
+
+func newDriverOf(t *testing.T, set *kernel.Set, target machine.Target) *Driver {
+	pool, capabilities := kernel.NewPool(2), isa.Of(target)
 	team, weights := kernel.NewTeam(pool, set), device.NewWeights(1<<30)
-	d, err := New(emulator.New(capabilities, team), capabilities, Resources{team, weights, &device.Counts{}, &device.Budget{Limit: 1 << 30}})
+	d, err := New(emulator.New(capabilities, team), capabilities, Resources{team, weights, &device.Counts{}, &device.Budget{Limit: 1 << 30}, nil})
 	require.NoError(t, err)
 	t.Cleanup(func() { d.Close(); weights.Free(); pool.Close() })
 	return d
@@ -223,4 +229,33 @@ func TestZDNNStickLayouts(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestZDNNTransform(t *testing.T) {
+	d, count := newDriverOf(t, kernel.Portable, machine.Z17), 0
+	issue := func(c call, block string) {
+		response, _ := d.issue(&c)
+		require.Zero(t, response)
+		for _, at := range addressFields {
+			clear(d.block()[at : at+8])
+		}
+		require.Equal(t, strings.ToLower(block), hex.EncodeToString(d.block()[:isa.HeadBytes]))
+	}
+	for _, z := range records[zdnnTensor](t, "stickify") {
+		if z.StickifyBlock == "" {
+			continue
+		}
+		// Floats take at most twice the bytes of their sticks.
+		dense, s, operation := allocate(t, machine.Dims{2, 1, z.Size / stickBytes, 1}, 0).at(machine.Dims{}, z.Dims), allocate(t, z.Dims, 0), isa.Stickify
+		if copy(dense.constant, z.Values[0].bytes(t)); z.Saturate {
+			operation |= isa.Saturate
+		}
+		issue(transformCall(s, dense, operation), z.StickifyBlock)
+		require.True(t, bytes.Equal(z.Sticks.bytes(t), s.constant), z.ID)
+		if count++; z.UnstickifyBlock != "" && z.Unstickified != nil {
+			issue(transformCall(dense, s, isa.Unstickify), z.UnstickifyBlock)
+			require.True(t, bytes.HasPrefix(dense.constant, z.Unstickified.bytes(t)), z.ID)
+		}
+	}
+	require.Equal(t, 14, count)
 }

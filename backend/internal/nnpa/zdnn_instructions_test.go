@@ -44,6 +44,8 @@ func (z zdnnCall) skips(tensor zdnnTensor) bool { return z.RC != 0 && tensor.Siz
 
 func (z zdnnCall) number(name string) float64 { value, _ := z.Args[name].(float64); return value }
 
+func (z zdnnCall) flag(name string) bool { return z.number(name) != 0 }
+
 func (z zdnnCall) sliding() isa.Sliding {
 	pair := func(name string) [2]int {
 		return [2]int{int(z.number(name + "_height")), int(z.number(name + "_width"))}
@@ -67,12 +69,27 @@ func (z zdnnCall) calls(t *testing.T, s []sticks) []call {
 		return []call{convolutionCall(out, in[0], in[1], in[2], z.sliding(), int(z.number("act_func")), float32(z.number("clipping_value")))}
 	case "matmul_op", "matmul_bcast_op":
 		return []call{matMulCall(out, in[0], in[1], in[2], int(z.number("op_type")))}
+	case "matmul_transpose_op":
+		return []call{matMulCall(out, in[0], in[1], in[2], int(z.number("op_type"))).transposing(z.flag("transpose_a"), z.flag("transpose_b"))}
+	case "leaky_relu":
+		return []call{leakyReluCall(out, in[0], float32(z.number("clipping_value")), float32(z.number("adjustment_factor")))}
+	case "softmax_mask":
+		return []call{plainCall(isa.Softmax, out, in[0]).with(int(z.number("act_func")), int(z.number("softmax_mask"))).extended()}
+	case "invsqrt":
+		return []call{plainCall(isa.InvSqrt, out, in[0]).with(code(float32(z.number("epsilon"))))}
+	case "moments":
+		return []call{momentsCall(in[1], out, in[0], int(z.number("bessel_correction_type")))}
+	case "layernorm":
+		return []call{layerNormCall(out, in[0], in[1], in[2], float32(z.number("beta_value")), float32(z.number("gamma_value")), float32(z.number("epsilon_value")))}
+	case "reduce":
+		return []call{reduceCall(out, in[0], int(z.number("op_type")))}
 	case "lstm", "gru":
 		return z.sequenceCalls(t, s)
 	default:
 		f, known := map[string]isa.Function{
 			"add": isa.Add, "sub": isa.Sub, "mul": isa.Mul, "div": isa.Div, "min": isa.Min, "max": isa.Max,
 			"log": isa.Log, "exp": isa.Exp, "tanh": isa.Tanh, "sigmoid": isa.Sigmoid, "batchnorm": isa.BatchNorm,
+			"gelu": isa.Gelu, "sqrt": isa.Sqrt, "norm": isa.Norm,
 		}[name]
 		require.True(t, known, z.API)
 		return []call{plainCall(f, out, in...)}
@@ -136,6 +153,14 @@ func (z zdnnCall) check(t *testing.T, d *Driver, all []sticks, response isa.Resp
 	ordered := func(x float32) int64 { return int64(math.Copysign(float64(math.Float32bits(x)&^(1<<31)), float64(x))) }
 	for _, expect := range z.Expect {
 		i := slices.IndexFunc(z.Tensors, func(tensor zdnnTensor) bool { return tensor.Name == expect.Tensor })
+		if z.Tensors[i].Type == isa.Int32 {
+			var got []byte
+			for element := range all[i].dims.Elements() {
+				got = append(got, all[i].constant[all[i].position(all[i].index(element)):][:4]...)
+			}
+			require.Equal(t, expect.Values.bytes(t), got)
+			continue
+		}
 		got, wanted := z.Tensors[i].unstickify(d, all[i]), expect.Values.floats(t)
 		require.Len(t, got, len(wanted))
 		for k, want := range wanted {
@@ -204,11 +229,13 @@ func (z zdnnCall) checkEmulator(t *testing.T, d *Driver, poison bool) {
 }
 
 func TestZDNNInstructions(t *testing.T) {
-	cases := slices.DeleteFunc(records[zdnnCall](t, "instructions"), func(z zdnnCall) bool { return z.Version != 0 })
-	require.Len(t, cases, 261)
-	eachSet(t, func(t *testing.T, d *Driver) {
+	cases := records[zdnnCall](t, "instructions")
+	require.Len(t, cases, 488)
+	eachSet(t, func(t *testing.T, z16 *Driver) {
+		machines := []*Driver{z16, newDriverOf(t, z16.team.Set, machine.Z17)}
 		for _, z := range cases {
 			t.Run(z.ID, func(t *testing.T) {
+				d := machines[z.Version]
 				z.checkDriver(t, d)
 				z.checkEmulator(t, d, false)
 				z.checkEmulator(t, d, true)

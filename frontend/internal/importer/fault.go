@@ -92,7 +92,8 @@ func report(results []value) error {
 		for _, op := range slices.Sorted(maps.Keys(unknown)) {
 			listed = append(listed, fmt.Sprintf("%s (node %q)", op, unknown[op]))
 		}
-		return fmt.Errorf("unsupported ops: %s; name inputs and outputs that leave them out, or see `tf2nnpkg ops` for what is supported",
+		return fmt.Errorf("unsupported ops: %s; name inputs and outputs that leave them out, or keep them for TensorFlow to run with --allow-custom-ops; "+
+			"`tf2nnpkg ops` lists what is supported",
 			strings.Join(listed, ", "))
 	}
 	if len(own) > 0 {

@@ -95,6 +95,6 @@ func (im *importer) functionBody(name string) *body {
 		if err != nil || within < 0 || len(names) > 0 && !slices.Contains(names, parts[1]) {
 			build.Fail("%q in the function %q does not name a tensor; the graph is damaged", reference, name)
 		}
-		return parts[0], max(slices.Index(names, parts[1]), 0) + within
+		return parts[0], max(slices.Index(names, parts[1]), customResultIndex(nodes[parts[0]], parts[1])) + within
 	})
 }

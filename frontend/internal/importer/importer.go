@@ -13,6 +13,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/suggest"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
@@ -27,6 +28,8 @@ type Endpoint struct {
 type Request struct {
 	Inputs, Outputs []Endpoint
 	Set             map[string]string
+	AllowCustomOps  bool
+	CustomOutputs   map[string]ir.Type
 }
 
 // value is what flows along an edge: a tensor, a list, or the reason why there is neither.
@@ -34,6 +37,8 @@ type value struct {
 	tensor *ir.Value
 	list   *list
 	fault  *fault
+	// unranked is a kept node's result of unknown rank. It comes with a fault, for the readers that need the rank.
+	unranked *ir.Value
 }
 
 func valuesOf(tensors ...*ir.Value) []value {
@@ -46,8 +51,11 @@ func valuesOf(tensors ...*ir.Value) []value {
 
 type importer struct {
 	*build.Builder
-	ctx       context.Context
-	graph     *tfproto.GraphDef
+	ctx     context.Context
+	graph   *tfproto.GraphDef
+	request Request
+	// declared has the results of kept nodes, by name.
+	declared  map[string]bool
 	library   map[string]*tfproto.FunctionDef
 	functions map[string]*body
 	constants map[*tfproto.TensorProto]*ir.Value
@@ -68,7 +76,7 @@ func (a abort) Unwrap() error { return a.error }
 // Import builds the graph between the request's inputs and outputs.
 func Import(ctx context.Context, graph *tfproto.GraphDef, request Request) (g *ir.Graph, warnings []string, err error) {
 	im := &importer{
-		Builder: build.New(build.NewPool()), ctx: ctx, graph: graph,
+		Builder: build.New(build.NewPool()), ctx: ctx, graph: graph, request: request, declared: map[string]bool{},
 		library: map[string]*tfproto.FunctionDef{}, functions: map[string]*body{}, cases: map[caseKey]*ir.Value{},
 		constants: map[*tfproto.TensorProto]*ir.Value{}, guarded: map[*ir.Node]guardedNode{}, loops: map[*vertex]*loopMemory{},
 	}
@@ -116,12 +124,22 @@ func (im *importer) main(request Request) *ir.Graph {
 		outputNames = append(outputNames, canonical(output.Name))
 	}
 	results := im.run(newBody(index, fed, outputNames, nil), valuesOf(arguments...))
+	for i, result := range results {
+		if isUnranked(result) {
+			results[i] = value{tensor: result.unranked}
+		}
+	}
 	if err := report(results); err != nil {
 		open := slices.ContainsFunc(inputs, func(v *ir.Value) bool { return !v.Shape.Static() })
 		if open && strings.Contains(err.Error(), "-1") && !strings.Contains(err.Error(), "--shape") {
 			err = fmt.Errorf("%w; -1 is a size that an input leaves open, which --shape can fix", err)
 		}
 		build.Check(err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(request.CustomOutputs)) {
+		if !im.declared[name] {
+			build.Fail("--custom-output %q is not the next result of a node that is kept%s", name, suggest.Hint(name, maps.Keys(im.declared)))
+		}
 	}
 	g := im.Graph(inputs, im.outputs(request.Outputs, results))
 	g.InputNames, g.OutputNames = inputNames, outputNames

@@ -26,6 +26,10 @@ type loopMemory struct {
 }
 
 func (im *importer) loop(at *vertex, initial []value, run turn) (final []value) {
+	initial = slices.Clone(initial)
+	for i := range initial {
+		initial[i].unranked = nil // a turn may change it, so only its fault goes round
+	}
 	if im.loops[at] == nil {
 		im.loops[at] = &loopMemory{forms: map[int]form{}}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 )
 
@@ -88,6 +89,9 @@ func (s *scope) runVertex(v *vertex) {
 	for _, control := range v.controls {
 		o.guard = o.guard.with(s.outcomes[control.order].guard...)
 	}
+	if v.loop == nil && isConfiguration(v.def) {
+		build.Check(abort{fmt.Errorf("%s: %w", describe(v.def), errConfiguration)})
+	}
 	if !o.guard.isDead() {
 		s.Origin.Sources = []string{v.def.GetName()}
 		s.under(o.guard, func() { o.fault = s.attempt(v.def, func() { s.compute(v, inputs, &o) }) })
@@ -138,6 +142,8 @@ func (s *scope) compute(v *vertex, inputs []value, o *outcome) {
 		s.branch(n, o)
 	case s.library[op] != nil:
 		o.values = s.call(&tfproto.NameAttrList{Name: op, Attr: v.def.GetAttr()}, inputs)
+	case !known && s.mayKeep(v.def), known && !row.lenient && slices.ContainsFunc(inputs, isUnranked) && tfops.Allows(op):
+		o.values = n.keep()
 	case !known || row.convert == nil:
 		own := &fault{def: v.def, err: errUnknownOp}
 		if !isDecoder(op) {

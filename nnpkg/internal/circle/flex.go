@@ -36,7 +36,7 @@ type attributes struct {
 
 func (a attributes) typeOf(name string, input int) {
 	if a.writing {
-		a.values[name] = &tfproto.AttrValue{Value: &tfproto.AttrValue_Type{Type: tfproto.DataTypeOf(a.input(input).DType)}}
+		a.values[name] = tfproto.TypeAttr(a.input(input).DType)
 	}
 }
 
@@ -142,22 +142,32 @@ func findFlex(matches func(flex) bool) (flex, bool) {
 func (f flex) encode(c *codec, op ir.Op) []byte {
 	def := &tfproto.NodeDef{Name: f.name, Op: f.name, Attr: map[string]*tfproto.AttrValue{}}
 	f.carry(attributes{c, def.Attr}, op)
-	for i := range c.inputs {
+	return encodeNodeDef(def, len(c.inputs))
+}
+
+func encodeNodeDef(def *tfproto.NodeDef, inputs int) []byte {
+	def.Input = nil
+	for i := range inputs {
 		def.Input = append(def.Input, "input"+strconv.Itoa(i))
 	}
 	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(def)
 	build.Check(err)
-	return flexStrings([]byte(f.name), encoded)
+	return flexStrings([]byte(def.GetOp()), encoded)
 }
 
 func (f flex) decode(c *codec, options []byte) ir.Op {
+	return f.carry(attributes{c, decodeNodeDef(f.name, options).GetAttr()}, f.op)
+}
+
+// decodeNodeDef makes sure that the three names agree, since TensorFlow Lite runs the op of the NodeDef whatever the code says.
+func decodeNodeDef(op string, options []byte) *tfproto.NodeDef {
 	name, encoded := parseFlexStrings(options)
 	def := &tfproto.NodeDef{}
 	build.Check(proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: 100}.Unmarshal(encoded, def))
-	if string(name) != f.name || def.GetOp() != f.name {
+	if string(name) != op || def.GetOp() != op {
 		build.Check(errors.New("its options describe another op"))
 	}
-	return f.carry(attributes{c, def.GetAttr()}, f.op)
+	return def
 }
 
 // Type bytes of FlexBuffers: the type, shifted, with the logarithm of the width.

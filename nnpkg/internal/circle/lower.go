@@ -13,6 +13,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -112,6 +113,10 @@ func (m *Model) addGraph(g *ir.Graph) int {
 }
 
 func copied(b *build.Builder, v *ir.Value) *ir.Value {
+	if ops.IsUnranked(v) {
+		def := &tfproto.NodeDef{Name: "copy", Op: "Identity", Attr: map[string]*tfproto.AttrValue{"T": tfproto.TypeAttr(v.DType)}}
+		return b.One(ops.Custom{Def: def, Results: []ir.Type{v.Type}, Unranked: []bool{true}}, v)
+	}
 	shape := b.Ints(v.Shape...)
 	if !build.Spellable(v.Shape) {
 		shape = b.Shape(v)
@@ -156,7 +161,9 @@ func (s *subgraph) indices(values []*ir.Value) []int32 {
 func (s *subgraph) addNode(node *ir.Node) {
 	first := len(s.operators)
 	n := note{Device: cmp.Or(node.Device, ir.CPU), Reason: intern(&s.Model.notes.Reasons, node.Reason), Sources: node.Sources}
-	if spelt := s.emit(node); spelt {
+	if op, kept := node.Op.(ops.Custom); kept {
+		s.operators, n.Custom = append(s.operators, s.customOperator(node, op)), &customNote{op.Unranked, op.Target, op.Everywhere}
+	} else if spelt := s.emit(node); spelt {
 		fields, err := json.Marshal(node.Op)
 		build.Check(err)
 		n.Composite = &composite{reflect.TypeOf(node.Op).Name(), fields, s.indices(node.Inputs), s.indices(node.Outputs)}

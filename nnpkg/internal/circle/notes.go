@@ -26,11 +26,12 @@ type notes struct {
 
 // note is about one op, which is one operator or several in a row.
 type note struct {
-	Operators int        `json:"operators"`
-	Device    ir.Device  `json:"device"`
-	Reason    int        `json:"reason"`
-	Sources   []string   `json:"sources,omitempty"`
-	Composite *composite `json:"composite,omitempty"`
+	Operators int         `json:"operators"`
+	Device    ir.Device   `json:"device"`
+	Reason    int         `json:"reason"`
+	Sources   []string    `json:"sources,omitempty"`
+	Composite *composite  `json:"composite,omitempty"`
+	Custom    *customNote `json:"custom,omitempty"`
 }
 
 // composite is the op that a run of operators spells.

@@ -86,7 +86,7 @@ func (s *graphReader) read(index int) *readGraph {
 			if n.Composite != nil {
 				s.readComposite(node, n.Composite)
 			} else {
-				s.readOperator(node, next)
+				s.readOperator(node, next, n.Custom)
 			}
 		})
 		build.Check(build.Blame(fmt.Sprintf("operator %d of subgraph %d", next, index), err))
@@ -112,7 +112,7 @@ func (s *graphReader) readComposite(node *ir.Node, c *composite) {
 	node.Outputs = s.define(c.Outputs, node)
 }
 
-func (s *graphReader) readOperator(node *ir.Node, index int) {
+func (s *graphReader) readOperator(node *ir.Node, index int, kept *customNote) {
 	var o schema.Operator
 	var code schema.OperatorCode
 	s.table.Operators(&o, index)
@@ -134,12 +134,15 @@ func (s *graphReader) readOperator(node *ir.Node, index int) {
 			c.table = table
 		}
 		node.Op = row.carry(c, row.op)
-	} else if row, ok := findFlex(func(f flex) bool { return flexPrefix+f.name == string(code.CustomCode()) }); ok && c.code == customCode {
+	} else if row, ok := findFlex(func(f flex) bool { return flexPrefix+f.name == string(code.CustomCode()) }); ok && c.code == customCode && kept == nil {
 		s.spend(o.CustomOptionsLength())
 		node.Op, node.Outputs = row.decode(c, o.CustomOptionsBytes()), node.Outputs[:len(node.Outputs)-len(row.spare)]
 		for _, spare := range outputs[len(node.Outputs):] {
 			delete(s.values, spare)
 		}
+	} else if name := string(code.CustomCode()); c.code == customCode && strings.HasPrefix(name, flexPrefix) {
+		s.spend(o.CustomOptionsLength())
+		node.Op = readCustom(name, o.CustomOptionsBytes(), node.Outputs, kept)
 	} else if c.code == customCode {
 		build.Fail("the custom operator %q is not supported", code.CustomCode())
 	} else {

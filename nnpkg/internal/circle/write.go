@@ -126,7 +126,7 @@ func (s *subgraph) table(b *flatbuffers.Builder) offset {
 		schema.TensorAddBuffer(b, uint32(s.stored[v]))
 		schema.TensorAddName(b, name)
 		schema.TensorAddShapeSignature(b, signature)
-		schema.TensorAddHasRank(b, true)
+		schema.TensorAddHasRank(b, !ops.IsUnranked(v))
 		return schema.TensorEnd(b)
 	})
 	operators := tableVector(b, s.operators, func(_ int, o operator) offset { return o.table(b) })

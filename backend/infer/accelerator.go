@@ -1,0 +1,216 @@
+package infer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/emulator"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/nnpa"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/logging"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// PhysicalDevice is one entry of the topology.
+type PhysicalDevice struct {
+	// Name is as TensorFlow spells it: /physical_device:NNPA:0.
+	Name string `json:"name"`
+	// Kind is the CPU's set of kernels, or the machine that an NNPA answers as: z16 or z17.
+	Kind     string `json:"kind"`
+	Emulated bool   `json:"emulated"`
+	Threads  int    `json:"threads,omitempty"`
+	// The rest is NNPA's answer to its query. MaxSizes has the outermost of its four dimensions first.
+	Functions      []string `json:"functions,omitempty"`
+	MaxSizes       []int    `json:"max_sizes,omitempty"`
+	MaxTensorBytes uint64   `json:"max_tensor_bytes,omitempty"`
+}
+
+// Topology lists the CPU, and NNPA if it is in use.
+func (s *System) Topology() []PhysicalDevice {
+	devices := []PhysicalDevice{{Name: "/physical_device:CPU:0", Kind: s.set.Name(), Threads: s.config.Threads}}
+	if !s.accelerates() {
+		return devices
+	}
+	target := nnpa.Target(s.capabilities)
+	d := PhysicalDevice{
+		Name: "/physical_device:NNPA:0", Kind: target.Name, Emulated: s.hardware == nil,
+		MaxSizes: target.MaxSize[:], MaxTensorBytes: s.capabilities.MaxBytes(),
+	}
+	for _, f := range isa.Functions() {
+		if s.capabilities.Has(f) {
+			d.Functions = append(d.Functions, f.String())
+		}
+	}
+	return append(devices, d)
+}
+
+func (s *System) accelerates() bool { return s.config.Device != CPU && !s.disconnected.Load() }
+
+// capabilitiesFor gives the machine that runs a package with a target.
+func (s *System) capabilitiesFor(name string) isa.Capabilities {
+	if s.hardware != nil || s.config.Emulate != "" {
+		return s.capabilities
+	}
+	if target, ok := machine.Named(name); ok {
+		return isa.Of(target)
+	}
+	return isa.Of(machine.Z16)
+}
+
+func (s *System) newDriver(capabilities isa.Capabilities, r nnpa.Resources) (*nnpa.Driver, error) {
+	executor := s.hardware
+	if executor == nil {
+		executor = emulator.New(capabilities, r.Team)
+	}
+	if s.logger.Enabled(context.Background(), logging.Verbosity(4)) {
+		r.Trace = s.logger
+	}
+	return nnpa.New(executor, capabilities, r)
+}
+
+// Probe is the result of one NNPA function on known inputs.
+type Probe struct {
+	Function string `json:"function"`
+	// Form tells the probes of one function apart.
+	Form string `json:"form"`
+	// Error is the relative L2 error against float64.
+	Error  float64 `json:"error"`
+	Passed bool    `json:"passed"`
+	// Fault says why there is no result, or is "".
+	Fault string `json:"fault,omitempty"`
+}
+
+// background runs f as a use of the System, and gives up waiting for it when ctx ends.
+func (s *System) background(ctx context.Context, f func() error) error {
+	process.Lock()
+	if s.users == 0 {
+		process.Unlock()
+		return ErrClosed
+	}
+	done := make(chan error, 1)
+	s.busy.Go(func() {
+		var err error
+		defer func() { done <- err }()
+		defer contain(&err)
+		err = f()
+	})
+	process.Unlock()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (s *System) probe(only ...isa.Function) (probes []Probe, err error) {
+	weights := device.NewWeights(s.config.MaxMemory)
+	defer weights.Free()
+	d, err := s.newDriver(s.capabilities, nnpa.Resources{Team: kernel.NewTeam(s.pool, s.set), Weights: weights, Counts: &device.Counts{}})
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	for _, p := range d.SelfTest(only...) {
+		probes = append(probes, Probe(p))
+	}
+	return probes, nil
+}
+
+// SelfTest holds each function that NNPA has against a reference.
+func (s *System) SelfTest(ctx context.Context) ([]Probe, error) {
+	if !s.accelerates() {
+		return nil, errors.New("NNPA is not in use, so there is nothing to test; unset NNPA_DEVICES, or choose another device")
+	}
+	var probes []Probe
+	if err := s.background(ctx, func() (err error) { probes, err = s.probe(); return err }); err != nil {
+		return nil, err
+	}
+	return probes, nil
+}
+
+// Wait returns once NNPA has given a known answer, within the startup timeout, and the preloads have run once.
+// That work is done once, however many wait, and goes on if ctx ends first.
+func (s *System) Wait(ctx context.Context) error {
+	limited, cancel := context.WithTimeoutCause(ctx, s.config.StartupTimeout,
+		fmt.Errorf("NNPA did not answer within %v; raise --startup-timeout, or choose the device cpu", s.config.StartupTimeout))
+	defer cancel()
+	if s.accelerates() {
+		if err := s.background(limited, s.answered); err != nil {
+			return err
+		}
+	}
+	return s.background(ctx, s.preloaded)
+}
+
+func (s *System) answer() error {
+	probes, err := s.probe(isa.MatMul)
+	if i := slices.IndexFunc(probes, func(p Probe) bool { return !p.Passed }); i >= 0 {
+		return fmt.Errorf("NNPA gave a wrong answer (%+v); run `nnrun selftest`, and choose the device cpu meanwhile", probes[i])
+	}
+	s.log(logging.Verbosity(1), "NNPA answered its probe")
+	return err
+}
+
+// preload leaves the models open, so that their plans and weights stay in the cache.
+func (s *System) preload() error {
+	for _, dir := range s.config.Preload {
+		m, err := s.Open(context.Background(), dir)
+		if err != nil {
+			return err
+		}
+		if err := m.Warm(); err != nil {
+			return fmt.Errorf("%s: %w", dir, err)
+		}
+	}
+	return nil
+}
+
+// Warm does what the first run would do before it computes, with 1 for each open size.
+// It fails only for a model whose sizes are all fixed, since 1 may not suit an open one.
+func (m *Model) Warm() error {
+	s, err := m.borrow()
+	if err != nil {
+		return err
+	}
+	defer m.giveBack(s)
+	var inputs []*tensor.Tensor
+	fixed := true
+	for _, info := range m.Inputs() {
+		inputs, fixed = append(inputs, tensors.Zeros(info.DType, ops.Nominal(info.Shape))), fixed && info.Shape.Static()
+	}
+	if err := s.Prepare(inputs...); err != nil && (fixed || errors.Is(err, ErrClosed)) {
+		return err
+	}
+	return nil
+}
+
+// Disconnect waits for NNPA's work and frees its sticks. Models go on, on the CPU, until the System is shut down.
+// If ctx ends first, it returns that error, and the rest happens in the background.
+func (s *System) Disconnect(ctx context.Context) error {
+	return s.background(ctx, func() error {
+		if s.disconnected.Store(true); s.config.Device == CPU {
+			return nil
+		}
+		for _, src := range s.cache.all() {
+			src.use.Lock()
+			s.cache.empty(src)
+			src.mutex.Lock()
+			for session := range src.sessions {
+				session.disconnect()
+			}
+			src.mutex.Unlock()
+			src.use.Unlock()
+		}
+		s.log(slog.LevelInfo, "disconnected from NNPA")
+		return nil
+	})
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/picture"
+	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
+	"github.com/tf2nnpkg/tf2nnpkg/passes"
+)
+
+func newInspectCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "inspect PACKAGE", Short: "Show the inputs, the outputs, and each op's device with the reason", Args: onePackage,
+		Example: "  nnrun inspect inception_v3\n  nnrun inspect inception_v3 --html graph.html",
+	}
+	json := command.Flags().Bool("json", false, "print it as JSON")
+	html := command.Flags().String("html", "", "write a picture of the graph to `FILE`, as one page that needs no network")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		model, err := inspect(command.Context(), args[0])
+		switch {
+		case err != nil:
+			return err
+		case *html != "":
+			return model.WritePage(*html)
+		case *json:
+			return cli.PrintJSON(command.OutOrStdout(), model)
+		}
+		printModel(command.OutOrStdout(), model)
+		return nil
+	}
+	return command
+}
+
+func inspect(ctx context.Context, path string) (*picture.Model, error) {
+	pkg, err := nnpkg.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer pkg.Close()
+	g := pkg.Graph
+	if pkg.Target == "" { // another tool wrote it, so a run would place it now
+		if g, err = passes.Optimize(ctx, g); err != nil {
+			return nil, err
+		}
+		if err := passes.Place(g, passes.Placement{}); err != nil {
+			return nil, err
+		}
+	}
+	return picture.Describe(path, cmp.Or(pkg.Target, "z16"), g), nil
+}
+
+func printModel(w io.Writer, m *picture.Model) {
+	cli.Printf(w, "%s: %d ops, placed for %s; NNPA has %.1f%% of %s\n", m.Package, len(m.Ops), m.Target, 100*m.NNPAShare, cli.Quantity(float64(m.MACs), "MAC"))
+	for _, t := range m.Inputs {
+		cli.Printf(w, "input   %s  %s%v\n", t.Name, t.DType, t.Shape)
+	}
+	for _, t := range m.Outputs {
+		cli.Printf(w, "output  %s  %s%v\n", t.Name, t.DType, t.Shape)
+	}
+	for _, op := range m.Ops {
+		cli.Printf(w, "%-4s  %-20s  %s  %s", op.Device, strings.Repeat("  ", op.Depth)+op.Op, op.Node, strings.Join(op.Results, " "))
+		if op.Device == "CPU" {
+			cli.Printf(w, "  (%s)", op.Reason)
+		}
+		cli.Printf(w, "\n")
+	}
+}

@@ -1,0 +1,68 @@
+package tfproto
+
+import (
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// TypeAttr makes an attribute of a type.
+func TypeAttr(dtype tensor.DType) *AttrValue {
+	return &AttrValue{Value: &AttrValue_Type{Type: DataTypeOf(dtype)}}
+}
+
+// TensorOf makes the message of a tensor. It may share the tensor's memory.
+func TensorOf(t *tensor.Tensor) *TensorProto {
+	shape := &TensorShapeProto{}
+	for _, size := range t.Shape() {
+		shape.Dim = append(shape.Dim, &TensorShapeProto_Dim{Size: int64(size)})
+	}
+	return &TensorProto{Dtype: DataTypeOf(t.DType()), TensorShape: shape, TensorContent: tensors.LittleEndian(t.DType(), t.Bytes())}
+}
+
+// TensorAttr makes an attribute of a tensor.
+func TensorAttr(t *tensor.Tensor) *AttrValue {
+	return &AttrValue{Value: &AttrValue_Tensor{Tensor: TensorOf(t)}}
+}
+
+// Attributes gives a node's attributes as plain Go values. One of another kind is nil.
+func (x *NodeDef) Attributes() map[string]any {
+	plain := map[string]any{}
+	for name, attr := range x.GetAttr() {
+		switch plain[name] = nil; value := attr.GetValue().(type) {
+		case *AttrValue_I:
+			plain[name] = value.I
+		case *AttrValue_F:
+			plain[name] = value.F
+		case *AttrValue_B:
+			plain[name] = value.B
+		case *AttrValue_S:
+			plain[name] = string(value.S)
+		case *AttrValue_Type:
+			plain[name] = plainType(value.Type)
+		case *AttrValue_Shape:
+			plain[name] = value.Shape.Sizes()
+		case *AttrValue_Tensor:
+			if v, err := value.Tensor.Value(); err == nil {
+				plain[name] = v.Tensor()
+			}
+		case *AttrValue_List:
+			list, l := []any{}, value.List
+			list = appendAs(appendAs(appendAs(list, l.GetI(), same), l.GetF(), same), l.GetB(), same)
+			list = appendAs(appendAs(list, l.GetType(), plainType), l.GetShape(), (*TensorShapeProto).Sizes)
+			plain[name] = appendAs(list, l.GetS(), func(s []byte) string { return string(s) })
+		}
+	}
+	return plain
+}
+
+func same[T any](x T) T { return x }
+
+// plainType is 0 for a type that we lack.
+func plainType(t DataType) tensor.DType { dtype, _ := t.DType(); return dtype }
+
+func appendAs[From, To any](list []any, items []From, convert func(From) To) []any {
+	for _, item := range items {
+		list = append(list, convert(item))
+	}
+	return list
+}
