@@ -1,4 +1,4 @@
-// Package tf2nnpkg compiles a frozen TensorFlow graph into an nnpackage. The package backend/infer runs it.
+// Package tf2nnpkg compiles a frozen TensorFlow graph or a SavedModel into an nnpackage. The package backend/infer runs it.
 package tf2nnpkg
 
 import (
@@ -8,16 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/suggest"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
@@ -28,9 +24,13 @@ import (
 type Options struct {
 	// GraphDef and Info are the paths of the graph and of its .info file.
 	GraphDef, Info string
-	// Output is the folder in which the package's folder is made.
-	Output string
-	// Name is the package's name. By default it is the graph file's, without its extension.
+	// SavedModel is a folder to read in place of GraphDef. Its Signature, by default serving_default, makes Info optional.
+	SavedModel, Signature string
+	// Inputs and Outputs name tensors in place of Info. The inputs have the types and shapes that the graph declares.
+	Inputs, Outputs []string
+	// Output is the folder in which the package's folder is made. With Circle, that bare file is written in its place.
+	Output, Circle string
+	// Name is the package's name. By default it is the graph file's, without its extension, or the SavedModel folder's.
 	Name string
 	// Shapes overrides the shapes of inputs, by name.
 	Shapes map[string]tensor.Shape
@@ -60,24 +60,22 @@ var ErrNNPAShare = errors.New("too little of the work is placed on NNPA")
 // Compile writes a package. It leaves an earlier one as it was, unless it succeeds.
 // With ErrNNPAShare it gives the Summary too.
 func Compile(ctx context.Context, options Options) (*Summary, error) {
-	graphDef, err := files.Map(options.GraphDef, limits.GraphBytes)
+	source, err := options.open()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; check --graphdef", options.GraphDef, err)
+		return nil, fmt.Errorf("%s: %w", options.source(), err)
 	}
-	defer graphDef.Close()
-	info, warnings, err := readInfo(options)
+	defer source.Close()
+	info, warnings, err := ends(source, options)
 	if err != nil {
 		return nil, err
 	}
 	options.Target = cmp.Or(options.Target, "z16")
-	g, draft, more, err := translate(ctx, graphDef.Data, info, options)
+	g, draft, more, err := translate(ctx, source, info, options)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", options.GraphDef, err)
+		return nil, fmt.Errorf("%s: %w", options.source(), err)
 	}
-	base := filepath.Base(options.GraphDef)
-	name := cmp.Or(options.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
-	summary := summarise(g, draft, slices.Concat(warnings, more))
-	summary.Package, summary.Target = filepath.Join(options.Output, name), options.Target
+	name, summary := options.name(), summarise(g, draft, slices.Concat(warnings, more))
+	summary.Package, summary.Target = cmp.Or(options.Circle, filepath.Join(options.Output, name)), options.Target
 
 	var gate error
 	if summary.NNPAShare < options.MinNNPAShare {
@@ -88,7 +86,9 @@ func Compile(ctx context.Context, options Options) (*Summary, error) {
 	if options.Digest {
 		tee = digest
 	}
-	if gate == nil && !options.Check {
+	if gate == nil && !options.Check && options.Circle != "" {
+		err = draft.WriteBare(ctx, options.Circle, tee)
+	} else if gate == nil && !options.Check {
 		err = draft.Write(ctx, options.Output, name, tee)
 	} else if options.Digest {
 		err = draft.WriteCircle(ctx, digest)
@@ -102,34 +102,29 @@ func Compile(ctx context.Context, options Options) (*Summary, error) {
 	return summary, gate
 }
 
-func readInfo(options Options) (frontend.Info, []string, error) {
-	text, err := files.Read(options.Info, limits.SideFileBytes)
-	if err != nil {
-		return frontend.Info{}, nil, fmt.Errorf("%s: %w; check --info", options.Info, err)
+func (o Options) source() string { return cmp.Or(o.SavedModel, o.GraphDef) }
+
+func (o Options) open() (*frontend.Source, error) {
+	if o.SavedModel != "" {
+		return frontend.OpenSavedModel(o.SavedModel, o.Signature)
 	}
-	info, warnings, err := frontend.ParseInfo(text)
-	if err != nil {
-		return info, nil, fmt.Errorf("%s: %w", options.Info, err)
-	}
-	for i, warning := range warnings {
-		warnings[i] = options.Info + ": " + warning
-	}
-	names := make([]string, len(info.Inputs))
-	for i, input := range info.Inputs {
-		names[i] = input.Name
-	}
-	for _, name := range slices.Sorted(maps.Keys(options.Shapes)) {
-		i := slices.Index(names, strings.TrimSuffix(name, ":0"))
-		if i < 0 {
-			return info, nil, fmt.Errorf("--shape: %q is not an input in %s%s", name, options.Info, suggest.Hint(name, slices.Values(names)))
-		}
-		info.Inputs[i].Shape = options.Shapes[name]
-	}
-	return info, warnings, nil
+	return frontend.OpenGraphDef(o.GraphDef)
 }
 
-func translate(ctx context.Context, graphDef []byte, info frontend.Info, options Options) (*ir.Graph, *nnpkg.Draft, []string, error) {
-	g, warnings, err := frontend.Import(ctx, graphDef, frontend.Options{
+func (o Options) name() string {
+	if o.SavedModel == "" {
+		base := filepath.Base(o.GraphDef)
+		return cmp.Or(o.Name, strings.TrimSuffix(base, filepath.Ext(base)), base)
+	}
+	dir, _ := filepath.Abs(o.SavedModel)
+	if strings.Trim(filepath.Base(dir), "0123456789") == "" { // a version, as TensorFlow Serving keeps them
+		dir = filepath.Dir(dir)
+	}
+	return cmp.Or(o.Name, filepath.Base(dir))
+}
+
+func translate(ctx context.Context, source *frontend.Source, info frontend.Info, options Options) (*ir.Graph, *nnpkg.Draft, []string, error) {
+	g, warnings, err := source.Import(ctx, frontend.Options{
 		Info: info, Set: options.Set, AllowCustomOps: options.AllowCustomOps, CustomOutputs: options.CustomOutputs,
 	})
 	if err != nil {

@@ -27,7 +27,7 @@ var sameRowAs = strings.Fields(`AccumulateNV2 Assign AssignAdd BatchMatMul Batch
 	DebugGradientIdentity DeepCopy EnsureShape FusedBatchNormV2 GuaranteeConst HostConst IFFT IFFT3D FFT2D IRFFT3D If MatrixDiag MatrixDiagPart
 	MatrixDiagPartV2 MatrixDiagV2 MatrixSetDiag MatrixSetDiagV2 ParallelDynamicStitch PlaceholderV2 PreventGradient Print QuantizeAndDequantizeV2
 	RandomStandardNormal ReadVariableOp RefEnter RefExit RefIdentity RefMerge RefNextIteration ResourceGather StatefulPartitionedCall
-	TensorArrayCloseV3 TensorListConcat TensorListScatter TensorListScatterV2 TopK`)
+	TensorArrayCloseV3 TensorListConcat TensorListScatter TensorListScatterV2 TopK XlaDynamicUpdateSlice`)
 
 func TestEveryTensorFlowOpHasACase(t *testing.T) {
 	seen := map[string]bool{}

@@ -20,7 +20,8 @@ var layers = [][]string{
 	{"backend/internal/cpu", "backend/internal/nnpa", "backend/internal/emulator", "backend/internal/hardware", "backend/internal/tensorflow"},
 	{"backend/internal/device", "backend/internal/isa", "backend/internal/kernel"},
 	{"backend/internal/memory"},
-	{"frontend", "passes", "nnpkg"},
+	{"nnpkg"},
+	{"frontend", "passes"},
 	{"internal"},
 	{"ir"},
 }

@@ -3,7 +3,6 @@ package frontend
 
 import (
 	"context"
-	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend/internal/graphdef"
 	"github.com/tf2nnpkg/tf2nnpkg/frontend/internal/importer"
@@ -28,17 +27,7 @@ func Import(ctx context.Context, graphDef []byte, options Options) (g *ir.Graph,
 	if err != nil {
 		return nil, nil, err
 	}
-	request := importer.Request{Set: options.Set, AllowCustomOps: options.AllowCustomOps, CustomOutputs: map[string]ir.Type{}}
-	for name, t := range options.CustomOutputs {
-		request.CustomOutputs[strings.TrimSuffix(name, ":0")] = t
-	}
-	for _, input := range options.Inputs {
-		request.Inputs = append(request.Inputs, importer.Endpoint(input))
-	}
-	for _, output := range options.Outputs {
-		request.Outputs = append(request.Outputs, importer.Endpoint(output))
-	}
-	return importer.Import(ctx, decoded, request)
+	return (&Source{graph: decoded}).Import(ctx, options)
 }
 
 // Ops lists the TensorFlow ops that Import takes, sorted.

@@ -1,6 +1,7 @@
 package nnpkg
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,27 +28,46 @@ func manifestFor(model string) []byte {
 	return fmt.Appendf(nil, manifestText, quoted)
 }
 
-// modelPath gives the model that a MANIFEST names.
-func modelPath(text []byte) (string, error) {
-	var manifest struct {
-		Models []string `json:"models"`
-		Types  []string `json:"model-types"`
+// manifest is what is read of a MANIFEST. As in ONE's runtime, the versions and other keys make no difference.
+type manifest struct {
+	Models []string `json:"models"`
+	Types  []string `json:"model-types"`
+	// These connect several models.
+	Inputs  []string `json:"pkg-inputs"`
+	Outputs []string `json:"pkg-outputs"`
+	Edges   []struct {
+		From string   `json:"from"`
+		To   []string `json:"to"`
+	} `json:"model-connect"`
+}
+
+const mostModels = 256
+
+func parseManifest(data []byte) (*manifest, error) {
+	m, text := &manifest{}, files.Text(data)
+	if err := json.Unmarshal(text, m); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			err = fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n")), err)
+		}
+		return nil, fmt.Errorf("it is not a valid MANIFEST: %w", err)
 	}
-	if err := json.Unmarshal(files.Text(text), &manifest); err != nil {
-		return "", fmt.Errorf("it is not a valid MANIFEST: %w", err)
+	switch {
+	case len(m.Models) == 0:
+		return nil, errors.New(`it lists no "models"`)
+	case len(m.Models) > mostModels:
+		return nil, fmt.Errorf("it lists more models than the limit of %d", mostModels)
+	case len(m.Outputs) == 0 && len(m.Edges)+len(m.Inputs) > 0:
+		return nil, errors.New(`it has "pkg-inputs" or "model-connect", and no "pkg-outputs"`)
+	case len(m.Outputs) == 0: // the first is the default, and the others are alternatives
+		m.Models = m.Models[:1]
 	}
-	if len(manifest.Models) == 0 {
-		return "", errors.New(`it lists no "models"`)
+	for i, name := range m.Models {
+		if m.Models[i] = path.Clean(name); !fs.ValidPath(m.Models[i]) || strings.Contains(name, `\`) {
+			return nil, fmt.Errorf("the model %q lies outside the package", name)
+		}
+		if i < len(m.Types) && !strings.EqualFold(m.Types[i], "circle") && !strings.EqualFold(m.Types[i], "tflite") {
+			return nil, fmt.Errorf("the type of the model %q is %q, and only circle and tflite are supported", name, m.Types[i])
+		}
 	}
-	if len(manifest.Models) > 1 {
-		return "", fmt.Errorf("it lists %d models, and only packages of one are supported", len(manifest.Models))
-	}
-	model := path.Clean(manifest.Models[0])
-	if !fs.ValidPath(model) || strings.Contains(model, `\`) {
-		return "", fmt.Errorf("the model %q lies outside the package", manifest.Models[0])
-	}
-	if len(manifest.Types) > 0 && !strings.EqualFold(manifest.Types[0], "circle") {
-		return "", fmt.Errorf("the model's type is %q, and only circle is supported", manifest.Types[0])
-	}
-	return model, nil
+	return m, nil
 }

@@ -2,10 +2,16 @@
 package nnpkg
 
 import (
+	"archive/zip"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"path"
+	"reflect"
+	"slices"
+	"testing/fstest"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
@@ -19,83 +25,141 @@ type Package struct {
 	// Target is the machine that the graph was placed for, or "" if another tool wrote it.
 	Target string
 
-	contents *files.Contents
+	manifest *manifest
+	models   []*files.Contents
 }
 
-// Open maps the package in a folder. It follows no link out of the folder.
-func Open(dir string) (*Package, error) {
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%s: it is a file; give the package's folder, which holds %s", dir, manifestPath)
+// Open opens a package's folder, a zip archive of one, or a bare .circle or .tflite file. It follows no link out of a folder.
+func Open(name string) (p *Package, err error) {
+	err = Browse(name, func(fsys fs.FS) error {
+		p, err = OpenFS(fsys)
+		return err
+	})
+	return p, err
+}
+
+// Browse lets use read the files of what Open takes. A bare model looks like a package of that one.
+func Browse(name string, use func(fs.FS) error) error {
+	fsys, closer, err := mount(name)
+	if err == nil {
+		defer closer.Close()
+		err = use(fsys)
 	}
-	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, files.Cause(err))
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	defer root.Close()
-	p, err := OpenFS(root.FS())
+	return nil
+}
+
+func mount(name string) (fs.FS, io.Closer, error) {
+	info, err := os.Stat(name)
+	switch {
+	case err != nil:
+		return nil, nil, files.Cause(err)
+	case info.IsDir():
+		root, err := os.OpenRoot(name)
+		if err != nil {
+			return nil, nil, files.Cause(err)
+		}
+		return root.FS(), root, nil
+	case !info.Mode().IsRegular():
+		return nil, nil, files.ErrNotRegular
+	}
+	if isModel(name) {
+		return bareModel(name), io.NopCloser(nil), nil
+	}
+	archive, err := zip.OpenReader(name)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
+		return nil, nil, fmt.Errorf("it is neither a .circle or .tflite model nor a whole zip archive; give the package's folder, which holds %s", manifestPath)
 	}
-	return p, nil
+	// An archive often holds the package's folder, and not its files.
+	root := "."
+	inner, _ := fs.Glob(archive, "*/"+manifestPath)
+	if _, err := fs.Stat(archive, manifestPath); err != nil && len(inner) == 1 {
+		root = path.Dir(path.Dir(inner[0]))
+	}
+	fsys, err := fs.Sub(archive, root)
+	return fsys, archive, err
+}
+
+func isModel(name string) bool {
+	head := make([]byte, 8)
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = io.ReadFull(file, head)
+	return err == nil && circle.IsModel(head)
+}
+
+// bareModel is the path of a model, as a file system that has it and a MANIFEST.
+type bareModel string
+
+func (b bareModel) Open(name string) (fs.File, error) {
+	const model = "model"
+	if name == model {
+		return os.Open(string(b))
+	}
+	return fstest.MapFS{manifestPath: {Data: manifestFor(model)}}.Open(name)
 }
 
 // OpenFS opens the package at the root of a file system.
 func OpenFS(fsys fs.FS) (*Package, error) {
-	model, err := readManifest(fsys)
+	m, err := readManifest(fsys)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w; give the folder that tf2nnpkg wrote", manifestPath, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", manifestPath, err)
 	}
-	p, err := openModel(fsys, model)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", model, err)
-	}
-	return p, nil
-}
-
-// openRegular refuses a pipe or a device before opening it, since that could block.
-func openRegular(fsys fs.FS, name string) (fs.File, error) {
-	info, err := fs.Stat(fsys, name)
-	if err != nil {
-		return nil, files.Cause(err)
-	}
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	file, err := fsys.Open(name)
-	return file, files.Cause(err)
-}
-
-func readManifest(fsys fs.FS) (model string, err error) {
-	file, err := openRegular(fsys, manifestPath)
-	if err != nil {
-		return "", err
-	}
-	text, err := files.ReadFile(file, limits.SideFileBytes)
-	if err != nil {
-		return "", err
-	}
-	return modelPath(text)
-}
-
-func openModel(fsys fs.FS, name string) (*Package, error) {
-	file, err := openRegular(fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	p := &Package{}
-	if p.contents, err = files.MapFile(file, limits.PackageBytes); err != nil {
-		return nil, err
-	}
-	if p.Graph, p.Target, err = circle.Read(p.contents.Data); err != nil {
+	p := &Package{manifest: m}
+	if err := p.load(fsys); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
 }
 
+func readManifest(fsys fs.FS) (*manifest, error) {
+	text, err := files.ReadRegular(fsys, manifestPath, limits.SideFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	return parseManifest(text)
+}
+
+func (p *Package) load(fsys fs.FS) (err error) {
+	left := int64(limits.PackageBytes)
+	for _, name := range p.manifest.Models {
+		file, err := files.OpenRegular(fsys, name)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		contents, err := files.MapFile(file, left)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		p.models, left = append(p.models, contents), left-int64(len(contents.Data))
+	}
+	if len(p.manifest.Outputs) == 0 {
+		if p.Graph, p.Target, err = circle.Read(p.models[0].Data); err != nil {
+			return fmt.Errorf("%s: %w", p.manifest.Models[0], err)
+		}
+	}
+	if p.Graph == nil {
+		p.Graph, err = p.importForeign()
+	}
+	return err
+}
+
 // Same reports whether two packages hold the same model, so that either can stand in for the other.
-func (p *Package) Same(other *Package) bool { return p.contents.Same(other.contents) }
+func (p *Package) Same(other *Package) bool {
+	return reflect.DeepEqual(p.manifest, other.manifest) && slices.EqualFunc(p.models, other.models, (*files.Contents).Same)
+}
 
 // Close releases the package's memory.
-func (p *Package) Close() error { return p.contents.Close() }
+func (p *Package) Close() (err error) {
+	for _, contents := range p.models {
+		err = errors.Join(err, contents.Close())
+	}
+	return err
+}

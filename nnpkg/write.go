@@ -51,6 +51,21 @@ func (d *Draft) Write(ctx context.Context, parent, name string, tee io.Writer) e
 	return nil
 }
 
+// WriteBare writes the circle file without a package around it, whole or not at all.
+func (d *Draft) WriteBare(ctx context.Context, path string, tee io.Writer) error {
+	staged, discard, err := newStaging(filepath.Dir(path))
+	if err == nil {
+		defer discard()
+		if err = d.stage(ctx, staged, "model", tee); err == nil {
+			err = os.Rename(filepath.Join(staged, "model"), path)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, files.Cause(err))
+	}
+	return nil
+}
+
 func (d *Draft) install(ctx context.Context, dir, model string, tee io.Writer) error {
 	// Staging must be on the file system that it is renamed into.
 	home := filepath.Dir(dir)

@@ -74,7 +74,7 @@ func compileKept(ctx context.Context, g *ir.Graph, types []ir.Type) (*ir.Graph, 
 		return def.Name
 	}
 	for i, v := range g.Inputs {
-		names[v] = add(&tfproto.NodeDef{Name: "#input", Op: "Placeholder", Attr: map[string]*tfproto.AttrValue{"dtype": tfproto.TypeAttr(v.DType)}})
+		names[v] = add(&tfproto.NodeDef{Name: "#input", Op: "Placeholder", Attr: map[string]*tfproto.AttrValue{"dtype": tfproto.Attr(v.DType)}})
 		options.Inputs = append(options.Inputs, frontend.Endpoint{Name: names[v], Type: types[i]})
 	}
 	placement, onCPU := passes.Placement{Target: "z17"}, []string{}
@@ -84,7 +84,7 @@ func compileKept(ctx context.Context, g *ir.Graph, types []ir.Type) (*ir.Graph, 
 		def.Input = nil
 		for _, v := range node.Inputs {
 			if names[v] == "" {
-				names[v] = add(&tfproto.NodeDef{Name: "#constant", Op: "Const", Attr: map[string]*tfproto.AttrValue{"value": tfproto.TensorAttr(v.Tensor())}})
+				names[v] = add(&tfproto.NodeDef{Name: "#constant", Op: "Const", Attr: map[string]*tfproto.AttrValue{"value": tfproto.Attr(v.Tensor())}})
 			}
 			def.Input = append(def.Input, names[v])
 		}

@@ -1,8 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,9 +13,6 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
-	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/wav"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/npy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/suggest"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
@@ -25,14 +23,24 @@ import (
 // inputFlags say what to feed a model.
 type inputFlags struct {
 	systemFlags
-	inputs, shapes []string
+	inputs, shapes     []string
+	mean, deviation    []float64
+	loadRaw, loadHDF5  string
+	shapeRun, shapePre string
 }
 
 func (f *inputFlags) add(command *cobra.Command) {
 	f.systemFlags.add(command, infer.NNPA)
 	set := command.Flags()
-	set.StringArrayVarP(&f.inputs, "input", "i", nil, "a .npy or .wav `FILE`, in order, or NAME=FILE (default: seeded random inputs)")
-	set.StringArrayVar(&f.shapes, "shape", nil, "the open sizes of a random input: `NAME=8,224,224,3`")
+	set.StringArrayVarP(&f.inputs, "input", "i", nil, "a `FILE`, in order, or NAME=FILE: .npy, .npz, .csv, .jpg, .png, .wav, .h5 or .raw (default: seeded random inputs)")
+	set.StringArrayVar(&f.shapes, "shape", nil, "the open sizes of an input whose file has no shape: `NAME=8,224,224,3`")
+	set.Float64SliceVar(&f.mean, "input-mean", []float64{0}, "an image is scaled as (x - mean) / std; one `NUMBER`, or one for each channel")
+	set.Float64SliceVar(&f.deviation, "input-std", []float64{255}, "the `NUMBER` that an image is divided by")
+	set.Lookup("input-mean").DefValue, set.Lookup("input-std").DefValue = "0", "255"
+	set.StringVar(&f.loadRaw, "load:raw", "", "read the inputs from the bare bytes in `PREFIX`.0, PREFIX.1 and so on")
+	set.StringVarP(&f.loadHDF5, "load", "l", "", "read the inputs from an HDF5 `FILE`")
+	set.StringVar(&f.shapeRun, "shape_run", "", "as in onert_run: --shape by index, as `[0,[1,2],2,[]]`, or h5")
+	set.StringVar(&f.shapePre, "shape_prepare", "", "the same as --shape_run")
 }
 
 func typeOf(info infer.Info) ir.Type { return ir.Type{DType: info.DType, Shape: info.Shape} }
@@ -45,148 +53,117 @@ func namesOf(infos []infer.Info) []string {
 	return names
 }
 
-func (f *inputFlags) readInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
-	if len(f.inputs) == 0 {
-		return f.randomInputs(infos)
+func (f *inputFlags) areReal() bool { return len(f.inputs) > 0 || f.loadRaw+f.loadHDF5 != "" }
+
+// narrowed gives the inputs with the shapes that the flags ask for.
+func (f *inputFlags) narrowed(infos []infer.Info) ([]infer.Info, error) {
+	shapes, err := cli.Shapes(f.shapes)
+	if err == nil {
+		err = errors.Join(shapesByIndex("shape_prepare", f.shapePre, infos, shapes), shapesByIndex("shape_run", f.shapeRun, infos, shapes))
 	}
-	paths, err := assignFiles(namesOf(infos), f.inputs)
 	if err != nil {
 		return nil, err
 	}
-	inputs := make([]*tensor.Tensor, len(infos))
-	for i, path := range paths {
-		switch {
-		case path == "" && inputs[i] == nil:
-			return nil, cli.Usage("input %q (%v) has no file; the model takes %d inputs, so give -i for each", infos[i].Name, typeOf(infos[i]), len(infos))
-		case path == "":
-			continue
-		case strings.EqualFold(filepath.Ext(path), ".wav"):
-			inputs[i], err = f.readAudio(path, infos, i, inputs)
-		default:
-			inputs[i], err = npy.ReadFile(path)
+	names := namesOf(infos)
+	for name, shape := range shapes {
+		i := slices.Index(names, name)
+		if i < 0 {
+			return nil, cli.Usage("--shape: the model has no input %q%s", name, suggest.Hint(name, slices.Values(names)))
 		}
-		if err == nil {
-			inputs[i], err = fit(inputs[i], infos[i], path)
+		if !shape.Static() || !ops.Covers(typeOf(infos[i]), ir.Type{DType: infos[i].DType, Shape: shape}) {
+			return nil, cli.Usage("--shape: input %q takes %v, which %v does not fill in", name, infos[i].Shape, shape)
 		}
-		if err != nil {
-			return nil, err
-		}
+		infos[i].Shape = shape
 	}
-	return inputs, nil
+	return infos, nil
 }
 
-// assignFiles gives each input its file: first those that are named, and then the others in order.
-func assignFiles(names, words []string) ([]string, error) {
-	paths := make([]string, len(names))
+func (f *inputFlags) readInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
+	infos, err := f.narrowed(infos)
+	switch {
+	case err != nil:
+		return nil, err
+	case !f.areReal():
+		return f.randomInputs(infos)
+	case len(f.inputs) > 0 && f.loadRaw+f.loadHDF5 != "" || f.loadRaw != "" && f.loadHDF5 != "":
+		return nil, cli.Usage("-i, --load and --load:raw each give the inputs; use one of them")
+	}
+	r := &inputReader{inputFlags: f, infos: infos, tensors: make([]*tensor.Tensor, len(infos))}
+	if f.loadHDF5 != "" {
+		err = r.readBundle(f.loadHDF5, ".h5")
+	}
+	for i := 0; f.loadRaw != "" && err == nil && i < len(infos); i++ {
+		err = r.readOne(i, fmt.Sprintf("%s.%d", f.loadRaw, i), ".raw")
+	}
+	if err = cmp.Or(err, r.readNamedFiles()); err != nil {
+		return nil, err
+	}
+	if i := slices.Index(r.tensors, nil); i >= 0 {
+		return nil, cli.Usage("input %q (%v) has no file; the model takes %d inputs, so give -i for each", infos[i].Name, typeOf(infos[i]), len(infos))
+	}
+	return r.tensors, nil
+}
+
+// inputReader fills in a model's inputs, file by file.
+type inputReader struct {
+	*inputFlags
+	infos   []infer.Info
+	tensors []*tensor.Tensor
+}
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// readNamedFiles takes first the files that name their input, and then the others in order.
+func (r *inputReader) readNamedFiles() error {
+	names, paths := namesOf(r.infos), make([]string, len(r.infos))
 	var unnamed []string
-	for _, word := range words {
+	for _, word := range r.inputs {
 		name, path, named := strings.Cut(word, "=")
 		i := slices.Index(names, strings.TrimSuffix(name, ":0"))
 		switch _, err := os.Stat(word); {
 		case !named || i < 0 && (err == nil || strings.ContainsRune(path, filepath.Separator) && filepath.IsAbs(name)):
 			unnamed = append(unnamed, word)
 		case i < 0:
-			return nil, cli.Usage("the model has no input %q%s; its inputs are %q", name, suggest.Hint(name, slices.Values(names)), names)
+			return cli.Usage("the model has no input %q%s; its inputs are %q", name, suggest.Hint(name, slices.Values(names)), names)
 		case paths[i] != "":
-			return nil, cli.Usage("input %q is given twice", name)
+			return cli.Usage("input %q is given twice", name)
 		default:
-			paths[i] = path
+			if paths[i] = path; path == "" {
+				return cli.Usage("-i %s names no file", word)
+			}
+			if err := r.readOne(i, path, extension(path)); err != nil {
+				return err
+			}
 		}
 	}
 	for _, path := range unnamed {
-		i := slices.Index(paths, "")
-		if i < 0 {
-			return nil, cli.Usage("-i is given %d times, and the model takes %d inputs: %q", len(words), len(names), names)
+		var err error
+		switch i := slices.Index(paths, ""); {
+		case isBundle(extension(path)):
+			err = r.readBundle(path, extension(path))
+		case i < 0:
+			err = cli.Usage("-i is given %d times, and the model takes %d inputs: %q", len(r.inputs), len(names), names)
+		default:
+			paths[i], err = path, r.readOne(i, path, extension(path))
 		}
-		paths[i] = path
+		if err != nil {
+			return err
+		}
 	}
-	return paths, nil
-}
-
-// readAudio stands in for a DecodeWav at which the graph was cut. That node's second result, the sample rate, is filled in too.
-func (f *inputFlags) readAudio(path string, infos []infer.Info, i int, inputs []*tensor.Tensor) (*tensor.Tensor, error) {
-	if len(infos[i].Shape) != 2 {
-		return nil, fmt.Errorf("%s: audio is [samples, channels], and input %q is %v", path, infos[i].Name, typeOf(infos[i]))
-	}
-	samples, rate, err := wav.ReadFile(path, infos[i].Shape)
-	if k := slices.Index(namesOf(infos), infos[i].Name+":1"); k > i && err == nil {
-		inputs[k] = tensors.FromInts(tensor.Int32, nil, rate)
-	}
-	if err == nil {
-		f.say("%s: read as %v at %d Hz", path, samples, rate)
-	}
-	return samples, err
+	return nil
 }
 
 // fit gives an array the input's width of float or integer, which NumPy's defaults often differ from.
-func fit(t *tensor.Tensor, info infer.Info, path string) (*tensor.Tensor, error) {
-	fitted := t
-	if from, to := t.DType(), info.DType; from != to && (tensors.IsFloat(from) && tensors.IsFloat(to) || tensors.IsInteger(from) && tensors.IsInteger(to)) {
+func fit(t *tensor.Tensor, info infer.Info) (*tensor.Tensor, error) {
+	fitted, from, to := t, t.DType(), info.DType
+	if from != to && (tensors.IsFloat(from) && tensors.IsFloat(to) || tensors.IsInteger(from) && (tensors.IsInteger(to) || to == tensor.Bool)) {
 		fitted = tensors.Zeros(to, t.Shape())
-		if tensors.Convert(fitted, t); tensors.IsInteger(to) && !slices.Equal(tensors.Ints(fitted), tensors.Ints(t)) {
-			return nil, fmt.Errorf("%s: input %q is %v, and the file holds %v values that do not fit it", path, info.Name, to, from)
+		if tensors.Convert(fitted, t); !tensors.IsFloat(to) && !slices.Equal(tensors.Ints(fitted), tensors.Ints(t)) {
+			return nil, fmt.Errorf("input %q is %v, and the file holds %v values that do not fit it", info.Name, to, from)
 		}
 	}
 	if !ops.Covers(typeOf(info), ops.TypeOf(fitted)) {
-		return nil, fmt.Errorf("%s: input %q takes %v, and the file holds %v; save it with that type and shape, or compile with other sizes",
-			path, info.Name, typeOf(info), t)
+		return nil, fmt.Errorf("input %q takes %v, and the file holds %v; save it with that type and shape, or compile with other sizes", info.Name, typeOf(info), t)
 	}
 	return fitted, nil
-}
-
-// randomInputs makes floats from 0 to 1, and integers that are valid as indices into nearly anything.
-func (f *inputFlags) randomInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
-	shapes, err := cli.Shapes(f.shapes)
-	if err != nil {
-		return nil, err
-	}
-	for name := range shapes {
-		if names := namesOf(infos); !slices.Contains(names, name) {
-			return nil, cli.Usage("--shape: the model has no input %q%s", name, suggest.Hint(name, slices.Values(names)))
-		}
-	}
-	maxMemory, _ := parseSize("max-memory", f.memory) // the System has checked it
-	random, inputs, total := rand.New(rand.NewPCG(0, 0)), make([]*tensor.Tensor, len(infos)), int64(0)
-	for i, info := range infos {
-		shape, given := shapes[info.Name]
-		if !given {
-			shape = ops.Nominal(info.Shape)
-		}
-		if !shape.Static() || !ops.Covers(typeOf(info), ir.Type{DType: info.DType, Shape: shape}) {
-			return nil, cli.Usage("--shape: input %q takes %v, which %v does not fill in", info.Name, info.Shape, shape)
-		}
-		if err := limits.CheckTensor(info.DType, shape); err != nil {
-			return nil, fmt.Errorf("input %q: %w", info.Name, err)
-		}
-		if total += int64(shape.Elements() * info.DType.Size()); total > maxMemory/2 {
-			return nil, fmt.Errorf("random inputs would take more than half of --max-memory (%s); use smaller shapes, or raise it", f.memory)
-		}
-		inputs[i] = tensors.Zeros(info.DType, shape)
-		fillRandomly(inputs[i], random)
-	}
-	if len(infos) > 0 {
-		f.say("no -i was given, so the inputs are seeded random numbers")
-	}
-	return inputs, nil
-}
-
-func fillRandomly(t *tensor.Tensor, random *rand.Rand) {
-	const chunk = 1 << 16
-	dtype, values := t.DType(), make([]float64, chunk)
-	scale := 1.0
-	switch {
-	case dtype == tensor.Bool:
-		return // false, which turns training off
-	case dtype == tensor.Uint8:
-		scale = 256
-	case tensors.IsInteger(dtype):
-		scale = 2
-	}
-	for data := range slices.Chunk(t.Bytes(), chunk*dtype.Size()) {
-		count := len(data) / dtype.Size()
-		for i := range count {
-			values[i] = scale * random.Float64()
-		}
-		tensors.SetFloats(tensors.Wrap(dtype, tensor.Shape{count}, data), values[:count])
-	}
 }

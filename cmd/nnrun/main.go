@@ -2,8 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,13 +18,16 @@ func main() { cli.Main(newCommand()) }
 
 type flags struct {
 	inputFlags
-	expected      []string
-	output, trace string
-	warmup, runs  int
-	maxFallbacks  int
-	timeout       time.Duration
-	tolerance     float64
-	json, profile bool
+	onertFlags
+	expected         []string
+	format, labels   string
+	top, labelOffset int
+	output, trace    string
+	warmup, runs     int
+	maxFallbacks     int
+	timeout          time.Duration
+	tolerance        float64
+	json, profile    bool
 }
 
 func newCommand() *cobra.Command {
@@ -31,15 +36,20 @@ func newCommand() *cobra.Command {
 		Use:   "nnrun PACKAGE",
 		Short: "Run an nnpackage on NNPA, on its emulation, or on the CPU",
 		Example: `  nnrun inception_v3 -i input.npy -o results
+  nnrun inception_v3 -i cat.jpg --labels labels.txt
   nnrun inception_v3 -i input.npy --expect expected.npy
   nnrun bert -i input_ids=ids.npy -i input_mask=mask.npy -i segment_ids=segments.npy
   nnrun inception_v3 --device cpu --warmup 2 --runs 20 --profile`,
-		Args: onePackage,
-		RunE: func(_ *cobra.Command, args []string) error { return f.run(args[0]) },
+		Args: cobra.ArbitraryArgs,
+		RunE: func(_ *cobra.Command, args []string) error { return f.run(args) },
 	}
 	f.add(command)
 	set := command.Flags()
-	set.StringVarP(&f.output, "output", "o", "", "write output_0.npy, output_1.npy and so on to `FOLDER`")
+	set.StringVarP(&f.output, "output", "o", "", "write output_0.npy, output_1.npy and so on to `FOLDER`, or all to one file that ends in .npz or .h5")
+	set.StringVar(&f.format, "format", "npy", "the files in that folder: npy, csv or raw")
+	set.StringVar(&f.labels, "labels", "", "name the largest outputs from `FILE`, which has a label on each line")
+	set.IntVar(&f.top, "top", 5, "how many of the largest outputs to print")
+	set.IntVar(&f.labelOffset, "label-offset", 0, "the class of the first label")
 	set.IntVarP(&f.warmup, "warmup", "w", 0, "runs that are not timed")
 	set.IntVar(&f.runs, "runs", 1, "runs that are timed")
 	set.DurationVar(&f.timeout, "timeout", 0, "fail after this long, such as 30s")
@@ -49,12 +59,17 @@ func newCommand() *cobra.Command {
 	set.BoolVar(&f.profile, "profile", false, "print the time, the speed and the device of each op")
 	set.StringVar(&f.trace, "trace", "", "write the last run to `FILE`, as a trace for Chrome or Perfetto")
 	set.BoolVar(&f.json, "json", false, "print the report as JSON")
-	command.AddCommand(newDevicesCommand(), newInspectCommand(), newCompareCommand(), newSelfTestCommand())
+	f.addONE(set)
+	command.AddCommand(newDevicesCommand(), newInspectCommand(), newCompareCommand(), newTestCommand(), newSelfTestCommand())
 	return command
 }
 
 func (f *flags) check() error {
-	switch {
+	switch f.format = strings.ToLower(f.format); {
+	case encoders[f.format] == nil:
+		return cli.Usage("--format is %q, and must be npy, csv or raw", f.format)
+	case f.top < 1:
+		return cli.Usage("--top is %d, and must be at least 1", f.top)
 	case f.runs < 1 || f.warmup < 0:
 		return cli.Usage("--runs must be at least 1, and --warmup at least 0")
 	case f.command.Flags().Changed("timeout") && f.timeout <= 0:
@@ -68,8 +83,9 @@ func (f *flags) check() error {
 // grace is how long a run gets to notice that it must end. One op may take longer, and is then left behind.
 const grace = 200 * time.Millisecond
 
-func (f *flags) run(dir string) error {
-	if err := f.check(); err != nil {
+func (f *flags) run(args []string) error {
+	dir, err := f.packageIn(args)
+	if err = cmp.Or(err, f.check()); err != nil {
 		return err
 	}
 	ctx := f.command.Context()

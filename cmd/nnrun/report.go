@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -47,53 +47,60 @@ type output struct {
 	Name  string       `json:"name"`
 	DType string       `json:"dtype"`
 	Shape tensor.Shape `json:"shape"`
+	Top   []class      `json:"top,omitempty"`
 }
 
-func (r *report) describe(ran infer.Report, infos []infer.Info, outputs []*tensor.Tensor) {
+func (r *report) describe(config infer.Config, ran infer.Report, infos []infer.Info, outputs []*tensor.Tensor) {
+	if r.Device, r.Emulated, r.Threads = "NNPA:0", config.Device == infer.Emulator, config.Threads; config.Device == infer.CPU {
+		r.Device = "CPU:0"
+	}
 	r.MACs.NNPA, r.MACs.CPU, r.Instructions, r.Conversions = ran.NNPAMACs, ran.CPUMACs, ran.Instructions, ran.Conversions
 	r.Fallbacks, r.Comparisons, r.Outputs = ran.Fallbacks, []comparison{}, []output{}
 	for i, t := range outputs {
-		r.Outputs = append(r.Outputs, output{infos[i].Name, t.DType().String(), append(tensor.Shape{}, t.Shape()...)})
+		r.Outputs = append(r.Outputs, output{infos[i].Name, t.DType().String(), append(tensor.Shape{}, t.Shape()...), nil})
 	}
 }
 
 func (j *job) print(outputs []*tensor.Tensor) {
 	w, r := j.command.OutOrStdout(), &j.report
 	for i, t := range outputs {
-		if j.output == "" {
-			cli.Printf(w, "%s  %v  %s\n", r.Outputs[i].Name, t, largest(t))
-		} else {
-			j.say("wrote %s/output_%d.npy: %s  %v", strings.TrimRight(j.output, "/"), i, r.Outputs[i].Name, t)
+		if r.Outputs[i].Top != nil {
+			printClasses(w, r.Outputs[i])
+		} else if j.output == "" {
+			cli.Printf(w, "%s  %v  %s\n", r.Outputs[i].Name, t, spellLargest(t, j.top))
 		}
 	}
-	for _, c := range r.Comparisons {
-		cli.Printf(w, "%s  %s  %s (tolerance %g)\n", c.Name, map[bool]string{true: "matches", false: "DIFFERS"}[c.Passed], c.Detail, c.Tolerance)
-	}
+	printComparisons(w, r.Comparisons)
 	printProfile(w, r.Profile)
 	j.say("loaded in %.1f ms, ran in %.3f ms (median of %d, %d threads); NNPA did %s in %d instructions and %d conversions, the CPU %s",
 		r.LoadMS, r.LatencyMS.Median, j.runs, r.Threads, cli.Quantity(float64(r.MACs.NNPA), "MAC"), r.Instructions, r.Conversions, cli.Quantity(float64(r.MACs.CPU), "MAC"))
 }
 
-// largest lists a tensor's largest elements, each with its index in row-major order.
-func largest(t *tensor.Tensor) string {
-	const most = 5
+func printComparisons(w io.Writer, comparisons []comparison) {
+	for _, c := range comparisons {
+		cli.Printf(w, "%s  %s  %s (tolerance %g)\n", c.Name, map[bool]string{true: "matches", false: "DIFFERS"}[c.Passed], c.Detail, c.Tolerance)
+	}
+}
+
+func printClasses(w io.Writer, o output) {
+	cli.Printf(w, "%s  %s%v\n", o.Name, o.DType, o.Shape)
+	for _, c := range o.Top {
+		if o.Top[len(o.Top)-1].Row > 0 {
+			cli.Printf(w, "  row %d", c.Row)
+		}
+		cli.Printf(w, "  %9.6f  %s (%d)\n", c.Value, c.Label, c.Index)
+	}
+}
+
+// spellLargest lists a tensor's largest elements, each with its index in row-major order.
+func spellLargest(t *tensor.Tensor, most int) string {
 	values := tensors.Floats(t)
 	if len(values) == 0 {
 		return "empty"
 	}
-	var best []int
-	for i, x := range values {
-		at := len(best)
-		for at > 0 && x > values[best[at-1]] {
-			at--
-		}
-		if at < most {
-			best = append(best[:at:at], append([]int{i}, best[at:min(len(best), most-1)]...)...)
-		}
-	}
-	words := make([]string, len(best))
-	for i, x := range ops.Permute(values, best) {
-		words[i] = fmt.Sprintf("[%d] %.6g", best[i], x)
+	var words []string
+	for _, i := range largest(values, most) {
+		words = append(words, fmt.Sprintf("[%d] %.6g", i, values[i]))
 	}
 	return "largest: " + strings.Join(words, ", ")
 }

@@ -28,6 +28,7 @@ func main() {
 
 type flags struct {
 	tf2nnpkg.Options
+	oneFlags
 	shapes, sets, customOutputs []string
 	placement, keepOnCPU        string
 	json, quiet                 bool
@@ -45,6 +46,8 @@ The .info file names the inputs and outputs, one on a line:
   input,  input:0,       TF_FLOAT, [1, 299, 299, 3]
   output, predictions:0, TF_FLOAT, [1, 1001]`,
 		Example: `  tf2nnpkg --graphdef inception_v3.pb --info inception_v3.info -o .
+  tf2nnpkg --saved-model exported -o build
+  tf2nnpkg info net.pb > net.info
   tf2nnpkg --graphdef net.pb --info net.info -o build --set keep_prob=1 --shape input=8,28,28,1
   tf2nnpkg --graphdef net.pb --info net.info --check --min-nnpa-share 0.9 --json`,
 		Args: cobra.NoArgs,
@@ -53,6 +56,8 @@ The .info file names the inputs and outputs, one on a line:
 	set := command.Flags()
 	set.StringVar(&f.GraphDef, "graphdef", "", "the frozen GraphDef, binary or text")
 	set.StringVar(&f.Info, "info", "", "the file that names the inputs and outputs")
+	set.StringVar(&f.SavedModel, "saved-model", "", "a SavedModel's `FOLDER`, in place of --graphdef; --info is then optional")
+	set.StringVar(&f.Signature, "signature", "", "the SavedModel's signature (default serving_default)")
 	set.StringVarP(&f.Output, "output", "o", "", "the folder in which to make the package's folder")
 	set.StringVar(&f.Name, "name", "", "the package's name (default: the graph file's)")
 	set.StringArrayVar(&f.shapes, "shape", nil, "fix an input's shape: `NAME=16,7,220`")
@@ -66,20 +71,26 @@ The .info file names the inputs and outputs, one on a line:
 	set.BoolVar(&f.Check, "check", false, "do everything but write")
 	set.BoolVar(&f.json, "json", false, "print the summary as JSON")
 	set.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary and no warnings")
-	set.Bool("use-tf2circle", false, "accepted for existing scripts; no effect")
-	set.Bool("v2", false, "accepted for existing scripts; no effect")
-	command.AddCommand(newOpsCommand())
+	f.addONE(set)
+	command.AddCommand(newInfoCommand(), newOpsCommand())
 	return command
 }
 
 func (f *flags) resolve() (err error) {
 	f.Target, f.placement = strings.ToLower(f.Target), strings.ToLower(f.placement)
-	switch {
-	case f.GraphDef == "":
-		return cli.Usage("--graphdef is missing: give the frozen graph")
-	case f.Info == "":
-		return cli.Usage("--info is missing: give the file that names the inputs and outputs")
-	case f.Output == "" && !f.Check:
+	if f.Shapes, err = cli.Shapes(f.shapes); err != nil {
+		return err
+	}
+	switch err := f.resolveONE(); {
+	case err != nil:
+		return err
+	case f.GraphDef == "" && f.SavedModel == "":
+		return cli.Usage("--graphdef is missing: give the frozen graph, or a SavedModel's folder to --saved-model")
+	case f.GraphDef != "" && f.SavedModel+f.Signature != "":
+		return cli.Usage("--saved-model and --signature stand in for --graphdef; give those or that")
+	case f.GraphDef != "" && f.Info == "" && len(f.Outputs) == 0:
+		return cli.Usage("--info is missing: give the file that names the inputs and outputs; `tf2nnpkg info %s` drafts it", f.GraphDef)
+	case f.Output == "" && f.Circle == "" && !f.Check:
 		return cli.Usage("-o is missing: give the folder to write to, such as -o .")
 	case f.Target != "z16" && f.Target != "z17" && f.Target != "cpu":
 		return cli.Usage("--target is %q, and must be z16, z17 or cpu", f.Target)
@@ -102,9 +113,7 @@ func (f *flags) resolve() (err error) {
 			return cli.Usage("--custom-output %s: %w", name, err)
 		}
 	}
-	if f.Set, err = cli.Pairs("set", f.sets); err == nil {
-		f.Shapes, err = cli.Shapes(f.shapes)
-	}
+	f.Set, err = cli.Pairs("set", f.sets)
 	return err
 }
 

@@ -2,9 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -169,4 +171,29 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 		require.Equal(t, cli.Success, code)
 		require.Contains(t, stdout, want)
 	}
+}
+
+func TestFlagsOfONEAndSavedModels(t *testing.T) {
+	graph, _ := tc.Digits(t).Files(t)
+	code, draft, stderr := call(t, "info", graph)
+	require.Equal(t, cli.Success, code, stderr)
+	require.Contains(t, draft, "input, image:0, TF_FLOAT, [-1, 28, 28, 1]")
+	output := regexp.MustCompile(`output, (\S+),`).FindStringSubmatch(draft)[1]
+
+	bare := filepath.Join(t.TempDir(), "digits.circle")
+	code, stdout, stderr := call(t, "--v1", "--graph_def", "--input_path", graph, "-o", bare, "-I", "image", "-s", "4,28,28,1", "--output_arrays", output)
+	require.Equal(t, cli.Success, code, stderr)
+	require.Contains(t, stdout, "float32[4, 10]")
+	require.FileExists(t, bare)
+	code, _, stderr = call(t, "--graphdef", graph, "--check", "--input_arrays", "image", "--input_shapes", "1:2", "--output_arrays", output)
+	require.Equal(t, cli.WrongCall, code)
+	require.Contains(t, stderr, "--input_shapes has 2 shapes")
+
+	saved, _ := tc.Export(t, "keras3_cnn")
+	version := filepath.Join(filepath.Dir(saved), "fraud", "12")
+	require.NoError(t, errors.Join(os.Mkdir(filepath.Dir(version), 0o777), os.Rename(saved, version)))
+	_, draft, _ = call(t, "info", version)
+	code, stdout, stderr = call(t, "--saved-model", version+"/", "--check", "--info", tc.WriteFile(t, "a.info", []byte(draft)), "--shape", "image=2,12,10,3")
+	require.Equal(t, cli.Success, code, stderr)
+	require.Regexp(t, `(?s) fraud: .*output_0  float32\[2, 4\]`, stdout)
 }

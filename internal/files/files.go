@@ -55,6 +55,31 @@ func MapFile(file fs.File, limit int64) (*Contents, error) {
 	return load(file, limit, true)
 }
 
+// ErrNotRegular reports a pipe, a device or a folder.
+var ErrNotRegular = errors.New("it is not a regular file")
+
+// OpenRegular refuses a pipe or a device before opening it, since that could block.
+func OpenRegular(fsys fs.FS, name string) (fs.File, error) {
+	info, err := fs.Stat(fsys, name)
+	if err != nil {
+		return nil, Cause(err)
+	}
+	if !info.Mode().IsRegular() {
+		return nil, ErrNotRegular
+	}
+	file, err := fsys.Open(name)
+	return file, Cause(err)
+}
+
+// ReadRegular reads a file that OpenRegular takes.
+func ReadRegular(fsys fs.FS, name string, limit int64) ([]byte, error) {
+	file, err := OpenRegular(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	return ReadFile(file, limit)
+}
+
 // Read reads a small file.
 func Read(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)

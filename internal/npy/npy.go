@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -114,6 +113,3 @@ func Encode(t *tensor.Tensor) []byte {
 	start := binary.LittleEndian.AppendUint16(append(npyio.Magic[:], 1, 0), uint16(len(header)))
 	return slices.Concat(start, []byte(header), tensors.LittleEndian(t.DType(), t.Bytes()))
 }
-
-// WriteFile writes a tensor.
-func WriteFile(path string, t *tensor.Tensor) error { return os.WriteFile(path, Encode(t), 0o666) }

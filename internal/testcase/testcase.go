@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -64,10 +65,15 @@ func arrays(t testing.TB, fsys fs.FS, name, kind string) (found []*tensor.Tensor
 	}
 }
 
-// Load reads the case in a folder.
-func Load(t testing.TB, fsys fs.FS, name string) Case {
+func results(t testing.TB, fsys fs.FS, name string) Case {
 	c := Case{Name: name, Inputs: arrays(t, fsys, name, "input"), Expected: arrays(t, fsys, name, "expected")}
 	c.Tolerance.FP32, c.Tolerance.DLFloat16 = accuracy.Float32, accuracy.DLFloat16
+	return c
+}
+
+// Load reads the case in a folder.
+func Load(t testing.TB, fsys fs.FS, name string) Case {
+	c := results(t, fsys, name)
 	var err error
 	if c.GraphDef, err = fs.ReadFile(fsys, path.Join(name, name+".pb")); err != nil {
 		c.GraphDef, err = fs.ReadFile(fsys, path.Join(name, name+".pbtxt"))
@@ -113,6 +119,17 @@ func Kept(t testing.TB, name string) Case {
 	require.NoError(t, err)
 	defer archive.Close()
 	return Load(t, archive, name)
+}
+
+// Export unpacks a SavedModel or a TensorFlow Lite model of testdata/exports.zip, and gives its folder and its arrays.
+func Export(t testing.TB, name string) (string, Case) {
+	archive, err := zip.OpenReader(filepath.Join(Root(t), "testdata/exports.zip"))
+	require.NoError(t, err)
+	defer archive.Close()
+	dir := filepath.Join(t.TempDir(), name)
+	inner, err := fs.Sub(archive, name)
+	require.NoError(t, errors.Join(err, os.CopyFS(dir, inner)))
+	return dir, results(t, archive, name)
 }
 
 // Named reads one case of testdata/cases.

@@ -5,9 +5,35 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// TypeAttr makes an attribute of a type.
-func TypeAttr(dtype tensor.DType) *AttrValue {
-	return &AttrValue{Value: &AttrValue_Type{Type: DataTypeOf(dtype)}}
+// FrozenVariable is our attribute on a constant that was a SavedModel's variable.
+const FrozenVariable = "_frozen_variable"
+
+// Attr makes an attribute of an int, a float32, a bool, a string, an []int, a type, a tensor or a function.
+func Attr(value any) *AttrValue {
+	var attr AttrValue
+	switch value := value.(type) {
+	case int:
+		attr.Value = &AttrValue_I{I: int64(value)}
+	case float32:
+		attr.Value = &AttrValue_F{F: value}
+	case bool:
+		attr.Value = &AttrValue_B{B: value}
+	case string:
+		attr.Value = &AttrValue_S{S: []byte(value)}
+	case []int:
+		list := &AttrValue_ListValue{}
+		for _, x := range value {
+			list.I = append(list.I, int64(x))
+		}
+		attr.Value = &AttrValue_List{List: list}
+	case tensor.DType:
+		attr.Value = &AttrValue_Type{Type: DataTypeOf(value)}
+	case *tensor.Tensor:
+		attr.Value = &AttrValue_Tensor{Tensor: TensorOf(value)}
+	case *NameAttrList:
+		attr.Value = &AttrValue_Func{Func: value}
+	}
+	return &attr
 }
 
 // TensorOf makes the message of a tensor. It may share the tensor's memory.
@@ -17,11 +43,6 @@ func TensorOf(t *tensor.Tensor) *TensorProto {
 		shape.Dim = append(shape.Dim, &TensorShapeProto_Dim{Size: int64(size)})
 	}
 	return &TensorProto{Dtype: DataTypeOf(t.DType()), TensorShape: shape, TensorContent: tensors.LittleEndian(t.DType(), t.Bytes())}
-}
-
-// TensorAttr makes an attribute of a tensor.
-func TensorAttr(t *tensor.Tensor) *AttrValue {
-	return &AttrValue{Value: &AttrValue_Tensor{Tensor: TensorOf(t)}}
 }
 
 // Attributes gives a node's attributes as plain Go values. One of another kind is nil.

@@ -646,6 +646,7 @@ type TensorProto struct {
 	FloatVal      []float32              `protobuf:"fixed32,5,rep,packed,name=float_val,json=floatVal,proto3" json:"float_val,omitempty"`
 	DoubleVal     []float64              `protobuf:"fixed64,6,rep,packed,name=double_val,json=doubleVal,proto3" json:"double_val,omitempty"`
 	IntVal        []int32                `protobuf:"varint,7,rep,packed,name=int_val,json=intVal,proto3" json:"int_val,omitempty"`
+	StringVal     [][]byte               `protobuf:"bytes,8,rep,name=string_val,json=stringVal,proto3" json:"string_val,omitempty"`
 	ScomplexVal   []float32              `protobuf:"fixed32,9,rep,packed,name=scomplex_val,json=scomplexVal,proto3" json:"scomplex_val,omitempty"`
 	Int64Val      []int64                `protobuf:"varint,10,rep,packed,name=int64_val,json=int64Val,proto3" json:"int64_val,omitempty"`
 	BoolVal       []bool                 `protobuf:"varint,11,rep,packed,name=bool_val,json=boolVal,proto3" json:"bool_val,omitempty"`
@@ -725,6 +726,13 @@ func (x *TensorProto) GetDoubleVal() []float64 {
 func (x *TensorProto) GetIntVal() []int32 {
 	if x != nil {
 		return x.IntVal
+	}
+	return nil
+}
+
+func (x *TensorProto) GetStringVal() [][]byte {
+	if x != nil {
+		return x.StringVal
 	}
 	return nil
 }
@@ -987,6 +995,376 @@ func (x *OpDef) GetOutputArg() []*OpDef_ArgDef {
 	return nil
 }
 
+type SavedModel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	MetaGraphs    []*MetaGraphDef        `protobuf:"bytes,2,rep,name=meta_graphs,json=metaGraphs,proto3" json:"meta_graphs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SavedModel) Reset() {
+	*x = SavedModel{}
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SavedModel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SavedModel) ProtoMessage() {}
+
+func (x *SavedModel) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SavedModel.ProtoReflect.Descriptor instead.
+func (*SavedModel) Descriptor() ([]byte, []int) {
+	return file_internal_tfproto_tensorflow_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *SavedModel) GetMetaGraphs() []*MetaGraphDef {
+	if x != nil {
+		return x.MetaGraphs
+	}
+	return nil
+}
+
+type MetaGraphDef struct {
+	state         protoimpl.MessageState    `protogen:"open.v1"`
+	MetaInfoDef   *MetaGraphDef_MetaInfoDef `protobuf:"bytes,1,opt,name=meta_info_def,json=metaInfoDef,proto3" json:"meta_info_def,omitempty"`
+	GraphDef      *GraphDef                 `protobuf:"bytes,2,opt,name=graph_def,json=graphDef,proto3" json:"graph_def,omitempty"`
+	SignatureDef  map[string]*SignatureDef  `protobuf:"bytes,5,rep,name=signature_def,json=signatureDef,proto3" json:"signature_def,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MetaGraphDef) Reset() {
+	*x = MetaGraphDef{}
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MetaGraphDef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MetaGraphDef) ProtoMessage() {}
+
+func (x *MetaGraphDef) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MetaGraphDef.ProtoReflect.Descriptor instead.
+func (*MetaGraphDef) Descriptor() ([]byte, []int) {
+	return file_internal_tfproto_tensorflow_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *MetaGraphDef) GetMetaInfoDef() *MetaGraphDef_MetaInfoDef {
+	if x != nil {
+		return x.MetaInfoDef
+	}
+	return nil
+}
+
+func (x *MetaGraphDef) GetGraphDef() *GraphDef {
+	if x != nil {
+		return x.GraphDef
+	}
+	return nil
+}
+
+func (x *MetaGraphDef) GetSignatureDef() map[string]*SignatureDef {
+	if x != nil {
+		return x.SignatureDef
+	}
+	return nil
+}
+
+type SignatureDef struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Inputs        map[string]*TensorInfo `protobuf:"bytes,1,rep,name=inputs,proto3" json:"inputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Outputs       map[string]*TensorInfo `protobuf:"bytes,2,rep,name=outputs,proto3" json:"outputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	MethodName    string                 `protobuf:"bytes,3,opt,name=method_name,json=methodName,proto3" json:"method_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignatureDef) Reset() {
+	*x = SignatureDef{}
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignatureDef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignatureDef) ProtoMessage() {}
+
+func (x *SignatureDef) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignatureDef.ProtoReflect.Descriptor instead.
+func (*SignatureDef) Descriptor() ([]byte, []int) {
+	return file_internal_tfproto_tensorflow_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SignatureDef) GetInputs() map[string]*TensorInfo {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *SignatureDef) GetOutputs() map[string]*TensorInfo {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+func (x *SignatureDef) GetMethodName() string {
+	if x != nil {
+		return x.MethodName
+	}
+	return ""
+}
+
+type TensorInfo struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Dtype         DataType               `protobuf:"varint,2,opt,name=dtype,proto3,enum=tf2nnpkg.tensorflow.DataType" json:"dtype,omitempty"`
+	TensorShape   *TensorShapeProto      `protobuf:"bytes,3,opt,name=tensor_shape,json=tensorShape,proto3" json:"tensor_shape,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TensorInfo) Reset() {
+	*x = TensorInfo{}
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TensorInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TensorInfo) ProtoMessage() {}
+
+func (x *TensorInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TensorInfo.ProtoReflect.Descriptor instead.
+func (*TensorInfo) Descriptor() ([]byte, []int) {
+	return file_internal_tfproto_tensorflow_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *TensorInfo) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TensorInfo) GetDtype() DataType {
+	if x != nil {
+		return x.Dtype
+	}
+	return DataType_DT_INVALID
+}
+
+func (x *TensorInfo) GetTensorShape() *TensorShapeProto {
+	if x != nil {
+		return x.TensorShape
+	}
+	return nil
+}
+
+// A checkpoint's index has the header under the empty key, and an entry under each tensor's.
+type BundleHeaderProto struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	NumShards int32                  `protobuf:"varint,1,opt,name=num_shards,json=numShards,proto3" json:"num_shards,omitempty"`
+	// 1 is big-endian.
+	Endianness    int32 `protobuf:"varint,2,opt,name=endianness,proto3" json:"endianness,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BundleHeaderProto) Reset() {
+	*x = BundleHeaderProto{}
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BundleHeaderProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BundleHeaderProto) ProtoMessage() {}
+
+func (x *BundleHeaderProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BundleHeaderProto.ProtoReflect.Descriptor instead.
+func (*BundleHeaderProto) Descriptor() ([]byte, []int) {
+	return file_internal_tfproto_tensorflow_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *BundleHeaderProto) GetNumShards() int32 {
+	if x != nil {
+		return x.NumShards
+	}
+	return 0
+}
+
+func (x *BundleHeaderProto) GetEndianness() int32 {
+	if x != nil {
+		return x.Endianness
+	}
+	return 0
+}
+
+type BundleEntryProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Dtype         DataType               `protobuf:"varint,1,opt,name=dtype,proto3,enum=tf2nnpkg.tensorflow.DataType" json:"dtype,omitempty"`
+	Shape         *TensorShapeProto      `protobuf:"bytes,2,opt,name=shape,proto3" json:"shape,omitempty"`
+	ShardId       int32                  `protobuf:"varint,3,opt,name=shard_id,json=shardId,proto3" json:"shard_id,omitempty"`
+	Offset        int64                  `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	Size          int64                  `protobuf:"varint,5,opt,name=size,proto3" json:"size,omitempty"`
+	Crc32C        uint32                 `protobuf:"fixed32,6,opt,name=crc32c,proto3" json:"crc32c,omitempty"`
+	Slices        [][]byte               `protobuf:"bytes,7,rep,name=slices,proto3" json:"slices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BundleEntryProto) Reset() {
+	*x = BundleEntryProto{}
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BundleEntryProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BundleEntryProto) ProtoMessage() {}
+
+func (x *BundleEntryProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BundleEntryProto.ProtoReflect.Descriptor instead.
+func (*BundleEntryProto) Descriptor() ([]byte, []int) {
+	return file_internal_tfproto_tensorflow_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *BundleEntryProto) GetDtype() DataType {
+	if x != nil {
+		return x.Dtype
+	}
+	return DataType_DT_INVALID
+}
+
+func (x *BundleEntryProto) GetShape() *TensorShapeProto {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *BundleEntryProto) GetShardId() int32 {
+	if x != nil {
+		return x.ShardId
+	}
+	return 0
+}
+
+func (x *BundleEntryProto) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *BundleEntryProto) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *BundleEntryProto) GetCrc32C() uint32 {
+	if x != nil {
+		return x.Crc32C
+	}
+	return 0
+}
+
+func (x *BundleEntryProto) GetSlices() [][]byte {
+	if x != nil {
+		return x.Slices
+	}
+	return nil
+}
+
 type AttrValue_ListValue struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	S             [][]byte               `protobuf:"bytes,2,rep,name=s,proto3" json:"s,omitempty"`
@@ -1002,7 +1380,7 @@ type AttrValue_ListValue struct {
 
 func (x *AttrValue_ListValue) Reset() {
 	*x = AttrValue_ListValue{}
-	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[11]
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1392,7 @@ func (x *AttrValue_ListValue) String() string {
 func (*AttrValue_ListValue) ProtoMessage() {}
 
 func (x *AttrValue_ListValue) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[11]
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1088,7 +1466,7 @@ type TensorShapeProto_Dim struct {
 
 func (x *TensorShapeProto_Dim) Reset() {
 	*x = TensorShapeProto_Dim{}
-	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[13]
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1478,7 @@ func (x *TensorShapeProto_Dim) String() string {
 func (*TensorShapeProto_Dim) ProtoMessage() {}
 
 func (x *TensorShapeProto_Dim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[13]
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1133,7 +1511,7 @@ type OpDef_ArgDef struct {
 
 func (x *OpDef_ArgDef) Reset() {
 	*x = OpDef_ArgDef{}
-	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[15]
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1523,7 @@ func (x *OpDef_ArgDef) String() string {
 func (*OpDef_ArgDef) ProtoMessage() {}
 
 func (x *OpDef_ArgDef) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[15]
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,6 +1551,50 @@ func (x *OpDef_ArgDef) GetType() DataType {
 		return x.Type
 	}
 	return DataType_DT_INVALID
+}
+
+type MetaGraphDef_MetaInfoDef struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tags          []string               `protobuf:"bytes,4,rep,name=tags,proto3" json:"tags,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MetaGraphDef_MetaInfoDef) Reset() {
+	*x = MetaGraphDef_MetaInfoDef{}
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MetaGraphDef_MetaInfoDef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MetaGraphDef_MetaInfoDef) ProtoMessage() {}
+
+func (x *MetaGraphDef_MetaInfoDef) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_tfproto_tensorflow_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MetaGraphDef_MetaInfoDef.ProtoReflect.Descriptor instead.
+func (*MetaGraphDef_MetaInfoDef) Descriptor() ([]byte, []int) {
+	return file_internal_tfproto_tensorflow_proto_rawDescGZIP(), []int{11, 0}
+}
+
+func (x *MetaGraphDef_MetaInfoDef) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
 }
 
 var File_internal_tfproto_tensorflow_proto protoreflect.FileDescriptor
@@ -1221,7 +1643,7 @@ const file_internal_tfproto_tensorflow_proto_rawDesc = "" +
 	"\x04attr\x18\x02 \x03(\v2+.tf2nnpkg.tensorflow.NameAttrList.AttrEntryR\x04attr\x1aW\n" +
 	"\tAttrEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x124\n" +
-	"\x05value\x18\x02 \x01(\v2\x1e.tf2nnpkg.tensorflow.AttrValueR\x05value:\x028\x01\"\xc5\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x1e.tf2nnpkg.tensorflow.AttrValueR\x05value:\x028\x01\"\xe4\x03\n" +
 	"\vTensorProto\x123\n" +
 	"\x05dtype\x18\x01 \x01(\x0e2\x1d.tf2nnpkg.tensorflow.DataTypeR\x05dtype\x12H\n" +
 	"\ftensor_shape\x18\x02 \x01(\v2%.tf2nnpkg.tensorflow.TensorShapeProtoR\vtensorShape\x12%\n" +
@@ -1229,7 +1651,9 @@ const file_internal_tfproto_tensorflow_proto_rawDesc = "" +
 	"\tfloat_val\x18\x05 \x03(\x02R\bfloatVal\x12\x1d\n" +
 	"\n" +
 	"double_val\x18\x06 \x03(\x01R\tdoubleVal\x12\x17\n" +
-	"\aint_val\x18\a \x03(\x05R\x06intVal\x12!\n" +
+	"\aint_val\x18\a \x03(\x05R\x06intVal\x12\x1d\n" +
+	"\n" +
+	"string_val\x18\b \x03(\fR\tstringVal\x12!\n" +
 	"\fscomplex_val\x18\t \x03(\x02R\vscomplexVal\x12\x1b\n" +
 	"\tint64_val\x18\n" +
 	" \x03(\x03R\bint64Val\x12\x19\n" +
@@ -1259,7 +1683,50 @@ const file_internal_tfproto_tensorflow_proto_rawDesc = "" +
 	"output_arg\x18\x03 \x03(\v2!.tf2nnpkg.tensorflow.OpDef.ArgDefR\toutputArg\x1aO\n" +
 	"\x06ArgDef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
-	"\x04type\x18\x03 \x01(\x0e2\x1d.tf2nnpkg.tensorflow.DataTypeR\x04type*\xaa\x06\n" +
+	"\x04type\x18\x03 \x01(\x0e2\x1d.tf2nnpkg.tensorflow.DataTypeR\x04type\"P\n" +
+	"\n" +
+	"SavedModel\x12B\n" +
+	"\vmeta_graphs\x18\x02 \x03(\v2!.tf2nnpkg.tensorflow.MetaGraphDefR\n" +
+	"metaGraphs\"\xfe\x02\n" +
+	"\fMetaGraphDef\x12Q\n" +
+	"\rmeta_info_def\x18\x01 \x01(\v2-.tf2nnpkg.tensorflow.MetaGraphDef.MetaInfoDefR\vmetaInfoDef\x12:\n" +
+	"\tgraph_def\x18\x02 \x01(\v2\x1d.tf2nnpkg.tensorflow.GraphDefR\bgraphDef\x12X\n" +
+	"\rsignature_def\x18\x05 \x03(\v23.tf2nnpkg.tensorflow.MetaGraphDef.SignatureDefEntryR\fsignatureDef\x1a!\n" +
+	"\vMetaInfoDef\x12\x12\n" +
+	"\x04tags\x18\x04 \x03(\tR\x04tags\x1ab\n" +
+	"\x11SignatureDefEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x127\n" +
+	"\x05value\x18\x02 \x01(\v2!.tf2nnpkg.tensorflow.SignatureDefR\x05value:\x028\x01\"\xf9\x02\n" +
+	"\fSignatureDef\x12E\n" +
+	"\x06inputs\x18\x01 \x03(\v2-.tf2nnpkg.tensorflow.SignatureDef.InputsEntryR\x06inputs\x12H\n" +
+	"\aoutputs\x18\x02 \x03(\v2..tf2nnpkg.tensorflow.SignatureDef.OutputsEntryR\aoutputs\x12\x1f\n" +
+	"\vmethod_name\x18\x03 \x01(\tR\n" +
+	"methodName\x1aZ\n" +
+	"\vInputsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x125\n" +
+	"\x05value\x18\x02 \x01(\v2\x1f.tf2nnpkg.tensorflow.TensorInfoR\x05value:\x028\x01\x1a[\n" +
+	"\fOutputsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x125\n" +
+	"\x05value\x18\x02 \x01(\v2\x1f.tf2nnpkg.tensorflow.TensorInfoR\x05value:\x028\x01\"\x9f\x01\n" +
+	"\n" +
+	"TensorInfo\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
+	"\x05dtype\x18\x02 \x01(\x0e2\x1d.tf2nnpkg.tensorflow.DataTypeR\x05dtype\x12H\n" +
+	"\ftensor_shape\x18\x03 \x01(\v2%.tf2nnpkg.tensorflow.TensorShapeProtoR\vtensorShape\"R\n" +
+	"\x11BundleHeaderProto\x12\x1d\n" +
+	"\n" +
+	"num_shards\x18\x01 \x01(\x05R\tnumShards\x12\x1e\n" +
+	"\n" +
+	"endianness\x18\x02 \x01(\x05R\n" +
+	"endianness\"\xfb\x01\n" +
+	"\x10BundleEntryProto\x123\n" +
+	"\x05dtype\x18\x01 \x01(\x0e2\x1d.tf2nnpkg.tensorflow.DataTypeR\x05dtype\x12;\n" +
+	"\x05shape\x18\x02 \x01(\v2%.tf2nnpkg.tensorflow.TensorShapeProtoR\x05shape\x12\x19\n" +
+	"\bshard_id\x18\x03 \x01(\x05R\ashardId\x12\x16\n" +
+	"\x06offset\x18\x04 \x01(\x03R\x06offset\x12\x12\n" +
+	"\x04size\x18\x05 \x01(\x03R\x04size\x12\x16\n" +
+	"\x06crc32c\x18\x06 \x01(\aR\x06crc32c\x12\x16\n" +
+	"\x06slices\x18\a \x03(\fR\x06slices*\xaa\x06\n" +
 	"\bDataType\x12\x0e\n" +
 	"\n" +
 	"DT_INVALID\x10\x00\x12\f\n" +
@@ -1326,57 +1793,80 @@ func file_internal_tfproto_tensorflow_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_tfproto_tensorflow_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_tfproto_tensorflow_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_internal_tfproto_tensorflow_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_internal_tfproto_tensorflow_proto_goTypes = []any{
-	(DataType)(0),                // 0: tf2nnpkg.tensorflow.DataType
-	(*GraphDef)(nil),             // 1: tf2nnpkg.tensorflow.GraphDef
-	(*VersionDef)(nil),           // 2: tf2nnpkg.tensorflow.VersionDef
-	(*NodeDef)(nil),              // 3: tf2nnpkg.tensorflow.NodeDef
-	(*AttrValue)(nil),            // 4: tf2nnpkg.tensorflow.AttrValue
-	(*NameAttrList)(nil),         // 5: tf2nnpkg.tensorflow.NameAttrList
-	(*TensorProto)(nil),          // 6: tf2nnpkg.tensorflow.TensorProto
-	(*TensorShapeProto)(nil),     // 7: tf2nnpkg.tensorflow.TensorShapeProto
-	(*FunctionDefLibrary)(nil),   // 8: tf2nnpkg.tensorflow.FunctionDefLibrary
-	(*FunctionDef)(nil),          // 9: tf2nnpkg.tensorflow.FunctionDef
-	(*OpDef)(nil),                // 10: tf2nnpkg.tensorflow.OpDef
-	nil,                          // 11: tf2nnpkg.tensorflow.NodeDef.AttrEntry
-	(*AttrValue_ListValue)(nil),  // 12: tf2nnpkg.tensorflow.AttrValue.ListValue
-	nil,                          // 13: tf2nnpkg.tensorflow.NameAttrList.AttrEntry
-	(*TensorShapeProto_Dim)(nil), // 14: tf2nnpkg.tensorflow.TensorShapeProto.Dim
-	nil,                          // 15: tf2nnpkg.tensorflow.FunctionDef.RetEntry
-	(*OpDef_ArgDef)(nil),         // 16: tf2nnpkg.tensorflow.OpDef.ArgDef
+	(DataType)(0),                    // 0: tf2nnpkg.tensorflow.DataType
+	(*GraphDef)(nil),                 // 1: tf2nnpkg.tensorflow.GraphDef
+	(*VersionDef)(nil),               // 2: tf2nnpkg.tensorflow.VersionDef
+	(*NodeDef)(nil),                  // 3: tf2nnpkg.tensorflow.NodeDef
+	(*AttrValue)(nil),                // 4: tf2nnpkg.tensorflow.AttrValue
+	(*NameAttrList)(nil),             // 5: tf2nnpkg.tensorflow.NameAttrList
+	(*TensorProto)(nil),              // 6: tf2nnpkg.tensorflow.TensorProto
+	(*TensorShapeProto)(nil),         // 7: tf2nnpkg.tensorflow.TensorShapeProto
+	(*FunctionDefLibrary)(nil),       // 8: tf2nnpkg.tensorflow.FunctionDefLibrary
+	(*FunctionDef)(nil),              // 9: tf2nnpkg.tensorflow.FunctionDef
+	(*OpDef)(nil),                    // 10: tf2nnpkg.tensorflow.OpDef
+	(*SavedModel)(nil),               // 11: tf2nnpkg.tensorflow.SavedModel
+	(*MetaGraphDef)(nil),             // 12: tf2nnpkg.tensorflow.MetaGraphDef
+	(*SignatureDef)(nil),             // 13: tf2nnpkg.tensorflow.SignatureDef
+	(*TensorInfo)(nil),               // 14: tf2nnpkg.tensorflow.TensorInfo
+	(*BundleHeaderProto)(nil),        // 15: tf2nnpkg.tensorflow.BundleHeaderProto
+	(*BundleEntryProto)(nil),         // 16: tf2nnpkg.tensorflow.BundleEntryProto
+	nil,                              // 17: tf2nnpkg.tensorflow.NodeDef.AttrEntry
+	(*AttrValue_ListValue)(nil),      // 18: tf2nnpkg.tensorflow.AttrValue.ListValue
+	nil,                              // 19: tf2nnpkg.tensorflow.NameAttrList.AttrEntry
+	(*TensorShapeProto_Dim)(nil),     // 20: tf2nnpkg.tensorflow.TensorShapeProto.Dim
+	nil,                              // 21: tf2nnpkg.tensorflow.FunctionDef.RetEntry
+	(*OpDef_ArgDef)(nil),             // 22: tf2nnpkg.tensorflow.OpDef.ArgDef
+	(*MetaGraphDef_MetaInfoDef)(nil), // 23: tf2nnpkg.tensorflow.MetaGraphDef.MetaInfoDef
+	nil,                              // 24: tf2nnpkg.tensorflow.MetaGraphDef.SignatureDefEntry
+	nil,                              // 25: tf2nnpkg.tensorflow.SignatureDef.InputsEntry
+	nil,                              // 26: tf2nnpkg.tensorflow.SignatureDef.OutputsEntry
 }
 var file_internal_tfproto_tensorflow_proto_depIdxs = []int32{
 	3,  // 0: tf2nnpkg.tensorflow.GraphDef.node:type_name -> tf2nnpkg.tensorflow.NodeDef
 	8,  // 1: tf2nnpkg.tensorflow.GraphDef.library:type_name -> tf2nnpkg.tensorflow.FunctionDefLibrary
 	2,  // 2: tf2nnpkg.tensorflow.GraphDef.versions:type_name -> tf2nnpkg.tensorflow.VersionDef
-	11, // 3: tf2nnpkg.tensorflow.NodeDef.attr:type_name -> tf2nnpkg.tensorflow.NodeDef.AttrEntry
-	12, // 4: tf2nnpkg.tensorflow.AttrValue.list:type_name -> tf2nnpkg.tensorflow.AttrValue.ListValue
+	17, // 3: tf2nnpkg.tensorflow.NodeDef.attr:type_name -> tf2nnpkg.tensorflow.NodeDef.AttrEntry
+	18, // 4: tf2nnpkg.tensorflow.AttrValue.list:type_name -> tf2nnpkg.tensorflow.AttrValue.ListValue
 	0,  // 5: tf2nnpkg.tensorflow.AttrValue.type:type_name -> tf2nnpkg.tensorflow.DataType
 	7,  // 6: tf2nnpkg.tensorflow.AttrValue.shape:type_name -> tf2nnpkg.tensorflow.TensorShapeProto
 	6,  // 7: tf2nnpkg.tensorflow.AttrValue.tensor:type_name -> tf2nnpkg.tensorflow.TensorProto
 	5,  // 8: tf2nnpkg.tensorflow.AttrValue.func:type_name -> tf2nnpkg.tensorflow.NameAttrList
-	13, // 9: tf2nnpkg.tensorflow.NameAttrList.attr:type_name -> tf2nnpkg.tensorflow.NameAttrList.AttrEntry
+	19, // 9: tf2nnpkg.tensorflow.NameAttrList.attr:type_name -> tf2nnpkg.tensorflow.NameAttrList.AttrEntry
 	0,  // 10: tf2nnpkg.tensorflow.TensorProto.dtype:type_name -> tf2nnpkg.tensorflow.DataType
 	7,  // 11: tf2nnpkg.tensorflow.TensorProto.tensor_shape:type_name -> tf2nnpkg.tensorflow.TensorShapeProto
-	14, // 12: tf2nnpkg.tensorflow.TensorShapeProto.dim:type_name -> tf2nnpkg.tensorflow.TensorShapeProto.Dim
+	20, // 12: tf2nnpkg.tensorflow.TensorShapeProto.dim:type_name -> tf2nnpkg.tensorflow.TensorShapeProto.Dim
 	9,  // 13: tf2nnpkg.tensorflow.FunctionDefLibrary.function:type_name -> tf2nnpkg.tensorflow.FunctionDef
 	10, // 14: tf2nnpkg.tensorflow.FunctionDef.signature:type_name -> tf2nnpkg.tensorflow.OpDef
 	3,  // 15: tf2nnpkg.tensorflow.FunctionDef.node_def:type_name -> tf2nnpkg.tensorflow.NodeDef
-	15, // 16: tf2nnpkg.tensorflow.FunctionDef.ret:type_name -> tf2nnpkg.tensorflow.FunctionDef.RetEntry
-	16, // 17: tf2nnpkg.tensorflow.OpDef.input_arg:type_name -> tf2nnpkg.tensorflow.OpDef.ArgDef
-	16, // 18: tf2nnpkg.tensorflow.OpDef.output_arg:type_name -> tf2nnpkg.tensorflow.OpDef.ArgDef
-	4,  // 19: tf2nnpkg.tensorflow.NodeDef.AttrEntry.value:type_name -> tf2nnpkg.tensorflow.AttrValue
-	0,  // 20: tf2nnpkg.tensorflow.AttrValue.ListValue.type:type_name -> tf2nnpkg.tensorflow.DataType
-	7,  // 21: tf2nnpkg.tensorflow.AttrValue.ListValue.shape:type_name -> tf2nnpkg.tensorflow.TensorShapeProto
-	5,  // 22: tf2nnpkg.tensorflow.AttrValue.ListValue.func:type_name -> tf2nnpkg.tensorflow.NameAttrList
-	4,  // 23: tf2nnpkg.tensorflow.NameAttrList.AttrEntry.value:type_name -> tf2nnpkg.tensorflow.AttrValue
-	0,  // 24: tf2nnpkg.tensorflow.OpDef.ArgDef.type:type_name -> tf2nnpkg.tensorflow.DataType
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	21, // 16: tf2nnpkg.tensorflow.FunctionDef.ret:type_name -> tf2nnpkg.tensorflow.FunctionDef.RetEntry
+	22, // 17: tf2nnpkg.tensorflow.OpDef.input_arg:type_name -> tf2nnpkg.tensorflow.OpDef.ArgDef
+	22, // 18: tf2nnpkg.tensorflow.OpDef.output_arg:type_name -> tf2nnpkg.tensorflow.OpDef.ArgDef
+	12, // 19: tf2nnpkg.tensorflow.SavedModel.meta_graphs:type_name -> tf2nnpkg.tensorflow.MetaGraphDef
+	23, // 20: tf2nnpkg.tensorflow.MetaGraphDef.meta_info_def:type_name -> tf2nnpkg.tensorflow.MetaGraphDef.MetaInfoDef
+	1,  // 21: tf2nnpkg.tensorflow.MetaGraphDef.graph_def:type_name -> tf2nnpkg.tensorflow.GraphDef
+	24, // 22: tf2nnpkg.tensorflow.MetaGraphDef.signature_def:type_name -> tf2nnpkg.tensorflow.MetaGraphDef.SignatureDefEntry
+	25, // 23: tf2nnpkg.tensorflow.SignatureDef.inputs:type_name -> tf2nnpkg.tensorflow.SignatureDef.InputsEntry
+	26, // 24: tf2nnpkg.tensorflow.SignatureDef.outputs:type_name -> tf2nnpkg.tensorflow.SignatureDef.OutputsEntry
+	0,  // 25: tf2nnpkg.tensorflow.TensorInfo.dtype:type_name -> tf2nnpkg.tensorflow.DataType
+	7,  // 26: tf2nnpkg.tensorflow.TensorInfo.tensor_shape:type_name -> tf2nnpkg.tensorflow.TensorShapeProto
+	0,  // 27: tf2nnpkg.tensorflow.BundleEntryProto.dtype:type_name -> tf2nnpkg.tensorflow.DataType
+	7,  // 28: tf2nnpkg.tensorflow.BundleEntryProto.shape:type_name -> tf2nnpkg.tensorflow.TensorShapeProto
+	4,  // 29: tf2nnpkg.tensorflow.NodeDef.AttrEntry.value:type_name -> tf2nnpkg.tensorflow.AttrValue
+	0,  // 30: tf2nnpkg.tensorflow.AttrValue.ListValue.type:type_name -> tf2nnpkg.tensorflow.DataType
+	7,  // 31: tf2nnpkg.tensorflow.AttrValue.ListValue.shape:type_name -> tf2nnpkg.tensorflow.TensorShapeProto
+	5,  // 32: tf2nnpkg.tensorflow.AttrValue.ListValue.func:type_name -> tf2nnpkg.tensorflow.NameAttrList
+	4,  // 33: tf2nnpkg.tensorflow.NameAttrList.AttrEntry.value:type_name -> tf2nnpkg.tensorflow.AttrValue
+	0,  // 34: tf2nnpkg.tensorflow.OpDef.ArgDef.type:type_name -> tf2nnpkg.tensorflow.DataType
+	13, // 35: tf2nnpkg.tensorflow.MetaGraphDef.SignatureDefEntry.value:type_name -> tf2nnpkg.tensorflow.SignatureDef
+	14, // 36: tf2nnpkg.tensorflow.SignatureDef.InputsEntry.value:type_name -> tf2nnpkg.tensorflow.TensorInfo
+	14, // 37: tf2nnpkg.tensorflow.SignatureDef.OutputsEntry.value:type_name -> tf2nnpkg.tensorflow.TensorInfo
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_internal_tfproto_tensorflow_proto_init() }
@@ -1402,7 +1892,7 @@ func file_internal_tfproto_tensorflow_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_tfproto_tensorflow_proto_rawDesc), len(file_internal_tfproto_tensorflow_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import tempfile
-import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ import movement
 import signals
 import tangles
 import vision
+from archive import pack
 from recipe import RECIPES, save
 
 FAMILIES: dict[str, list[Callable[[], None]]] = {
@@ -43,15 +43,6 @@ FAMILIES: dict[str, list[Callable[[], None]]] = {
     "z17": [kept.z17],
     "kept/kept": [kept.kept],  # apart, since these compile only with --allow-custom-ops
 }
-
-
-def pack(folder: Path, archive: Path) -> None:
-    """The same files give the same archive."""
-    with zipfile.ZipFile(archive, "w") as packed:
-        for path in sorted(folder.glob("*/*")):
-            packed.writestr(
-                zipfile.ZipInfo(path.relative_to(folder).as_posix()), path.read_bytes(), zipfile.ZIP_DEFLATED
-            )
 
 
 def main() -> None:

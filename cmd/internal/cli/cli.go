@@ -42,7 +42,16 @@ func Usage(format string, args ...any) error { return coded{fmt.Errorf(format, a
 // Gate marks the failure of a gate or a comparison that was asked for.
 func Gate(err error) error { return coded{err, GateShut} }
 
+// release is set by the linker, and extend by a build tag.
+var (
+	release string
+	extend  = func(*cobra.Command) {}
+)
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
@@ -78,6 +87,7 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr
 	called := false
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { called = true }
+	extend(root)
 	root.SetArgs(withoutEmpty(root, args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -107,8 +117,9 @@ func withoutEmpty(root *cobra.Command, args []string) []string {
 		return args
 	}
 	kept := []string{}
+	command, _, _ := root.Find(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" }))
 	for i, arg := range args {
-		if arg != "" || i > 0 && takesValue(root, args[i-1]) {
+		if arg != "" || i > 0 && takesValue(command, args[i-1]) {
 			kept = append(kept, arg)
 		}
 	}

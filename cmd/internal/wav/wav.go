@@ -10,25 +10,10 @@ import (
 
 	"golang.org/x/image/riff"
 
-	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
-
-// ReadFile gives samples from -1 to 1 in the shape [samples, channels], and their rate.
-// Where shape has a size, the audio is cut or extended to it: samples with silence, and channels with the last one.
-func ReadFile(path string, shape tensor.Shape) (*tensor.Tensor, int, error) {
-	data, err := files.Read(path, limits.TensorBytes/2)
-	if err != nil {
-		return nil, 0, fmt.Errorf("%s: %w", path, err)
-	}
-	t, rate, err := Decode(data, shape)
-	if err != nil {
-		return nil, 0, fmt.Errorf("%s: %w", path, err)
-	}
-	return t, rate, nil
-}
 
 type format struct {
 	Encoding, Channels uint16
@@ -57,7 +42,7 @@ func chunks(data []byte) (f format, samples []byte, err error) {
 	return f, nil, errDamaged
 }
 
-// Decode is ReadFile for a file's bytes.
+// Decode gives 16-bit audio as [samples, channels], cut or padded to the sizes that the shape fixes, and its sample rate.
 func Decode(data []byte, shape tensor.Shape) (*tensor.Tensor, int, error) {
 	const pcm, extensible = 1, 0xFFFE
 	f, samples, err := chunks(data)

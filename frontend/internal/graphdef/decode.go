@@ -15,8 +15,8 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 )
 
-// messageDepth is far above any real graph's.
-const messageDepth = 100
+// MessageDepth is far above any real graph's.
+const MessageDepth = 100
 
 var errTooManyNodes = fmt.Errorf("it has more nodes than the limit of %d", limits.Nodes)
 
@@ -32,16 +32,21 @@ func Decode(data []byte) (*tfproto.GraphDef, error) {
 	if err != nil {
 		return nil, err
 	}
+	return graph, Check(graph)
+}
+
+// Check refuses a graph that is too large, or whose constants are in the wrong byte order.
+func Check(graph *tfproto.GraphDef) error {
 	count := 0
 	for nodes := range nodeLists(graph) {
 		if count += len(nodes); count > limits.Nodes {
-			return nil, errTooManyNodes
+			return errTooManyNodes
 		}
 		if err := checkByteOrder(nodes); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return graph, nil
+	return nil
 }
 
 // nodeLists yields the nodes of the graph, and those of each function.
@@ -66,7 +71,7 @@ func decodeText(data []byte) (*tfproto.GraphDef, error) {
 		return nil, fmt.Errorf("it is a text graph of more than %d MiB; save it in binary form", limits.TextGraphBytes>>20)
 	}
 	graph := &tfproto.GraphDef{}
-	options := prototext.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: messageDepth}
+	options := prototext.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: MessageDepth}
 	if err := options.Unmarshal(files.Text(data), graph); err != nil {
 		return nil, fmt.Errorf("it is text, but not a whole GraphDef: %w", err)
 	}
@@ -78,7 +83,7 @@ func decodeBinary(data []byte) (*tfproto.GraphDef, error) {
 	slim, err := l.lift(nil, data, graphPaths)
 	graph := &tfproto.GraphDef{}
 	if err == nil {
-		err = proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: messageDepth}.Unmarshal(slim, graph)
+		err = proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: MessageDepth}.Unmarshal(slim, graph)
 	}
 	switch {
 	case errors.Is(err, errTooManyNodes):

@@ -16,20 +16,22 @@ import (
 )
 
 const (
-	freezeKeras = "load it in Keras, freeze it with convert_variables_to_constants_v2, and save that GraphDef"
-	savedModel  = "it is a SavedModel, whose weights lie in variables/, and not a frozen GraphDef; " +
-		"freeze it with convert_variables_to_constants_v2 (TensorFlow 2) or freeze_graph --input_saved_model_dir (TensorFlow 1)"
-	metaGraph = "it is a checkpoint's MetaGraph, which has no weights, and not a frozen GraphDef; " +
+	exportKeras = `export it with the Python line keras.models.load_model("FILE").export("FOLDER"), and give the folder to --saved-model`
+	metaGraph   = "it is a checkpoint's MetaGraph, which has no weights, and not a frozen GraphDef; " +
 		"freeze it with freeze_graph --input_meta_graph and --input_checkpoint"
 	headBytes = 1024
 )
+
+// ErrSavedModel reports the saved_model.pb of a SavedModel.
+var ErrSavedModel = errors.New("it is a SavedModel, whose weights lie in variables/, and not a frozen GraphDef; " +
+	"give its folder to --saved-model, which freezes it")
 
 var signatures = []struct {
 	at          int
 	magic, what string
 }{
-	{0, "\x89HDF", "it is an HDF5 file, such as a Keras .h5 model; " + freezeKeras},
-	{0, "PK\x03\x04", "it is a zip archive; unpack it, or if it is a .keras model, " + freezeKeras},
+	{0, "\x89HDF", "it is an HDF5 file, such as a Keras .h5 model; " + exportKeras},
+	{0, "PK\x03\x04", "it is a zip archive; unpack it, or if it is a .keras model, " + exportKeras},
 	{0, "\x1f\x8b", "it is compressed with gzip; unpack it first"},
 	{4, "TFL3", "it is a TensorFlow Lite model; give the frozen GraphDef that it was made from"},
 	{4, "CIR0", "it is a circle model, which is compiled already; give its package to nnrun"},
@@ -41,7 +43,7 @@ var textSignatures = []struct {
 	what    string
 }{
 	{regexp.MustCompile(`^version https://git-lfs`), "it is a Git LFS pointer, and not the graph itself; fetch that with: git lfs pull"},
-	{regexp.MustCompile(`^\s*(saved_model_schema_version|meta_graphs)\b`), savedModel},
+	{regexp.MustCompile(`^\s*(saved_model_schema_version|meta_graphs)\b`), ErrSavedModel.Error()},
 	{regexp.MustCompile(`^\s*(meta_info_def|graph_def)\b`), metaGraph},
 	{regexp.MustCompile(`(?i)^\s*<(!doctype|html)`), "it is a web page, and not the graph itself; download the raw file"},
 	{regexp.MustCompile(`^\s*(input|output)\s*,`), "it is an .info file; give it to --info, and the graph to --graphdef"},
@@ -74,7 +76,7 @@ func recognise(data []byte) error {
 	case data[0] == versionTag && field(data, onnxGraph) != nil:
 		return errors.New("it is an ONNX model; give the frozen GraphDef that it was made from")
 	case isMetaGraph(field(data, 2)):
-		return errors.New(savedModel)
+		return ErrSavedModel
 	case isMetaGraph(data):
 		return errors.New(metaGraph)
 	}

@@ -20,7 +20,7 @@ type fault struct {
 var (
 	errUnknownOp = errors.New("the op is not supported")
 	errNotFrozen = errors.New("it is a variable, so the graph is not frozen; " +
-		"freeze it with freeze_graph (TensorFlow 1) or convert_variables_to_constants_v2 (TensorFlow 2)")
+		"freeze it with freeze_graph (TensorFlow 1) or convert_variables_to_constants_v2 (TensorFlow 2), or export a SavedModel for --saved-model")
 )
 
 // faultOf merges the faults among values, or gives nil.

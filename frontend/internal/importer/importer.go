@@ -39,6 +39,8 @@ type value struct {
 	fault  *fault
 	// unranked is a kept node's result of unknown rank. It comes with a fault, for the readers that need the rank.
 	unranked *ir.Value
+	// variable is the node of the SavedModel's variable that the tensor is the saved value of.
+	variable *tfproto.NodeDef
 }
 
 func valuesOf(tensors ...*ir.Value) []value {
@@ -55,7 +57,9 @@ type importer struct {
 	graph   *tfproto.GraphDef
 	request Request
 	// declared has the results of kept nodes, by name.
-	declared  map[string]bool
+	declared map[string]bool
+	// updated has the variables that the graph has assigned to so far.
+	updated   map[*tfproto.NodeDef]bool
 	library   map[string]*tfproto.FunctionDef
 	functions map[string]*body
 	constants map[*tfproto.TensorProto]*ir.Value
@@ -76,7 +80,7 @@ func (a abort) Unwrap() error { return a.error }
 // Import builds the graph between the request's inputs and outputs.
 func Import(ctx context.Context, graph *tfproto.GraphDef, request Request) (g *ir.Graph, warnings []string, err error) {
 	im := &importer{
-		Builder: build.New(build.NewPool()), ctx: ctx, graph: graph, request: request, declared: map[string]bool{},
+		Builder: build.New(build.NewPool()), ctx: ctx, graph: graph, request: request, declared: map[string]bool{}, updated: map[*tfproto.NodeDef]bool{},
 		library: map[string]*tfproto.FunctionDef{}, functions: map[string]*body{}, cases: map[caseKey]*ir.Value{},
 		constants: map[*tfproto.TensorProto]*ir.Value{}, guarded: map[*ir.Node]guardedNode{}, loops: map[*vertex]*loopMemory{},
 	}

@@ -13,7 +13,9 @@ import (
 )
 
 func indexRows(t table) {
+	t.one("XlaDynamicUpdateSlice", func(n *node) *ir.Value { return n.One(ops.Update{}, n.in(0), n.in(1), n.index(2)) })
 	t.one("Gather GatherV2 ResourceGather", func(n *node) *ir.Value {
+		n.checkUnchanged()
 		op := ops.Gather{BatchDims: n.integer("batch_dims", 0)}
 		if op.BatchDims < 0 {
 			op.BatchDims += len(n.in(1).Shape)

@@ -2,9 +2,13 @@ package importer
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -14,7 +18,13 @@ const variableOps = "Variable VariableV2 VarHandleOp"
 // plainRows has the nodes that compute nothing, and what training leaves behind.
 func plainRows(t table) {
 	t.lenient("Identity RefIdentity StopGradient PreventGradient Snapshot CheckNumerics CheckNumericsV2 PlaceholderWithDefault "+
-		"DebugGradientIdentity GuaranteeConst DeepCopy LoopCond NextIteration RefNextIteration ReadVariableOp", first)
+		"DebugGradientIdentity GuaranteeConst DeepCopy LoopCond NextIteration RefNextIteration", first)
+	t.lenient("ReadVariableOp", func(n *node) []value {
+		n.checkUnchanged()
+		read := n.value(0)
+		read.variable = nil
+		return []value{read}
+	})
 	t.lenient("Print EnsureShape", func(n *node) []value {
 		n.skip("first_n", "summarize", "shape")
 		return first(n)
@@ -24,7 +34,13 @@ func plainRows(t table) {
 		n.skip("summarize")
 		return nil
 	})
-	t.one("Const HostConst", importConst)
+	t.values("Const HostConst", func(n *node) []value {
+		v := value{tensor: importConst(n)}
+		if n.def.GetAttr()[tfproto.FrozenVariable] != nil {
+			v.variable = n.def
+		}
+		return []value{v}
+	})
 	t.one("Placeholder PlaceholderV2", func(n *node) *ir.Value {
 		if declaredType(n.def).InfoName() == "TF_STRING" {
 			build.Fail("it is a string, and strings are not supported; %s", n.cutAdvice(n.def))
@@ -47,6 +63,27 @@ func plainRows(t table) {
 		n.skip("seed", "seed2")
 		return n.Cast(n.One(ops.Random{Normal: n.op() != "RandomUniform"}, n.index(0)), n.dtype("dtype", tensor.Float32))
 	})
+}
+
+var updateOp = regexp.MustCompile(`^(Assign.*VariableOp|Resource.*(Scatter|Apply|Assign).*)$`)
+
+// noteUpdate warns of a model with a state, which a package does not keep.
+func (im *importer) noteUpdate(def *tfproto.NodeDef, inputs []value) {
+	if len(inputs) == 0 || inputs[0].variable == nil || im.updated[inputs[0].variable] || !updateOp.MatchString(def.GetOp()) {
+		return
+	}
+	im.updated[inputs[0].variable] = true
+	if strings.Contains(inputs[0].variable.GetName(), "seed_generator") { // Keras 3 advances these even where no dropout draws from them
+		return
+	}
+	im.warnings = append(im.warnings, fmt.Sprintf("%s updates the variable %q, and a package keeps no state: every run starts from the saved value",
+		describe(def), inputs[0].variable.GetName()))
+}
+
+func (n *node) checkUnchanged() {
+	if variable := n.value(0).variable; n.updated[variable] {
+		build.Fail("it reads the variable %q after an update, and a package keeps no state; export a function that takes and gives that value", variable.GetName())
+	}
 }
 
 func first(n *node) []value {

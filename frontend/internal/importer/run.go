@@ -135,6 +135,7 @@ func require(values ...value) {
 func (s *scope) compute(v *vertex, inputs []value, o *outcome) {
 	n := &node{importer: s.importer, vertex: v, inputs: inputs, outer: s.attrs}
 	row, known := rows[v.def.GetOp()]
+	s.noteUpdate(v.def, inputs)
 	switch op := v.op(); {
 	case v.loop != nil:
 		o.values = s.runLoop(v.loop, inputs)

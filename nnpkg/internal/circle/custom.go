@@ -29,7 +29,7 @@ func (s *subgraph) customOperator(node *ir.Node, op ops.Custom) operator {
 
 // readCustom takes the results as the file declares them. A run checks them.
 func readCustom(code string, options []byte, outputs []*ir.Value, n *customNote) ops.Custom {
-	op := ops.Custom{Def: decodeNodeDef(strings.TrimPrefix(code, flexPrefix), options), Results: build.Types(outputs), Unranked: make([]bool, len(outputs))}
+	op := ops.Custom{Def: decodeNodeDef(strings.TrimPrefix(code, flexPrefix), options), Results: build.Types(outputs)}
 	if n != nil {
 		op.Unranked, op.Target, op.Everywhere = n.Unranked, n.Target, n.Everywhere
 	}

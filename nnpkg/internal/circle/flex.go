@@ -36,34 +36,34 @@ type attributes struct {
 
 func (a attributes) typeOf(name string, input int) {
 	if a.writing {
-		a.values[name] = tfproto.TypeAttr(a.input(input).DType)
+		a.values[name] = tfproto.Attr(a.input(input).DType)
 	}
 }
 
 func (a attributes) integer(name string, value *int) {
 	if a.writing {
-		a.values[name] = &tfproto.AttrValue{Value: &tfproto.AttrValue_I{I: int64(*value)}}
+		a.values[name] = tfproto.Attr(*value)
 	}
 	*value = int(a.values[name].GetI())
 }
 
 func (a attributes) float(name string, value *float32) {
 	if a.writing {
-		a.values[name] = &tfproto.AttrValue{Value: &tfproto.AttrValue_F{F: *value}}
+		a.values[name] = tfproto.Attr(*value)
 	}
 	*value = a.values[name].GetF()
 }
 
 func (a attributes) flag(name string, value *bool) {
 	if a.writing {
-		a.values[name] = &tfproto.AttrValue{Value: &tfproto.AttrValue_B{B: *value}}
+		a.values[name] = tfproto.Attr(*value)
 	}
 	*value = a.values[name].GetB()
 }
 
 func (a attributes) either(name string, value *bool, yes, no string) {
 	if a.writing {
-		a.values[name] = &tfproto.AttrValue{Value: &tfproto.AttrValue_S{S: []byte(map[bool]string{true: yes, false: no}[*value])}}
+		a.values[name] = tfproto.Attr(map[bool]string{true: yes, false: no}[*value])
 	}
 	*value = string(a.values[name].GetS()) == yes
 }

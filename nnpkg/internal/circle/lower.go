@@ -114,7 +114,7 @@ func (m *Model) addGraph(g *ir.Graph) int {
 
 func copied(b *build.Builder, v *ir.Value) *ir.Value {
 	if ops.IsUnranked(v) {
-		def := &tfproto.NodeDef{Name: "copy", Op: "Identity", Attr: map[string]*tfproto.AttrValue{"T": tfproto.TypeAttr(v.DType)}}
+		def := &tfproto.NodeDef{Name: "copy", Op: "Identity", Attr: map[string]*tfproto.AttrValue{"T": tfproto.Attr(v.DType)}}
 		return b.One(ops.Custom{Def: def, Results: []ir.Type{v.Type}, Unranked: []bool{true}}, v)
 	}
 	shape := b.Ints(v.Shape...)

@@ -41,31 +41,46 @@ type constantKey struct {
 	t      string
 }
 
-// Read decodes a circle file into a verified graph, whose constants share data's memory.
-// The target is that of the placement, or "" if the file has none.
-func Read(data []byte) (g *ir.Graph, target string, err error) {
-	if len(data) < 8 || !schema.ModelBufferHasIdentifier(data) {
-		return nil, "", errors.New("it is not a circle model")
+// IsModel reports whether a file starts as one of circle or TensorFlow Lite does.
+func IsModel(data []byte) bool {
+	return len(data) >= 8 && (schema.ModelBufferHasIdentifier(data) || string(data[4:8]) == "TFL3")
+}
+
+func newReader(data []byte) (*reader, error) {
+	if !IsModel(data) {
+		return nil, errors.New("it is not a circle model, nor one of TensorFlow Lite")
 	}
-	r := &reader{
+	return &reader{
 		data: slices.Clip(data), pool: build.NewPool(), budget: 4*len(data) + 1<<16,
 		graphs: map[int]*readGraph{}, constants: map[constantKey]*ir.Value{},
-	}
-	if g, err = r.decode(); err != nil {
+	}, nil
+}
+
+// Read decodes a circle file of ours into a verified graph, whose constants share data's memory, and gives the target
+// of its placement. For a model that lacks our notes the graph is nil: that needs Translate.
+func Read(data []byte) (g *ir.Graph, target string, err error) {
+	r, err := newReader(data)
+	if err != nil {
 		return nil, "", err
 	}
-	if r.notes != nil {
-		target = r.notes.Target
+	err = r.guarded(func() {
+		if r.readNotes(); r.notes != nil {
+			g = r.graph(0).Graph
+		}
+	})
+	if err != nil || g == nil {
+		return nil, "", err
 	}
 	// The file's shapes are not trusted: all but those of the inputs and constants are inferred again.
 	r.pool.KeepProducts = true
 	if g, err = build.Rewrite(r.pool, g, nil); err != nil {
 		return nil, "", fmt.Errorf("it is not a valid model: %w", err)
 	}
-	return g, target, nil
+	return g, r.notes.Target, nil
 }
 
-func (r *reader) decode() (g *ir.Graph, err error) {
+// guarded runs what reads the model.
+func (r *reader) guarded(read func()) (err error) {
 	defer func() {
 		if caught := recover(); caught != nil {
 			if _, outOfBounds := caught.(runtime.Error); !outOfBounds {
@@ -74,12 +89,20 @@ func (r *reader) decode() (g *ir.Graph, err error) {
 			err = errDamaged
 		}
 	}()
-	err = build.Try(func() {
+	return build.Try(func() {
 		r.model = schema.GetRootAsModel(r.data, 0)
-		r.readNotes()
-		g = r.graph(0).Graph
+		read()
 	})
-	return g, err
+}
+
+// opcode gives the code of a builtin, and the name of a custom operator.
+func (r *reader) opcode(o *schema.Operator) (builtin int32, custom string) {
+	var code schema.OperatorCode
+	r.model.OperatorCodes(&code, inRange(o.OpcodeIndex(), r.model.OperatorCodesLength()))
+	if builtin = int32(code.DeprecatedBuiltinCode()); builtin == extendedCode || builtin == 0 {
+		builtin = code.BuiltinCode()
+	}
+	return builtin, string(code.CustomCode()[:r.spend(len(code.CustomCode()))])
 }
 
 func (r *reader) spend(count int) int {
@@ -172,7 +195,7 @@ func (r *reader) tensorType(t *schema.Tensor) ir.Type {
 		}
 	}
 	if q := t.Quantization(nil); declared.DType == 0 || q != nil && q.ScaleLength() > 0 || t.Sparsity(nil) != nil {
-		build.Fail("the tensor %q is quantised, sparse or of a type that is not supported", t.Name())
+		build.Fail("the tensor %q is quantised, sparse or of a type that is not supported; give the model in float", t.Name())
 	}
 	build.Check(limits.CheckTensor(declared.DType, declared.Shape))
 	return declared

@@ -2,7 +2,6 @@ package circle
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	flatbuffers "github.com/google/flatbuffers/go"
@@ -67,18 +66,12 @@ func (s *graphReader) read(index int) *readGraph {
 	if s.operators += count; s.operators > limits.PackageOperators {
 		build.Fail("it has more operators than the limit of %d", limits.PackageOperators)
 	}
-	if s.table.DeprecatedDataFormat() != 0 {
-		build.Fail("channels-first subgraphs are not supported")
-	}
 	inputs := s.ints(s.table.InputsLength(), s.table.Inputs)
 	g := &ir.Graph{Inputs: s.define(inputs, nil), InputNames: s.names(inputs)}
-	notes, reasons := slices.Repeat([]note{{Operators: 1}}, count), []string{""}
-	if s.notes != nil {
-		notes, reasons = s.notes.Graphs[inRange(index, len(s.notes.Graphs))], s.notes.Reasons
-	}
+	notes, reasons := s.notes.Graphs[inRange(index, len(s.notes.Graphs))], s.notes.Reasons
 	next := 0
 	for _, n := range notes {
-		if n.Operators < 1 || n.Operators > count-next || n.Composite == nil && n.Operators > 1 || s.notes != nil && n.Device != ir.CPU && n.Device != ir.NNPA {
+		if n.Operators < 1 || n.Operators > count-next || n.Composite == nil && n.Operators > 1 || n.Device != ir.CPU && n.Device != ir.NNPA {
 			build.Check(errDamaged)
 		}
 		node := &ir.Node{Sources: n.Sources, Device: n.Device, Reason: reasons[inRange(n.Reason, len(reasons))]}
@@ -114,13 +107,9 @@ func (s *graphReader) readComposite(node *ir.Node, c *composite) {
 
 func (s *graphReader) readOperator(node *ir.Node, index int, kept *customNote) {
 	var o schema.Operator
-	var code schema.OperatorCode
 	s.table.Operators(&o, index)
-	s.model.OperatorCodes(&code, inRange(o.OpcodeIndex(), s.model.OperatorCodesLength()))
-	c := &codec{code: int32(code.DeprecatedBuiltinCode()), inputs: s.use(s.ints(o.InputsLength(), o.Inputs)), pool: s.pool}
-	if c.code == extendedCode {
-		c.code = code.BuiltinCode()
-	}
+	code, name := s.opcode(&o)
+	c := &codec{code: code, inputs: s.use(s.ints(o.InputsLength(), o.Inputs)), pool: s.pool}
 	c.lookUp = func(index int) *ir.Graph {
 		inner := s.graph(index)
 		s.height = max(s.height, inner.height+1)
@@ -134,17 +123,17 @@ func (s *graphReader) readOperator(node *ir.Node, index int, kept *customNote) {
 			c.table = table
 		}
 		node.Op = row.carry(c, row.op)
-	} else if row, ok := findFlex(func(f flex) bool { return flexPrefix+f.name == string(code.CustomCode()) }); ok && c.code == customCode && kept == nil {
+	} else if row, ok := findFlex(func(f flex) bool { return flexPrefix+f.name == name }); ok && c.code == customCode && kept == nil {
 		s.spend(o.CustomOptionsLength())
 		node.Op, node.Outputs = row.decode(c, o.CustomOptionsBytes()), node.Outputs[:len(node.Outputs)-len(row.spare)]
 		for _, spare := range outputs[len(node.Outputs):] {
 			delete(s.values, spare)
 		}
-	} else if name := string(code.CustomCode()); c.code == customCode && strings.HasPrefix(name, flexPrefix) {
+	} else if c.code == customCode && strings.HasPrefix(name, flexPrefix) {
 		s.spend(o.CustomOptionsLength())
 		node.Op = readCustom(name, o.CustomOptionsBytes(), node.Outputs, kept)
 	} else if c.code == customCode {
-		build.Fail("the custom operator %q is not supported", code.CustomCode())
+		build.Fail("the custom operator %q is not supported", name)
 	} else {
 		build.Fail("the builtin operator %d is not supported", c.code)
 	}

@@ -3,8 +3,9 @@
 package schema
 
 import (
-	flatbuffers "github.com/google/flatbuffers/go"
 	"strconv"
+
+	flatbuffers "github.com/google/flatbuffers/go"
 )
 
 type BuiltinOptions byte

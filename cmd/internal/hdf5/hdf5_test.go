@@ -1,0 +1,50 @@
+package hdf5
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+func sample(t testing.TB, name string) []byte {
+	data, err := os.ReadFile(filepath.Join(testcase.Root(t), "testdata/samples", name))
+	require.NoError(t, err)
+	return data
+}
+
+func TestReadsWhatH5pyWroteAndWritesItAgain(t *testing.T) {
+	want := []*tensor.Tensor{tensors.FromFloats(tensor.Float32, tensor.Shape{2, 3}, 0, 0.5, 1, 1.5, 2, 2.5), tensors.FromInts(tensor.Int32, tensor.Shape{}, -7)}
+	for i := 2; i < 12; i++ {
+		want = append(want, tensors.FromInts(tensor.Int64, tensor.Shape{2}, i, i))
+	}
+	got, err := Decode(sample(t, "arrays.h5"))
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+	data, err := Encode(want)
+	require.NoError(t, err)
+	got, err = Decode(data)
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+
+	_, err = Decode(data[:len(data)/2])
+	require.ErrorContains(t, err, "truncated")
+	_, err = Decode(sample(t, "compressed.h5"))
+	require.ErrorContains(t, err, "compressed")
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(sample(f, "arrays.h5"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if values, err := Decode(data); err == nil {
+			for _, v := range values {
+				require.LessOrEqual(t, len(v.Bytes()), len(data))
+			}
+		}
+	})
+}

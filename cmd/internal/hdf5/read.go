@@ -1,0 +1,178 @@
+// Package hdf5 reads and writes the files in which ONE keeps a model's inputs and outputs: the datasets /value/0, /value/1
+// and so on. It knows the first version of each structure, which is what ONE and h5py write unless asked otherwise.
+// The source is the HDF5 File Format Specification, version 3.0.
+package hdf5
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+const (
+	signature = "\x89HDF\r\n\x1a\n"
+	// The types of messages in an object's header.
+	dataspace    = 0x01
+	datatype     = 0x03
+	layout       = 0x08
+	continuation = 0x10
+	symbolTable  = 0x11
+
+	integerClass, floatClass, enumClass = 0, 1, 8
+	bigEndianBit, signedBit             = 1, 8
+	entryBytes                          = 40
+	saveAgain                           = "save it with h5py's defaults, and no compression"
+)
+
+var errDamaged = errors.New("it is truncated or damaged")
+
+type reader struct {
+	data []byte
+	// steps bounds the walk, since addresses may form a loop.
+	steps int
+}
+
+func (r *reader) number(at, width int) int {
+	var word [8]byte
+	copy(word[:], r.data[at:at+width])
+	return int(binary.LittleEndian.Uint64(word[:]))
+}
+
+func (r *reader) step() {
+	if r.steps--; r.steps < 0 {
+		build.Check(errDamaged)
+	}
+}
+
+// Decode gives the datasets in order.
+func Decode(data []byte) (values []*tensor.Tensor, err error) {
+	if !bytes.HasPrefix(data, []byte(signature)) {
+		return nil, errors.New("it is not an HDF5 file")
+	}
+	defer func() {
+		if caught := recover(); caught != nil {
+			if _, outOfBounds := caught.(runtime.Error); !outOfBounds {
+				panic(caught)
+			}
+			values, err = nil, errDamaged
+		}
+	}()
+	r := &reader{slices.Clip(data), len(data) / 8}
+	err = build.Try(func() {
+		version := r.number(8, 1)
+		if version > 1 || r.number(13, 2) != 0x0808 {
+			build.Fail("it is in a newer form of HDF5; " + saveAgain)
+		}
+		group, ok := r.members(r.number(64+4*version, 8))["value"]
+		if !ok {
+			build.Fail("it has no group /value; the tensors must be the datasets /value/0, /value/1 and so on")
+		}
+		members, room := r.members(group), len(data)
+		for i := range len(members) {
+			header, ok := members[strconv.Itoa(i)]
+			if !ok {
+				build.Fail("it has %d datasets in /value, and no /value/%d", len(members), i)
+			}
+			if values = append(values, r.dataset(header)); len(values[i].Bytes()) > room {
+				build.Check(errDamaged)
+			}
+			room -= len(values[i].Bytes())
+		}
+	})
+	return values, err
+}
+
+// messages gives where each message of an object's header starts, by type.
+func (r *reader) messages(header int) map[int]int {
+	if r.number(header, 1) != 1 {
+		build.Fail("it is in a newer form of HDF5; " + saveAgain)
+	}
+	found := map[int]int{}
+	for blocks := [][2]int{{header + 16, r.number(header+8, 4)}}; len(blocks) > 0; blocks = blocks[1:] {
+		for at := blocks[0][0]; at+8 <= blocks[0][0]+blocks[0][1]; at += 8 + r.number(at+2, 2) {
+			r.step()
+			if found[r.number(at, 2)] = at + 8; r.number(at, 2) == continuation {
+				blocks = append(blocks, [2]int{r.number(at+8, 8), r.number(at+16, 8)})
+			}
+		}
+	}
+	return found
+}
+
+// members gives the header of each object in a group, by name. The group is a B-tree, with the names in a heap.
+func (r *reader) members(header int) map[string]int {
+	table, ok := r.messages(header)[symbolTable]
+	if !ok {
+		build.Fail("/value is not a plain group; " + saveAgain)
+	}
+	names, members := r.data[r.number(r.number(table+8, 8)+24, 8):], map[string]int{}
+	for nodes := []int{r.number(table, 8)}; len(nodes) > 0; nodes = nodes[1:] {
+		node := nodes[0]
+		for i := range r.number(node+6, 2) {
+			if r.step(); string(r.data[node:node+4]) == "TREE" {
+				nodes = append(nodes, r.number(node+32+16*i, 8))
+				continue
+			}
+			entry := node + 8 + entryBytes*i
+			rest := names[r.number(entry, 8):]
+			name, _, _ := bytes.Cut(rest[:min(len(rest), 256)], []byte{0})
+			members[string(name)] = r.number(entry+8, 8)
+		}
+	}
+	return members
+}
+
+func (r *reader) elementType(at int) (dtype tensor.DType, bigEndian bool) {
+	class, flags, size := r.number(at, 1)&0xF, r.number(at+1, 1), r.number(at+4, 4)
+	if class == enumClass && size == 1 { // h5py's bool
+		return tensor.Bool, false
+	}
+	for _, candidate := range storable {
+		if c, f := classOf(candidate); c == class && candidate.Size() == size && (class == floatClass || f == flags&signedBit) {
+			return candidate, flags&bigEndianBit != 0
+		}
+	}
+	build.Fail("a dataset has a type that is not supported")
+	return 0, false
+}
+
+func (r *reader) dataset(header int) *tensor.Tensor {
+	found := r.messages(header)
+	space, place := found[dataspace], found[layout]
+	if space == 0 || place == 0 || found[datatype] == 0 {
+		build.Fail("/value holds something that is not a dataset")
+	}
+	shape, sizes := tensor.Shape{}, space+4
+	if r.number(space, 1) == 1 {
+		sizes += 4
+	}
+	for axis := range r.number(space+1, 1) {
+		shape = append(shape, r.number(sizes+8*axis, 8))
+	}
+	dtype, bigEndian := r.elementType(found[datatype])
+	build.Check(limits.CheckTensor(dtype, shape))
+	var data []byte
+	switch size, class := shape.Elements()*dtype.Size(), r.number(place+1, 1); {
+	case !shape.Static():
+		build.Check(errDamaged)
+	case r.number(place, 1) < 3 || class > 1:
+		build.Fail("a dataset is chunked or compressed; " + saveAgain)
+	case size == 0:
+	case class == 0:
+		data = r.data[place+4:][:size]
+	default:
+		data = r.data[r.number(place+2, 8):][:size]
+	}
+	if bigEndian {
+		data = tensors.Swapped(dtype, data)
+	}
+	return tensors.Clone(tensors.Wrap(dtype, shape, tensors.LittleEndian(dtype, data)))
+}

@@ -1,0 +1,127 @@
+package hdf5
+
+import (
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+const undefined = ^uint64(0)
+
+var storable = []tensor.DType{
+	tensor.Float16, tensor.Float32, tensor.Float64, tensor.Int8, tensor.Int16, tensor.Int32, tensor.Int64, tensor.Uint8, tensor.Uint16, tensor.Uint32,
+}
+
+func classOf(dtype tensor.DType) (class, flags int) {
+	switch {
+	case tensors.IsFloat(dtype):
+		return floatClass, 0
+	case dtype >= tensor.Uint8:
+		return integerClass, 0
+	}
+	return integerClass, signedBit
+}
+
+// pack spells fields of fixed size, and pads them to 8 bytes.
+func pack(fields ...any) (data []byte) {
+	for _, field := range fields {
+		data, _ = binary.Append(data, binary.LittleEndian, field)
+	}
+	return append(data, make([]byte, -len(data)&7)...)
+}
+
+type writer struct {
+	data []byte
+	// leafK is half of the entries that a group's one leaf has room for.
+	leafK int
+}
+
+// internalK is the library's own half of the children of a tree's node.
+const internalK = 16
+
+// add appends a structure that takes at least some bytes, and gives its address.
+func (w *writer) add(bytes int, data []byte) uint64 {
+	address := len(w.data)
+	w.data = append(append(w.data, data...), make([]byte, max(bytes-len(data), -len(data)&7))...)
+	return uint64(address)
+}
+
+func message(kind uint16, body []byte) []byte { return pack(kind, uint16(len(body)), uint32(0), body) }
+
+func (w *writer) object(messages ...[]byte) uint64 {
+	all := slices.Concat(messages...)
+	return w.add(0, pack(uint16(1), uint16(len(messages)), uint32(1), uint64(len(all)), all))
+}
+
+func (w *writer) group(members map[string]uint64) uint64 {
+	names, leaf, last := make([]byte, 8), pack([]byte("SNOD"), uint16(1), uint16(len(members))), 0
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		last, names = len(names), append(names, pack([]byte(name), byte(0))...)
+		leaf = append(leaf, pack(uint64(last), members[name], [24]byte{})...)
+	}
+	const noFreeBlock = 1
+	heap := w.add(0, pack([]byte("HEAP"), uint32(0), uint64(len(names)), uint64(noFreeBlock), w.add(0, names)))
+	child := w.add(8+2*w.leafK*entryBytes, leaf)
+	tree := w.add(32+32*internalK, pack([]byte("TREE"), uint16(0), uint16(min(len(members), 1)), undefined, undefined, uint64(0), child, uint64(last)))
+	return w.object(message(symbolTable, pack(tree, heap)))
+}
+
+func typeMessage(dtype tensor.DType) []byte {
+	const version = 1 << 4
+	class, flags := classOf(dtype)
+	size, bits := uint32(dtype.Size()), byte(8*dtype.Size())
+	if class == integerClass {
+		return pack(byte(version), byte(flags), uint16(0), size, uint16(0), uint16(bits))
+	}
+	const impliedOne = 0x20
+	fraction := map[tensor.DType]byte{tensor.Float16: 10, tensor.Float32: 23, tensor.Float64: 52}[dtype]
+	exponent := bits - 1 - fraction
+	return pack([]byte{version | floatClass, impliedOne | bigEndianBit, bits - 1, 0}, size, uint16(0), uint16(bits),
+		[]byte{fraction, exponent, 0, fraction}, uint32(1)<<(exponent-1)-1)
+}
+
+func (w *writer) dataset(t *tensor.Tensor) (uint64, error) {
+	dtype, data, sizes := t.DType(), tensors.LittleEndian(t.DType(), t.Bytes()), []uint64{}
+	if dtype == tensor.Bool {
+		dtype = tensor.Uint8
+	}
+	if !slices.Contains(storable, dtype) {
+		return 0, fmt.Errorf("HDF5 has no type for %v; write .npy files with -o", dtype)
+	}
+	if tensors.IsFloat(dtype) {
+		data = tensors.Swapped(dtype, data)
+	}
+	for _, size := range t.Shape() {
+		sizes = append(sizes, uint64(size))
+	}
+	address := w.add(0, data)
+	if len(data) == 0 {
+		address = undefined
+	}
+	const layoutVersion, contiguous = 3, 1
+	return w.object(message(dataspace, pack([8]byte{1, byte(len(sizes))}, sizes)), message(datatype, typeMessage(dtype)),
+		message(layout, pack([]byte{layoutVersion, contiguous}, address, uint64(len(data))))), nil
+}
+
+// Encode writes tensors as ONE's runtime does: floats big-endian, integers little-endian, and bool as uint8.
+func Encode(values []*tensor.Tensor) (_ []byte, err error) {
+	const superblockBytes, mostDatasets = 96, 1 << 15
+	if len(values) > mostDatasets {
+		return nil, fmt.Errorf("there are more tensors than the limit of %d", mostDatasets)
+	}
+	w, members := &writer{make([]byte, superblockBytes), max(4, (len(values)+1)/2)}, map[string]uint64{}
+	for i, t := range values {
+		if members[strconv.Itoa(i)], err = w.dataset(t); err != nil {
+			return nil, err
+		}
+	}
+	root := w.group(map[string]uint64{"value": w.group(members)})
+	copy(w.data, pack([]byte(signature), [8]byte{5: 8, 6: 8}, uint16(w.leafK), uint16(internalK), uint32(0),
+		uint64(0), undefined, uint64(len(w.data)), undefined, uint64(0), root))
+	return w.data, nil
+}

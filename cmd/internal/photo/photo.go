@@ -1,0 +1,132 @@
+// Package photo turns a JPEG or PNG image into a model's input.
+package photo
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/color"
+	_ "image/jpeg" // for image.Decode
+	_ "image/png"
+
+	"golang.org/x/image/draw"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+const mostPixels = 1 << 27
+
+// Photo is an image in the shape of an input.
+type Photo struct {
+	// Pixels is float64, from 0 to 255, and has one image.
+	Pixels *tensor.Tensor
+	// ChannelAxis is -1 for grey values without such an axis.
+	ChannelAxis int
+	From, To    image.Point
+}
+
+// axes finds the height, which the width follows, and the channels in an input's shape.
+func axes(shape tensor.Shape) (height, channel int, ok bool) {
+	last := len(shape) - 1
+	few := func(axis int) bool { return shape[axis] == 1 || shape[axis] == 3 || shape[axis] == 4 }
+	switch {
+	case last < 1 || last > 3:
+		return 0, 0, false
+	case last >= 2 && few(last):
+		return last - 2, last, true
+	case last == 3 && few(1), last == 2 && shape[0] == 3:
+		return last - 1, last - 2, true
+	case last == 3:
+		return 1, 3, shape[3] == tensor.Unknown
+	}
+	return last - 1, -1, last == 2 || shape[0] > 1
+}
+
+// Decode resizes an image to a shape. An open height or width is the image's own.
+func Decode(data []byte, shape tensor.Shape) (*Photo, error) {
+	heightAxis, channelAxis, ok := axes(shape)
+	if !ok {
+		return nil, fmt.Errorf("it is an image, and the input's shape %v has no height and width; save the values that the model needs as .npy", shape)
+	}
+	header, _, err := image.DecodeConfig(bytes.NewReader(data))
+	if err == nil && header.Width*header.Height > mostPixels {
+		return nil, fmt.Errorf("it has more pixels than the limit of %d; make it smaller", mostPixels)
+	}
+	source, _, err := image.Decode(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("it is not a whole JPEG or PNG image (%w); save it again as one", err)
+	}
+	own, sizes := source.Bounds().Size(), ops.Nominal(append(tensor.Shape{}, shape...))
+	for axis, size := range map[int]int{heightAxis: own.Y, heightAxis + 1: own.X, channelAxis: 3} {
+		if axis >= 0 && shape[axis] == tensor.Unknown {
+			sizes[axis] = size
+		}
+	}
+	if err := limits.CheckTensor(tensor.Float64, sizes); err != nil {
+		return nil, err
+	}
+	p := &Photo{ChannelAxis: channelAxis, From: own, To: image.Pt(sizes[heightAxis+1], sizes[heightAxis])}
+	channels := 1
+	if channelAxis >= 0 {
+		channels = sizes[channelAxis]
+	}
+	if sizes.Elements() != channels*p.To.X*p.To.Y {
+		return nil, fmt.Errorf("it is one image, and the input %v takes several; compile with --shape for a batch of 1", shape)
+	}
+	p.Pixels = tensors.Zeros(tensor.Float64, sizes)
+	p.fill(source, channels, channelAxis < heightAxis)
+	return p, nil
+}
+
+// channelsOf shows an image's colours without their opacity, as TensorFlow does, or its opacity alone.
+type channelsOf struct {
+	image.Image
+	opacity bool
+}
+
+func (channelsOf) ColorModel() color.Model { return color.RGBA64Model }
+
+func (c channelsOf) At(x, y int) color.Color {
+	var plain color.NRGBA64
+	if narrow, ok := c.Image.At(x, y).(color.NRGBA); ok { // a conversion would lose the colour of what is transparent
+		plain = color.NRGBA64{uint16(narrow.R) * 0x101, uint16(narrow.G) * 0x101, uint16(narrow.B) * 0x101, uint16(narrow.A) * 0x101}
+	} else {
+		plain = color.NRGBA64Model.Convert(c.Image.At(x, y)).(color.NRGBA64)
+	}
+	if c.opacity {
+		return color.Gray16{Y: plain.A}
+	}
+	return color.RGBA64{R: plain.R, G: plain.G, B: plain.B, A: 0xFFFF}
+}
+
+func (p *Photo) resized(source image.Image) *image.RGBA64 {
+	target := image.NewRGBA64(image.Rectangle{Max: p.To})
+	draw.BiLinear.Scale(target, target.Bounds(), source, source.Bounds(), draw.Src, nil)
+	return target
+}
+
+func (p *Photo) fill(source image.Image, channels int, planar bool) {
+	values, pixels := tensors.Cast[float64](p.Pixels.Bytes()), p.To.X*p.To.Y
+	colours := p.resized(channelsOf{source, false})
+	opacities := colours
+	if channels == 4 {
+		opacities = p.resized(channelsOf{source, true})
+	}
+	for i := range pixels {
+		c := colours.RGBA64At(i%p.To.X, i/p.To.X)
+		levels := [...]uint16{c.R, c.G, c.B, opacities.RGBA64At(i%p.To.X, i/p.To.X).R}
+		if channels == 1 {
+			levels[0] = color.Gray16Model.Convert(c).(color.Gray16).Y
+		}
+		for k, level := range levels[:channels] {
+			at := i*channels + k
+			if planar {
+				at = k*pixels + i
+			}
+			values[at] = float64(level) / 0x101
+		}
+	}
+}

@@ -1,0 +1,209 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/hdf5"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/photo"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/table"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/wav"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/npy"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+func isBundle(extension string) bool {
+	return extension == ".npz" || extension == ".h5" || extension == ".hdf5"
+}
+
+// decodeBundle reads a file of several arrays. Those of an HDF5 file have no names.
+func decodeBundle(data []byte, extension string) (names []string, arrays []*tensor.Tensor, err error) {
+	if extension == ".npz" {
+		return npy.DecodeArchive(data)
+	}
+	arrays, err = hdf5.Decode(data)
+	return nil, arrays, err
+}
+
+// withFile names the file in any error.
+func withFile(path string, use func(data []byte) error) error {
+	contents, err := files.Map(path, limits.TensorBytes)
+	if err == nil {
+		defer contents.Close()
+		err = use(contents.Data)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// pick gives the array for tensor i of a model: by name, or in order if the arrays have no names of their own.
+func pick(names []string, arrays []*tensor.Tensor, infos []infer.Info, i int) (*tensor.Tensor, error) {
+	for _, name := range []string{infos[i].Name, infos[i].Name + ":0"} {
+		if k := slices.Index(names, name); k >= 0 {
+			return arrays[k], nil
+		}
+	}
+	numbered := !slices.ContainsFunc(names, func(name string) bool {
+		return !slices.Contains([]string{"arr_", "input_", "output_"}, strings.TrimRight(name, "0123456789"))
+	})
+	switch {
+	case len(arrays) == len(infos) && (numbered || len(arrays) == 1):
+		return arrays[i], nil
+	case numbered:
+		return nil, fmt.Errorf("it holds %d arrays, and the model has %d: %q", len(arrays), len(infos), namesOf(infos))
+	}
+	return nil, fmt.Errorf("it holds the arrays %q, and none for %q; name them as the model does", names, infos[i].Name)
+}
+
+func (r *inputReader) readBundle(path, extension string) error {
+	return withFile(path, func(data []byte) error {
+		names, arrays, err := decodeBundle(data, extension)
+		for i := 0; err == nil && i < len(r.infos); i++ {
+			if r.tensors[i] != nil {
+				continue
+			}
+			if r.tensors[i], err = pick(names, arrays, r.infos, i); err == nil {
+				r.tensors[i], err = fit(r.tensors[i], r.infos[i])
+			}
+		}
+		return err
+	})
+}
+
+func (r *inputReader) readOne(i int, path, extension string) error {
+	return withFile(path, func(data []byte) (err error) {
+		var t *tensor.Tensor
+		switch info := r.infos[i]; {
+		case extension == ".raw", extension == ".bin" && !bytes.HasPrefix(data, []byte("\x93NUMPY")):
+			t, err = decodeRaw(data, info)
+		case isBundle(extension):
+			names, arrays, failure := decodeBundle(data, extension)
+			if err = failure; err == nil {
+				t, err = pick(names, arrays, r.infos[i:i+1], 0)
+			}
+		case extension == ".wav":
+			t, err = r.decodeAudio(data, path, i)
+		case extension == ".csv", extension == ".tsv", extension == ".txt":
+			t, err = r.decodeTable(data, path, info)
+		case strings.HasPrefix(http.DetectContentType(data), "image/"), extension == ".jpg", extension == ".jpeg", extension == ".png":
+			t, err = r.decodeImage(data, path, info)
+		default:
+			if t, err = npy.Decode(data); err != nil && extension != ".npy" {
+				err = fmt.Errorf("%w; other inputs must end in .npz, .csv, .jpg, .png, .wav, .h5 or .raw", err)
+			}
+		}
+		if err == nil {
+			r.tensors[i], err = fit(t, r.infos[i])
+		}
+		return err
+	})
+}
+
+// shapeFor fills in an input's one open size from a count of values.
+func shapeFor(info infer.Info, count int) (tensor.Shape, error) {
+	shape := slices.Clone(info.Shape)
+	if open := slices.Index(shape, tensor.Unknown); open >= 0 {
+		if shape[open] = 1; !shape.Static() {
+			return nil, fmt.Errorf("it has no shape, and input %q leaves several sizes open; give them with --shape %s=SIZES", info.Name, info.Name)
+		}
+		shape[open] = count / max(shape.Elements(), 1)
+	}
+	if shape.Elements() != count || count == 0 && !info.Shape.Static() {
+		return nil, fmt.Errorf("it holds %d values, which do not make input %q, %v", count, info.Name, typeOf(info))
+	}
+	return shape, nil
+}
+
+func decodeRaw(data []byte, info infer.Info) (*tensor.Tensor, error) {
+	if len(data)%info.DType.Size() != 0 {
+		return nil, fmt.Errorf("it has %d bytes, which do not make input %q, %v", len(data), info.Name, typeOf(info))
+	}
+	shape, err := shapeFor(info, len(data)/info.DType.Size())
+	if err != nil {
+		return nil, err
+	}
+	return tensors.Clone(tensors.Wrap(info.DType, shape, data)), nil
+}
+
+func (r *inputReader) decodeTable(data []byte, path string, info infer.Info) (*tensor.Tensor, error) {
+	numbers, err := table.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	if len(numbers.Skipped) > 0 {
+		r.say("%s: took the lines %v for a title or a header", path, numbers.Skipped)
+	}
+	rows := len(numbers.Cells) / max(numbers.Columns, 1)
+	shape, err := shapeFor(info, len(numbers.Cells))
+	// A row must be whole trailing axes, so that a column too many cannot pass for another batch size.
+	fits := numbers.Columns == 1 && (info.Shape.Static() || len(shape) == 1 || err == nil && shape[0] == 1)
+	for axis := range shape {
+		fits = fits || shape[axis:].Elements() == numbers.Columns && (axis > 0 || len(shape) == 1 || shape[0] == 1 || info.Shape.Static())
+	}
+	if err != nil || !fits {
+		return nil, cmp.Or(err, fmt.Errorf("it has %d rows of %d values, and input %q is %v", rows, numbers.Columns, info.Name, typeOf(info)))
+	}
+	values, err := numbers.Tensor(!tensors.IsFloat(info.DType))
+	if err != nil {
+		return nil, err
+	}
+	return tensors.Wrap(values.DType(), shape, values.Bytes()), nil
+}
+
+func (r *inputReader) decodeImage(data []byte, path string, info infer.Info) (*tensor.Tensor, error) {
+	p, err := photo.Decode(data, info.Shape)
+	if err != nil {
+		return nil, err
+	}
+	values, shape, channels, inner := tensors.Cast[float64](p.Pixels.Bytes()), p.Pixels.Shape(), 1, 1
+	if p.ChannelAxis >= 0 {
+		channels, inner = shape[p.ChannelAxis], shape[p.ChannelAxis+1:].Elements()
+	}
+	mean, deviation, whole := r.mean, r.deviation, !tensors.IsFloat(info.DType)
+	if whole && !r.command.Flags().Changed("input-std") {
+		deviation = []float64{1}
+	}
+	if len(mean) != 1 && len(mean) != channels || len(deviation) != 1 && len(deviation) != channels || slices.Contains(deviation, 0) {
+		return nil, cli.Usage("--input-mean and --input-std take one number, or one for each of the %d channels, and the second cannot be 0", channels)
+	}
+	for i, x := range values {
+		if values[i] = (x - mean[i/inner%len(mean)]) / deviation[i/inner%len(deviation)]; whole {
+			values[i] = math.Round(values[i])
+		}
+	}
+	r.say("%s: %dx%d pixels, resized to %dx%d, and scaled as (x - %s) / %s", path, p.From.X, p.From.Y, p.To.X, p.To.Y,
+		strings.Trim(fmt.Sprint(mean), "[]"), strings.Trim(fmt.Sprint(deviation), "[]"))
+	if whole {
+		return tensors.FromFloats(tensor.Int64, shape, values...), nil
+	}
+	return p.Pixels, nil
+}
+
+// decodeAudio stands in for a DecodeWav at which the graph was cut. That node's second result, the sample rate, is filled in too.
+func (r *inputReader) decodeAudio(data []byte, path string, i int) (*tensor.Tensor, error) {
+	info := r.infos[i]
+	if len(info.Shape) != 2 {
+		return nil, fmt.Errorf("audio is [samples, channels], and input %q is %v", info.Name, typeOf(info))
+	}
+	samples, rate, err := wav.Decode(data, info.Shape)
+	if err != nil {
+		return nil, err
+	}
+	if k := slices.Index(namesOf(r.infos), info.Name+":1"); k >= 0 && r.tensors[k] == nil {
+		r.tensors[k] = tensors.FromInts(tensor.Int32, nil, rate)
+	}
+	r.say("%s: read as %v at %d Hz", path, samples, rate)
+	return samples, nil
+}

@@ -1,0 +1,85 @@
+package tf2nnpkg
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/suggest"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// ends gives the inputs and outputs: those of the .info file, of the options, or of the signature.
+func ends(source *frontend.Source, options Options) (info frontend.Info, warnings []string, err error) {
+	if options.Info != "" {
+		info, warnings, err = readInfo(options.Info)
+	} else {
+		info, err = declared(source, options)
+	}
+	if err != nil {
+		return info, nil, err
+	}
+	names := make([]string, len(info.Inputs))
+	for i, input := range info.Inputs {
+		names[i] = input.Name
+	}
+	for _, name := range slices.Sorted(maps.Keys(options.Shapes)) {
+		i := slices.Index(names, strings.TrimSuffix(name, ":0"))
+		if i < 0 {
+			return info, nil, fmt.Errorf("--shape: %q is not an input in %s%s", name, cmp.Or(options.Info, options.source()), suggest.Hint(name, slices.Values(names)))
+		}
+		info.Inputs[i].Shape = append(tensor.Shape{}, options.Shapes[name]...)
+	}
+	for i, input := range info.Inputs {
+		if _, pinned := options.Set[input.Name]; input.Shape == nil && (pinned || input.DType == 0) {
+			info.Inputs[i].Shape = tensor.Shape{}
+		} else if input.Shape == nil {
+			return info, nil, fmt.Errorf("%s: it gives no shape for the input %q; give one with --shape %s=SIZES", options.source(), input.Name, input.Name)
+		}
+	}
+	return info, warnings, nil
+}
+
+func readInfo(path string) (frontend.Info, []string, error) {
+	text, err := files.Read(path, limits.SideFileBytes)
+	if err != nil {
+		return frontend.Info{}, nil, fmt.Errorf("%s: %w; check --info", path, err)
+	}
+	info, warnings, err := frontend.ParseInfo(text)
+	if err != nil {
+		return info, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for i, warning := range warnings {
+		warnings[i] = path + ": " + warning
+	}
+	return info, warnings, nil
+}
+
+func declared(source *frontend.Source, options Options) (info frontend.Info, err error) {
+	inputs, outputs := source.Signature()
+	if len(options.Inputs) > 0 {
+		inputs = options.Inputs
+	}
+	if len(options.Outputs) > 0 {
+		outputs = options.Outputs
+	}
+	if len(outputs) == 0 {
+		return info, fmt.Errorf("%s: no output is named; give an .info file, which `tf2nnpkg info` drafts", options.source())
+	}
+	for _, name := range inputs {
+		input, err := source.Declared(name)
+		if err != nil {
+			return info, fmt.Errorf("%s: %w", options.source(), err)
+		}
+		info.Inputs = append(info.Inputs, input)
+	}
+	for _, name := range outputs {
+		info.Outputs = append(info.Outputs, frontend.Endpoint{Name: name})
+	}
+	return info, nil
+}

@@ -1,0 +1,116 @@
+package savedmodel
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math/bits"
+	"path/filepath"
+
+	"github.com/syndtr/goleveldb/leveldb/opt"
+	"github.com/syndtr/goleveldb/leveldb/storage"
+	"github.com/syndtr/goleveldb/leveldb/table"
+	"github.com/syndtr/goleveldb/leveldb/util"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
+)
+
+const indexPath = "variables/variables.index"
+
+var errDamaged = errors.New("it is truncated or damaged, or a Git LFS pointer; copy the whole folder again")
+
+// checkpoint is a tensor bundle: an index, which is a table of LevelDB, and shards that hold the bytes.
+type checkpoint struct {
+	dir    string
+	index  *table.Reader
+	header tfproto.BundleHeaderProto
+	shards map[int32]*files.Contents
+}
+
+// Close releases the weights.
+func (c *checkpoint) Close() (err error) {
+	for _, shard := range c.shards {
+		err = errors.Join(err, shard.Close())
+	}
+	return err
+}
+
+func (c *checkpoint) lookUp(key string, message proto.Message) (err error) {
+	defer func() {
+		if recover() != nil { // the library trusts the sizes in the footer
+			err = fmt.Errorf("%s: %w", indexPath, errDamaged)
+		}
+	}()
+	if c.index == nil {
+		data, err := files.Read(filepath.Join(c.dir, indexPath), limits.TextGraphBytes)
+		if err != nil {
+			return fmt.Errorf("%s: %w; copy the whole folder, with its variables", indexPath, err)
+		}
+		if !plausibleFooter(data) {
+			return fmt.Errorf("%s: %w", indexPath, errDamaged)
+		}
+		if c.index, err = table.NewReader(bytes.NewReader(data), int64(len(data)), storage.FileDesc{}, nil, util.NewBufferPool(4<<10), &opt.Options{}); err != nil {
+			return fmt.Errorf("%s: %w", indexPath, errDamaged)
+		}
+	}
+	value, err := c.index.Get([]byte(key), nil)
+	if errors.Is(err, table.ErrNotFound) {
+		return fmt.Errorf("%s lacks %q; it belongs to another export", indexPath, key)
+	} else if err != nil || proto.Unmarshal(value, message) != nil {
+		return fmt.Errorf("%s: %w", indexPath, errDamaged)
+	}
+	return nil
+}
+
+// plausibleFooter checks the four offsets and sizes that have no checksum, and from which the library allocates.
+func plausibleFooter(data []byte) bool {
+	const footerBytes = 48
+	footer := bytes.NewReader(data[max(len(data)-footerBytes, 0):])
+	for range 4 {
+		if number, err := binary.ReadUvarint(footer); err != nil || number > uint64(len(data)) {
+			return false
+		}
+	}
+	return true
+}
+
+// tensor gives a variable's value, which shares the shard's memory.
+func (c *checkpoint) tensor(key string) (*tfproto.TensorProto, error) {
+	var entry tfproto.BundleEntryProto
+	if err := cmp.Or(c.lookUp("", &c.header), c.lookUp(key, &entry)); err != nil {
+		return nil, err
+	}
+	t := &tfproto.TensorProto{Dtype: entry.GetDtype(), TensorShape: entry.GetShape()}
+	dtype, unsupported := t.Dtype.DType()
+	if unsupported != nil { // that is an error only if an output needs it
+		return t, nil
+	}
+	name := fmt.Sprintf("variables/variables.data-%05d-of-%05d", entry.GetShardId(), c.header.GetNumShards())
+	if c.shards[entry.GetShardId()] == nil {
+		shard, err := files.Map(filepath.Join(c.dir, name), 1<<40)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; copy the whole folder, with its variables", name, err)
+		}
+		c.shards[entry.GetShardId()] = shard
+	}
+	data, start, size := c.shards[entry.GetShardId()].Data, entry.GetOffset(), entry.GetSize()
+	if start < 0 || size < 0 || size > int64(len(data))-start || size != int64(t.TensorShape.Sizes().Elements())*int64(dtype.Size()) || checksum(data[start:][:size]) != entry.GetCrc32C() {
+		return nil, fmt.Errorf("%s, at %q: %w", name, key, errDamaged)
+	}
+	if t.TensorContent = data[start:][:size]; c.header.GetEndianness() == 1 {
+		t.TensorContent = tensors.Swapped(dtype, t.TensorContent)
+	}
+	return t, nil
+}
+
+// checksum is CRC-32C, masked as in LevelDB.
+func checksum(data []byte) uint32 {
+	return bits.RotateLeft32(crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), -15) + 0xa282ead8
+}

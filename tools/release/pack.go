@@ -1,0 +1,54 @@
+package main
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/goreleaser/nfpm/v2"
+	_ "github.com/goreleaser/nfpm/v2/deb" // each registers its format
+	"github.com/goreleaser/nfpm/v2/files"
+	_ "github.com/goreleaser/nfpm/v2/rpm"
+)
+
+// pack gives what is staged as one file.
+func (r *release) pack(format, arch string) ([]byte, error) {
+	var data bytes.Buffer
+	var err error
+	switch staged := os.DirFS(r.staging); format {
+	case "zip":
+		archive := zip.NewWriter(&data)
+		err = errors.Join(archive.AddFS(staged), archive.Close())
+	case "tar.gz":
+		compressed := gzip.NewWriter(&data)
+		archive := tar.NewWriter(compressed)
+		err = errors.Join(archive.AddFS(staged), archive.Close(), compressed.Close())
+	default:
+		err = r.linuxPackage(&data, format, arch)
+	}
+	return data.Bytes(), err
+}
+
+func (r *release) linuxPackage(data *bytes.Buffer, format, arch string) error {
+	info := &nfpm.Info{
+		Name: "tf2nnpkg", Arch: arch, Version: r.version, Section: "science", License: "Apache-2.0", Maintainer: "The tf2nnpkg project",
+		Description: "Compiles TensorFlow graphs into nnpackages, and runs them on IBM's NNPA or the CPU",
+	}
+	err := fs.WalkDir(os.DirFS(r.staging), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			info.Contents = append(info.Contents, &files.Content{Source: filepath.Join(r.staging, name), Destination: path.Join("/usr", name)})
+		}
+		return err
+	})
+	packager, unknown := nfpm.Get(format)
+	if err = errors.Join(err, unknown); err != nil {
+		return err
+	}
+	return packager.Package(nfpm.WithDefaults(info), data)
+}
