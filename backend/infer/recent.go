@@ -9,7 +9,7 @@ import (
 // A model keeps plans, and a session arenas, for this many sets of input shapes.
 const (
 	keptPlans    = 32
-	keptPrograms = 8
+	keptPrograms = 12
 )
 
 // recent holds what was made for some input types, the last used first.

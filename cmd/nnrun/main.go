@@ -60,7 +60,7 @@ func newCommand() *cobra.Command {
 	set.StringVar(&f.trace, "trace", "", "write the last run to `FILE`, as a trace for Chrome or Perfetto")
 	set.BoolVar(&f.json, "json", false, "print the report as JSON")
 	f.addONE(set)
-	command.AddCommand(newDevicesCommand(), newInspectCommand(), newCompareCommand(), newTestCommand(), newSelfTestCommand())
+	command.AddCommand(newDevicesCommand(), newInspectCommand(), newCompareCommand(), newTestCommand(), newSelfTestCommand(), newServeCommand())
 	return command
 }
 

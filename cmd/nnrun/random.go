@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
@@ -12,7 +11,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// randomInputs makes floats from 0 to 1, and integers that are valid as indices into nearly anything.
 func (f *inputFlags) randomInputs(infos []infer.Info) ([]*tensor.Tensor, error) {
 	maxMemory, _ := parseSize("max-memory", f.memory) // the System has checked it
 	random, inputs, total := rand.New(rand.NewPCG(0, 0)), make([]*tensor.Tensor, len(infos)), int64(0)
@@ -24,32 +22,10 @@ func (f *inputFlags) randomInputs(infos []infer.Info) ([]*tensor.Tensor, error) 
 		if total += int64(shape.Elements() * info.DType.Size()); total > maxMemory/2 {
 			return nil, fmt.Errorf("random inputs would take more than half of --max-memory (%s); use smaller shapes, or raise it", f.memory)
 		}
-		inputs[i] = tensors.Zeros(info.DType, shape)
-		fillRandomly(inputs[i], random)
+		inputs[i] = tensors.Random(info.DType, shape, random)
 	}
 	if len(infos) > 0 {
 		f.say("no -i was given, so the inputs are seeded random numbers")
 	}
 	return inputs, nil
-}
-
-func fillRandomly(t *tensor.Tensor, random *rand.Rand) {
-	const chunk = 1 << 16
-	dtype, values := t.DType(), make([]float64, chunk)
-	scale := 1.0
-	switch {
-	case dtype == tensor.Bool:
-		return // false, which turns training off
-	case dtype == tensor.Uint8:
-		scale = 256
-	case tensors.IsInteger(dtype):
-		scale = 2
-	}
-	for data := range slices.Chunk(t.Bytes(), chunk*dtype.Size()) {
-		count := len(data) / dtype.Size()
-		for i := range count {
-			values[i] = scale * random.Float64()
-		}
-		tensors.SetFloats(tensors.Wrap(dtype, tensor.Shape{count}, data), values[:count])
-	}
 }

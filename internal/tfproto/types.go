@@ -2,6 +2,7 @@
 package tfproto
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -89,6 +90,18 @@ func (x *TensorProto) Value() (*ir.Value, error) {
 		}
 		return t
 	}), nil
+}
+
+// Sent gives a tensor that a client sent. Unlike a constant in a graph, it must have a value for each element, or one for all.
+func (x *TensorProto) Sent() (*tensor.Tensor, error) {
+	v, err := x.Value()
+	if err != nil {
+		return nil, errors.New(strings.TrimSuffix(err.Error(), "; the file is damaged"))
+	}
+	if count := len(x.listed(v.DType)) / v.DType.Size(); len(x.GetTensorContent()) == 0 && count != v.Shape.Elements() && count != 1 {
+		return nil, fmt.Errorf("it is %v, and has %d values of that type", v.Type, count)
+	}
+	return v.Tensor(), nil
 }
 
 // listed gives the elements of the list for a type, in the host's byte order.

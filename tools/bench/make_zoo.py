@@ -17,7 +17,7 @@ NAMES = (
     "bert", "unet", "ccf_lstm", "ccf_gru", "densenet121", "densenet169",
     "densenet201", "inception_resnet_v2", "inception_v3", "nasnet_large", "nmt",
     "resnet50", "resnet101", "resnet152", "vgg16", "vgg19", "xception",
-    "yolov3", "yolov4", "mobilenet_v2",
+    "yolov3", "yolov4", "mobilenet_v2", "ccf_lstm_any_batch",
 )  # fmt: skip
 
 

@@ -27,22 +27,27 @@ func main() {
 
 func generate(root, path string) error {
 	compiler := protocompile.Compiler{
-		Resolver:       &protocompile.SourceResolver{ImportPaths: []string{root}},
+		Resolver:       protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: []string{root}}),
 		SourceInfoMode: protocompile.SourceInfoStandard,
 	}
 	files, err := compiler.Compile(context.Background(), path)
 	if err != nil {
 		return err
 	}
+	// Each file must follow those that it imports.
+	var all []*descriptorpb.FileDescriptorProto
+	for i := range files[0].Imports().Len() {
+		all = append(all, protodesc.ToFileDescriptorProto(files[0].Imports().Get(i).FileDescriptor))
+	}
 	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
 		FileToGenerate: []string{path},
 		Parameter:      proto.String("paths=source_relative"),
-		ProtoFile:      []*descriptorpb.FileDescriptorProto{protodesc.ToFileDescriptorProto(files[0])},
+		ProtoFile:      append(all, protodesc.ToFileDescriptorProto(files[0])),
 	})
 	if err != nil {
 		return err
 	}
-	gengo.GenerateFile(plugin, plugin.Files[0])
+	gengo.GenerateFile(plugin, plugin.FilesByPath[path])
 	file := plugin.Response().GetFile()[0]
 	return os.WriteFile(filepath.Join(root, file.GetName()), []byte(file.GetContent()), 0o666)
 }

@@ -1,12 +1,14 @@
 package importer
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -58,6 +60,10 @@ func (im *importer) input(def *tfproto.NodeDef, name string, t ir.Type) *ir.Valu
 	}
 	if shape, ok := im.declaredShape(def); ok && !t.Admits(ir.Type{DType: t.DType, Shape: shape}) {
 		build.Fail("it is declared with the shape %v, and has %v in the graph; correct the .info file or --shape", t.Shape, shape)
+	}
+	if shape, ok := im.declaredShape(def); ok && !ops.Covers(ir.Type{DType: t.DType, Shape: shape}, t) {
+		im.warnings = append(im.warnings, fmt.Sprintf("input %q is declared with the shape %v, and the graph fixes it at %v; "+
+			"TensorFlow would refuse other sizes, and the graph may have these built in", name, t.Shape, shape))
 	}
 	if t.DType.Size() == 0 {
 		build.Fail("its type must be one of numbers")

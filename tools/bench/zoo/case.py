@@ -26,11 +26,16 @@ class Model:
     lower_control_flow: bool = True
     # Cut the graph here, as TF1's freeze_graph did, not at tf.function's Identity.
     output_node: str | None = None
+    # Leave this axis of the placeholders open.
+    open_axis: int | None = None
 
 
 def freeze(model: Model) -> tuple[GraphDef, list[str]]:
     """Return the frozen graph and the names of its output tensors."""
-    specs = [tf.TensorSpec(x.shape, x.dtype, name) for name, x in model.inputs.items()]
+    specs = [
+        tf.TensorSpec([None if axis == model.open_axis else size for axis, size in enumerate(x.shape)], x.dtype, name)
+        for name, x in model.inputs.items()
+    ]
     traced = tf.function(model.forward, autograph=False).get_concrete_function(*specs)
     frozen = convert_variables_to_constants_v2(traced, lower_control_flow=model.lower_control_flow)
     graph_def = frozen.graph.as_graph_def()

@@ -35,6 +35,7 @@ BUILDERS: dict[str, Callable[[np.random.Generator], Model]] = {
     "bert": sequence.bert,
     "unet": partial(vision.unet, UNET),
     "ccf_lstm": partial(sequence.fraud, layers.LSTM),
+    "ccf_lstm_any_batch": partial(sequence.fraud, layers.LSTM, any_batch=True),
     "ccf_gru": partial(sequence.fraud, layers.GRU),
     "nmt": sequence.nmt,
     "densenet121": partial(vision.classifier, apps.DenseNet121, DENSENET),

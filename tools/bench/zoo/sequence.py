@@ -74,10 +74,10 @@ def bert(rng: Generator) -> Model:
     )
 
 
-def fraud(rnn: type[layers.RNN], rng: Generator) -> Model:
+def fraud(rnn: type[layers.RNN], rng: Generator, any_batch: bool = False) -> Model:
     """Two time-major layers of 200 units. Output: a probability per transaction."""
     steps, batch, features, units = 7, 16, 220, 200
-    x = transactions = keras.Input((batch, features), steps)
+    x = transactions = keras.Input((None if any_batch else batch, features), steps)
     for _ in range(2):
         layer = rnn(units, return_sequences=True, time_major=True)
         x = _seeded(rng, layer, x.shape[-1], 2.0)(x)
@@ -91,7 +91,7 @@ def fraud(rnn: type[layers.RNN], rng: Generator) -> Model:
     raw = net(sample).numpy()
     logits.kernel.assign(logits.kernel * 1.5 / raw.std())
     logits.bias.assign([-1 - 1.5 * raw.mean() / raw.std()])
-    return Model(lambda x: tf.sigmoid(net(x, training=False)), {"input": sample})
+    return Model(lambda x: tf.sigmoid(net(x, training=False)), {"input": sample}, open_axis=1 if any_batch else None)
 
 
 class Translator:

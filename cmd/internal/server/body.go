@@ -1,0 +1,120 @@
+package server
+
+import (
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/suggest"
+)
+
+// buffers keeps the memory of small bodies, which most are.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// withBody reads a request's body within the limits of size and time. It is valid only during use.
+func (s *Server) withBody(ctx context.Context, w http.ResponseWriter, r *http.Request, use func(body []byte) error) (err error) {
+	const largestKept = 1 << 20
+	deadline, _ := ctx.Deadline()
+	connection := http.NewResponseController(w)
+	_ = connection.SetReadDeadline(deadline)
+	source := http.MaxBytesReader(w, r.Body, s.MaxBody)
+	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
+	case "gzip":
+		source, err = gzip.NewReader(source)
+	case "deflate":
+		source, err = zlib.NewReader(source)
+	case "", "identity":
+	default:
+		return refuse(http.StatusUnsupportedMediaType, "the Content-Encoding %q is not supported; use gzip, deflate or none", encoding)
+	}
+	body := buffers.Get().(*bytes.Buffer)
+	defer func() {
+		if body.Reset(); body.Cap() <= largestKept {
+			buffers.Put(body)
+		}
+	}()
+	if err == nil {
+		body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
+		_, err = body.ReadFrom(io.LimitReader(source, s.MaxBody+1))
+	}
+	switch _, cut := errors.AsType[*http.MaxBytesError](err); {
+	case cut || int64(body.Len()) > s.MaxBody:
+		return s.tooLarge()
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return refuse(http.StatusRequestTimeout, "the body did not arrive within %v", s.RequestTimeout)
+	case err != nil:
+		return fmt.Errorf("the body cannot be read: %w", err)
+	}
+	_ = connection.SetReadDeadline(time.Time{}) // or its end would look like the client's leaving
+	return use(body.Bytes())
+}
+
+// bareWord matches a string, to pass over it, or one of the words that Python and TensorFlow Serving add to JSON.
+var bareWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
+
+func decodeJSON(text []byte, into any) error {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity")) {
+		text = bareWord.ReplaceAllFunc(text, func(word []byte) []byte {
+			if word[0] == '"' {
+				return word
+			}
+			return slices.Concat([]byte{'"'}, word, []byte{'"'})
+		})
+	}
+	if err := json.Unmarshal(text, into); err != nil {
+		if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+			return fmt.Errorf("the request's JSON has a value of the wrong type or size at %q", wrong.JSONPointer)
+		}
+		return fmt.Errorf("the body is not valid JSON: %w", err)
+	}
+	return nil
+}
+
+func write(w http.ResponseWriter, status int, kind string, body []byte) error {
+	header := w.Header()
+	header.Set("Content-Type", kind)
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	header.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // there is nobody to tell that the client has left
+	return nil
+}
+
+func marshal(object any) []byte {
+	text, _ := json.Marshal(object, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // all that is given here encodes
+	return text
+}
+
+func writeJSON(w http.ResponseWriter, status int, object any) error {
+	return write(w, status, "application/json", marshal(object))
+}
+
+// indexOf finds an input or an output by name.
+func indexOf(role, name string, infos []infer.Info) (int, error) {
+	if k := slices.IndexFunc(infos, func(info infer.Info) bool { return info.Name == strings.TrimSuffix(name, ":0") }); k >= 0 {
+		return k, nil
+	}
+	names := make([]string, len(infos))
+	for k, info := range infos {
+		names[k] = info.Name
+	}
+	name = name[:min(len(name), 200)]
+	return 0, fmt.Errorf("the model has no %s %q%s; its %[1]ss are %[4]q", role, name, suggest.Hint(name, slices.Values(names)), names)
+}

@@ -1,0 +1,141 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	_ "google.golang.org/grpc/encoding/gzip" // for clients that compress
+	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/server/servingproto"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+const grpcPrefix = "/tensorflow.serving."
+
+var grpcCodes = map[int]codes.Code{
+	http.StatusBadRequest: codes.InvalidArgument, http.StatusNotFound: codes.NotFound, http.StatusRequestEntityTooLarge: codes.ResourceExhausted,
+	http.StatusTooManyRequests: codes.ResourceExhausted, http.StatusServiceUnavailable: codes.Unavailable, http.StatusGatewayTimeout: codes.DeadlineExceeded,
+	statusClientLeft: codes.Canceled, http.StatusInternalServerError: codes.Internal,
+}
+
+func (s *Server) newGRPC() http.Handler {
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(int(min(s.MaxBody, math.MaxInt32))))
+	predict := func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		request, response := &servingproto.PredictRequest{}, &servingproto.PredictResponse{}
+		if err := decode(request); err != nil {
+			return nil, err
+		}
+		if err := cli.Contain(func() error { return s.predict(ctx, request, response) }); err != nil {
+			return nil, status.Error(grpcCodes[statusOf(err)], err.Error())
+		}
+		return response, nil
+	}
+	file := servingproto.File_cmd_internal_server_servingproto_serving_proto
+	server.RegisterService(&grpc.ServiceDesc{
+		ServiceName: string(file.Services().Get(0).FullName()), Metadata: file.Path(), Methods: []grpc.MethodDesc{{MethodName: "Predict", Handler: predict}},
+	}, nil)
+	reflection.Register(server)
+	return server
+}
+
+func (s *Server) predict(ctx context.Context, request *servingproto.PredictRequest, response *servingproto.PredictResponse) error {
+	spec := request.GetModelSpec()
+	version := spec.GetVersionLabel()
+	if spec.GetVersion() != nil {
+		version = strconv.FormatInt(spec.GetVersion().GetValue(), 10)
+	}
+	m, err := s.find(spec.GetName(), version, http.StatusNotFound)
+	if err = cmp.Or(err, s.checkSignature(spec.GetSignatureName())); err != nil {
+		return err
+	}
+	response.ModelSpec = &servingproto.ModelSpec{
+		Name: m.name, SignatureName: s.SignatureName, VersionChoice: &servingproto.ModelSpec_Version{Version: wrapperspb.Int64(1)},
+	}
+	// A short list of values stands for a whole tensor, so the shapes say how much memory the request takes.
+	bytes := int64(proto.Size(request))
+	for name, input := range request.GetInputs() {
+		dtype, err := input.GetDtype().DType()
+		if err = cmp.Or(err, s.checkShape(dtype, input.GetTensorShape().Sizes())); err != nil {
+			return fmt.Errorf("input %q: %w", name, err)
+		}
+		bytes = max(bytes, int64(input.GetTensorShape().Sizes().Elements()*dtype.Size()))
+	}
+	return m.serve(ctx, "grpc", bytes, func(ctx context.Context, i *instance) (err error) {
+		response.Outputs, err = i.predictGRPC(ctx, request)
+		return err
+	})
+}
+
+func (i *instance) predictGRPC(ctx context.Context, request *servingproto.PredictRequest) (map[string]*tfproto.TensorProto, error) {
+	inputs := make([]*tensor.Tensor, len(i.inputs))
+	for name, input := range request.GetInputs() {
+		k, err := indexOf("input", name, i.inputs)
+		if err != nil {
+			return nil, err
+		}
+		if inputs[k], err = input.Sent(); err != nil {
+			return nil, fmt.Errorf("input %q: %w", name, err)
+		}
+		normalised(inputs[k])
+	}
+	wanted := map[string]int{}
+	for _, name := range request.GetOutputFilter() {
+		var err error
+		if wanted[name], err = indexOf("output", name, i.outputs); err != nil {
+			return nil, err
+		}
+	}
+	for k := 0; len(request.GetOutputFilter()) == 0 && k < len(i.outputs); k++ {
+		wanted[i.outputs[k].Name] = k
+	}
+	outputs, err := i.infer(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	named := map[string]*tfproto.TensorProto{}
+	for name, k := range wanted {
+		named[name] = listed(outputs[k])
+	}
+	return named, nil
+}
+
+// listed puts the values in the list for their type, where TensorFlow Serving's clients look for them.
+func listed(t *tensor.Tensor) *tfproto.TensorProto {
+	message, data := tfproto.TensorOf(t), t.Bytes()
+	switch message.TensorContent = nil; t.DType() {
+	case tensor.Float32:
+		message.FloatVal = tensors.Cast[float32](data)
+	case tensor.Complex64:
+		message.ScomplexVal = tensors.Cast[float32](data)
+	case tensor.Float64:
+		message.DoubleVal = tensors.Cast[float64](data)
+	case tensor.Int64:
+		message.Int64Val = tensors.Cast[int64](data)
+	case tensor.Uint32:
+		message.Uint32Val = tensors.Cast[uint32](data)
+	case tensor.Bool:
+		message.BoolVal = tensors.Cast[bool](data)
+	case tensor.Float16, tensor.BFloat16:
+		for _, bits := range tensors.Cast[uint16](data) {
+			message.HalfVal = append(message.HalfVal, int32(bits))
+		}
+	default:
+		for _, x := range tensors.Ints(t) {
+			message.IntVal = append(message.IntVal, int32(x))
+		}
+	}
+	return message
+}

@@ -1,0 +1,276 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// instance is one loaded package, with its queue and its workers.
+type instance struct {
+	*model
+	opened          *infer.Model
+	inputs, outputs []infer.Info
+	// batching is nil if each request runs alone.
+	batching     *infer.Batching
+	batchingNote string
+
+	queue          chan *call
+	users, workers sync.WaitGroup
+	// gathering lets one worker at a time fill a batch. It guards held, the call that did not fit the last one.
+	gathering sync.Mutex
+	held      *call
+}
+
+// call is a request whose tensors have been decoded and checked.
+type call struct {
+	ctx    context.Context
+	inputs []*tensor.Tensor
+	// rows is 0 for a call that cannot be batched.
+	rows    int
+	arrived time.Time
+	outputs []*tensor.Tensor
+	done    chan error
+}
+
+// start warms a model, and gives it workers.
+func (m *model) start(ctx context.Context, opened *infer.Model) (*instance, error) {
+	i := &instance{model: m, opened: opened, inputs: opened.Inputs(), outputs: opened.Outputs(), queue: make(chan *call, m.Queue), batchingNote: "without batching"}
+	err := opened.Warm()
+	for worker := 0; err == nil && worker < m.Workers; worker++ {
+		var session *infer.Session
+		if session, err = opened.NewSession(); err != nil {
+			break
+		}
+		if worker == 0 && m.MaxBatch > 1 {
+			i.findBatching(ctx, session)
+		}
+		i.workers.Go(func() {
+			for batch := i.gather(); batch != nil; batch = i.gather() {
+				i.run(session, batch)
+			}
+		})
+	}
+	if err != nil {
+		i.close()
+		return nil, err
+	}
+	return i, nil
+}
+
+func (i *instance) findBatching(ctx context.Context, session *infer.Session) {
+	ctx, cancel := context.WithTimeout(ctx, max(i.RequestTimeout, 30*time.Second))
+	defer cancel()
+	if batching, err := session.Batching(ctx); err != nil {
+		i.batchingNote += ", since " + err.Error()
+	} else {
+		i.batching, i.batchingNote = batching, fmt.Sprintf("in batches of up to %d", i.MaxBatch)
+	}
+}
+
+func (i *instance) close() {
+	i.users.Wait()
+	close(i.queue)
+	i.workers.Wait()
+	_ = i.opened.Close() // nothing of it is mapped
+}
+
+// rowsOf gives the size that the inputs share on their batch axes, or 0.
+func (i *instance) rowsOf(inputs []*tensor.Tensor) (rows int) {
+	if i.batching == nil {
+		return 0
+	}
+	for k, axis := range i.batching.Inputs {
+		if axis < 0 {
+			continue
+		}
+		size := inputs[k].Shape()[axis]
+		if size == 0 || rows > 0 && size != rows {
+			return 0
+		}
+		rows = size
+	}
+	return rows
+}
+
+// infer checks the inputs, queues them, and waits for the outputs.
+func (i *instance) infer(ctx context.Context, inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	for k, info := range i.inputs {
+		if want := (ir.Type{DType: info.DType, Shape: info.Shape}); inputs[k] == nil {
+			return nil, fmt.Errorf("input %q (%v) is missing", info.Name, want)
+		} else if !ops.Covers(want, ops.TypeOf(inputs[k])) {
+			return nil, fmt.Errorf("input %q is %v, and the model takes %v", info.Name, inputs[k], want)
+		}
+	}
+	c := &call{ctx: ctx, inputs: inputs, rows: i.rowsOf(inputs), arrived: time.Now(), done: make(chan error, 1)}
+	select {
+	case i.queue <- c:
+	default: // calls whose clients have left still hold their places
+		return nil, i.full()
+	}
+	select {
+	case err := <-c.done:
+		return c.outputs, err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("the request ended before its answer: %w", ctx.Err())
+	}
+}
+
+// joins reports whether two calls differ only in their rows.
+func (i *instance) joins(a, b *call) bool {
+	for k, axis := range i.batching.Inputs {
+		x, y := a.inputs[k].Shape(), b.inputs[k].Shape()
+		if axis < 0 && !bytes.Equal(a.inputs[k].Bytes(), b.inputs[k].Bytes()) || !slices.Equal(x[axis+1:], y[axis+1:]) {
+			return false
+		}
+	}
+	return b.rows > 0
+}
+
+// gather gives the next calls to run together, or nil once the queue is closed.
+func (i *instance) gather() []*call {
+	i.gathering.Lock()
+	defer i.gathering.Unlock()
+	first := i.held
+	for i.held = nil; first == nil || first.ctx.Err() != nil; {
+		if first = <-i.queue; first == nil {
+			return nil
+		}
+	}
+	batch, rows, until := []*call{first}, first.rows, first.arrived.Add(i.BatchDelay)
+	for rows > 0 && rows < i.MaxBatch {
+		// Waiting may take only half of the time that any of them has left.
+		if deadline, ok := batch[len(batch)-1].ctx.Deadline(); ok && time.Until(deadline) < 2*time.Until(until) {
+			until = time.Now().Add(time.Until(deadline) / 2)
+		}
+		switch next := i.next(until); {
+		case next == nil:
+			return batch
+		case next.ctx.Err() != nil:
+		case rows+next.rows > i.MaxBatch || !i.joins(first, next):
+			i.held = next
+			return batch
+		default:
+			batch, rows = append(batch, next), rows+next.rows
+		}
+	}
+	return batch
+}
+
+// next gives a call that is queued, or that comes in time, or nil.
+func (i *instance) next(until time.Time) *call {
+	wait := time.Until(until)
+	if len(i.queue) > 0 {
+		return <-i.queue
+	} else if wait <= 0 {
+		return nil
+	}
+	select {
+	case c := <-i.queue:
+		return c
+	case <-time.After(wait):
+		return nil
+	}
+}
+
+// padded rounds a batch up to one of few sizes, since each size needs a plan and an arena of its own.
+func padded(rows, most int) int {
+	size := 1
+	for size < rows {
+		size *= 2
+	}
+	if size >= 16 && rows <= size/4*3 {
+		size = size / 4 * 3
+	}
+	return max(min(size, most), rows)
+}
+
+// join lays the calls' rows one after another. The first row fills the rest: zeros might be invalid.
+func (i *instance) join(batch []*call, rows int) []*tensor.Tensor {
+	size, inputs := padded(rows, i.MaxBatch), slices.Clone(batch[0].inputs)
+	for k, axis := range i.batching.Inputs {
+		if axis < 0 {
+			continue
+		}
+		whole, at := tensors.Resized(inputs[k], axis, size), 0
+		for _, c := range batch {
+			tensors.CopyRows(whole, at, c.inputs[k], 0, axis, c.rows)
+			at += c.rows
+		}
+		for ; at < size; at++ {
+			tensors.CopyRows(whole, at, inputs[k], 0, axis, 1)
+		}
+		inputs[k] = whole
+	}
+	return inputs
+}
+
+// whileAnyWaits gives a context that ends once all the calls have.
+func whileAnyWaits(batch []*call) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var left atomic.Int64
+	for _, c := range batch {
+		context.AfterFunc(c.ctx, func() {
+			if left.Add(1) == int64(len(batch)) {
+				cancel()
+			}
+		})
+	}
+	return ctx, cancel
+}
+
+func (i *instance) compute(ctx context.Context, session *infer.Session, inputs []*tensor.Tensor, rows int) ([]*tensor.Tensor, error) {
+	start := time.Now()
+	outputs, err := session.Run(ctx, inputs...)
+	if err == nil {
+		i.counts.ran(max(rows, 1), time.Since(start), session.Report())
+	}
+	return outputs, err
+}
+
+// run answers some calls. If they fail together, each runs alone, so that a bad one fails no other.
+func (i *instance) run(session *infer.Session, batch []*call) {
+	if len(batch) > 1 && cli.Contain(func() error { return i.runTogether(session, batch) }) == nil {
+		for _, c := range batch {
+			c.done <- nil
+		}
+		return
+	}
+	for _, c := range batch {
+		outputs, err := i.compute(c.ctx, session, c.inputs, c.rows)
+		c.outputs = make([]*tensor.Tensor, len(outputs))
+		for k, t := range outputs {
+			c.outputs[k] = tensors.Clone(t)
+		}
+		c.done <- err
+	}
+}
+
+func (i *instance) runTogether(session *infer.Session, batch []*call) error {
+	rows, at := 0, 0
+	for _, c := range batch {
+		rows += c.rows
+	}
+	ctx, cancel := whileAnyWaits(batch)
+	defer cancel()
+	outputs, err := i.compute(ctx, session, i.join(batch, rows), rows)
+	for _, c := range batch {
+		c.outputs = make([]*tensor.Tensor, len(outputs))
+		for k, t := range outputs {
+			c.outputs[k] = tensors.Narrow(t, i.batching.Outputs[k], at, c.rows)
+		}
+		at += c.rows
+	}
+	return err
+}

@@ -1,0 +1,246 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// This is the Open Inference Protocol, version 2 of KServe's, with Triton's extension for binary tensors.
+
+const jsonLengthHeader = "Inference-Header-Content-Length"
+
+var datatypes = map[tensor.DType]string{
+	tensor.Bool: "BOOL", tensor.Uint8: "UINT8", tensor.Uint16: "UINT16", tensor.Uint32: "UINT32", tensor.Int8: "INT8", tensor.Int16: "INT16",
+	tensor.Int32: "INT32", tensor.Int64: "INT64", tensor.Float16: "FP16", tensor.BFloat16: "BF16", tensor.Float32: "FP32", tensor.Float64: "FP64",
+}
+
+type tensorMetadata struct {
+	Name     string       `json:"name"`
+	Datatype string       `json:"datatype"`
+	Shape    tensor.Shape `json:"shape"`
+}
+
+type parameters struct {
+	BinarySize   *int  `json:"binary_data_size"`
+	Binary       *bool `json:"binary_data"`
+	BinaryOutput bool  `json:"binary_data_output"`
+	// Timeout is Triton's, in microseconds.
+	Timeout int64 `json:"timeout"`
+	// To ignore these two would give a wrong answer.
+	Classification int    `json:"classification"`
+	SharedMemory   string `json:"shared_memory_region"`
+}
+
+type requestTensor struct {
+	tensorMetadata
+	Parameters parameters     `json:"parameters"`
+	Data       jsontext.Value `json:"data"`
+}
+
+type inferenceRequest struct {
+	ID         string          `json:"id"`
+	Parameters parameters      `json:"parameters"`
+	Inputs     []requestTensor `json:"inputs"`
+	Outputs    []requestTensor `json:"outputs"`
+}
+
+func health(w http.ResponseWriter, holds bool) error {
+	if !holds {
+		w.WriteHeader(http.StatusBadRequest) // the protocol asks for 4xx, and an empty body
+	}
+	return nil
+}
+
+func (s *Server) addOpenInference() {
+	s.handle("GET /v2/health/live", func(w http.ResponseWriter, _ *http.Request) error { return health(w, true) })
+	s.handle("GET /v2/health/ready", func(w http.ResponseWriter, _ *http.Request) error {
+		return health(w, s.ready.Load() && !s.draining.Load())
+	})
+	for _, pattern := range []string{"GET /v2", "GET /v2/{$}"} {
+		s.handle(pattern, func(w http.ResponseWriter, _ *http.Request) error {
+			return writeJSON(w, http.StatusOK, map[string]any{"name": "nnrun", "version": s.Version, "extensions": []string{"binary_tensor_data"}})
+		})
+	}
+	route := func(method, end string, answer func(*model, http.ResponseWriter, *http.Request) error) {
+		for _, version := range []string{"", "/versions/{version}"} {
+			s.handle(method+" /v2/models/{name}"+version+end, func(w http.ResponseWriter, r *http.Request) error {
+				m, err := s.find(r.PathValue("name"), r.PathValue("version"), http.StatusBadRequest)
+				if err != nil {
+					return err
+				}
+				return answer(m, w, r)
+			})
+		}
+	}
+	route("GET", "", (*model).metadataV2)
+	route("GET", "/ready", func(m *model, w http.ResponseWriter, _ *http.Request) error {
+		_, _, err := m.describe()
+		return health(w, err == nil && !s.draining.Load())
+	})
+	route("POST", "/infer", func(m *model, w http.ResponseWriter, r *http.Request) error {
+		return m.serve(r.Context(), "v2", r.ContentLength, func(ctx context.Context, i *instance) error {
+			return s.withBody(ctx, w, r, func(body []byte) error { return i.inferV2(ctx, w, r.Header.Get(jsonLengthHeader), body) })
+		})
+	})
+}
+
+func (m *model) metadataV2(w http.ResponseWriter, _ *http.Request) error {
+	inputs, outputs, err := m.describe()
+	if err != nil {
+		return err
+	}
+	spell := func(infos []infer.Info) (all []tensorMetadata) {
+		for _, info := range infos {
+			all = append(all, tensorMetadata{info.Name, datatypes[info.DType], info.Shape})
+		}
+		return all
+	}
+	return writeJSON(w, http.StatusOK, map[string]any{
+		"name": m.name, "versions": []string{servedVersion}, "platform": "nnpackage", "inputs": spell(inputs), "outputs": spell(outputs),
+	})
+}
+
+func (i *instance) inferV2(ctx context.Context, w http.ResponseWriter, jsonLength string, body []byte) error {
+	var request inferenceRequest
+	length, err := len(body), error(nil)
+	if jsonLength != "" {
+		if length, err = strconv.Atoi(jsonLength); err != nil || length < 0 || length > len(body) {
+			return fmt.Errorf("%s is %q, and the body has %d bytes", jsonLengthHeader, jsonLength, len(body))
+		}
+	}
+	if err := decodeJSON(body[:length], &request); err != nil {
+		return err
+	}
+	inputs, err := i.decodeInputs(request.Inputs, body[length:])
+	if err != nil {
+		return err
+	}
+	wanted, err := i.wantedOutputs(&request)
+	if err != nil {
+		return err
+	}
+	if timeout := request.Parameters.Timeout; timeout > 0 && timeout < i.RequestTimeout.Microseconds() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(timeout)*time.Microsecond)
+		defer cancel()
+	}
+	outputs, err := i.infer(ctx, inputs)
+	if err = cmp.Or(err, spellable(outputs)); err != nil {
+		return err
+	}
+	return i.respondV2(w, &request, wanted, outputs)
+}
+
+func (i *instance) decodeInputs(given []requestTensor, binary []byte) ([]*tensor.Tensor, error) {
+	inputs := make([]*tensor.Tensor, len(i.inputs))
+	for _, input := range given {
+		k, err := indexOf("input", input.Name, i.inputs)
+		if err != nil {
+			return nil, err
+		}
+		if inputs[k] != nil {
+			return nil, fmt.Errorf("input %q is given twice", input.Name)
+		}
+		if inputs[k], binary, err = i.decodeInput(input, i.inputs[k].DType, binary); err != nil {
+			return nil, fmt.Errorf("input %q: %w", input.Name, err)
+		}
+	}
+	if len(binary) > 0 {
+		return nil, fmt.Errorf("%d bytes follow the JSON that no input's binary_data_size accounts for", len(binary))
+	}
+	return inputs, nil
+}
+
+// decodeInput gives the binary data that is left too.
+func (i *instance) decodeInput(input requestTensor, dtype tensor.DType, binary []byte) (*tensor.Tensor, []byte, error) {
+	switch err := i.checkShape(dtype, input.Shape); {
+	case input.Datatype != datatypes[dtype] || input.Datatype == "":
+		return nil, nil, fmt.Errorf("its datatype is %q, and the model takes %s", input.Datatype, cmp.Or(datatypes[dtype], dtype.String()))
+	case err != nil:
+		return nil, nil, err
+	case input.Parameters.BinarySize == nil && input.Data == nil:
+		return nil, nil, errors.New("it has neither data nor a binary_data_size")
+	}
+	if size := input.Parameters.BinarySize; size != nil {
+		if needed := input.Shape.Elements() * dtype.Size(); *size != needed || needed > len(binary) {
+			return nil, nil, fmt.Errorf("its shape %v needs %d bytes; its binary_data_size is %d, and the body has %d left", input.Shape, needed, *size, len(binary))
+		}
+		return normalised(tensors.Clone(tensors.Wrap(dtype, input.Shape, tensors.LittleEndian(dtype, binary[:*size])))), binary[*size:], nil
+	}
+	values, err := decodeArray(input.Data, dtype, i.MaxBody)
+	if err != nil {
+		return nil, nil, err
+	}
+	if tensors.Len(values) != input.Shape.Elements() || len(values.Shape()) > 1 && len(values.Shape()) == len(input.Shape) && !slices.Equal(values.Shape(), input.Shape) {
+		return nil, nil, fmt.Errorf("its shape is %v, and its data %v", input.Shape, values.Shape())
+	}
+	return tensors.Wrap(dtype, input.Shape, values.Bytes()), binary, nil
+}
+
+// normalised makes each true of a tensor that came as bytes 1.
+func normalised(t *tensor.Tensor) *tensor.Tensor {
+	for k := 0; t.DType() == tensor.Bool && k < len(t.Bytes()); k++ {
+		t.Bytes()[k] = min(t.Bytes()[k], 1)
+	}
+	return t
+}
+
+// wantedOutputs gives the index of each output that is asked for. To ask for none is to ask for all.
+func (i *instance) wantedOutputs(request *inferenceRequest) (wanted []int, err error) {
+	if len(request.Outputs) == 0 {
+		request.Outputs = make([]requestTensor, len(i.outputs))
+		return ops.Axes(len(i.outputs)), nil
+	}
+	for _, output := range request.Outputs {
+		k, err := indexOf("output", output.Name, i.outputs)
+		switch {
+		case err != nil:
+			return nil, err
+		case slices.Contains(wanted, k):
+			return nil, fmt.Errorf("output %q is asked for twice", output.Name)
+		case output.Parameters.Classification != 0 || output.Parameters.SharedMemory != "":
+			return nil, fmt.Errorf("output %q: the extensions for classification and shared memory are not supported", output.Name)
+		}
+		wanted = append(wanted, k)
+	}
+	return wanted, nil
+}
+
+func (i *instance) respondV2(w http.ResponseWriter, request *inferenceRequest, wanted []int, outputs []*tensor.Tensor) error {
+	text, binary, isBinary := fmt.Appendf(nil, `{"model_name":%s,"model_version":"%s",`, marshal(i.name), servedVersion), []byte{}, false
+	if request.ID != "" {
+		text = fmt.Appendf(text, `"id":%s,`, marshal(request.ID))
+	}
+	text = append(text, `"outputs":[`...)
+	for place, k := range wanted {
+		t, asked := outputs[k], request.Outputs[place]
+		if place > 0 {
+			text = append(text, ',')
+		}
+		text = append(text, marshal(tensorMetadata{cmp.Or(asked.Name, i.outputs[k].Name), datatypes[t.DType()], t.Shape()})...)
+		if text[len(text)-1] = ','; *cmp.Or(asked.Parameters.Binary, &request.Parameters.BinaryOutput) {
+			text = fmt.Appendf(text, `"parameters":{"binary_data_size":%d}}`, len(t.Bytes()))
+			binary, isBinary = append(binary, tensors.LittleEndian(t.DType(), t.Bytes())...), true
+		} else {
+			text = append(newSpeller(t).append(append(text, `"data":`...), 0, tensor.Shape{tensors.Len(t)}), '}')
+		}
+	}
+	if text = append(text, "]}"...); !isBinary {
+		return write(w, http.StatusOK, "application/json", text)
+	}
+	w.Header().Set(jsonLengthHeader, strconv.Itoa(len(text)))
+	return write(w, http.StatusOK, "application/octet-stream", append(text, binary...))
+}

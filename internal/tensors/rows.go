@@ -1,0 +1,57 @@
+package tensors
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// stretch gives the number of indices before an axis, and the bytes of one index along it.
+func stretch(t *tensor.Tensor, axis int) (outer, bytes int) {
+	return t.Shape()[:axis].Elements(), t.Shape()[axis+1:].Elements() * t.DType().Size()
+}
+
+// Resized gives zeros in a tensor's shape, but for the size of one axis.
+func Resized(t *tensor.Tensor, axis, size int) *tensor.Tensor {
+	shape := slices.Clone(t.Shape())
+	shape[axis] = size
+	return Zeros(t.DType(), shape)
+}
+
+// CopyRows copies count indices along an axis between tensors that agree on the other axes.
+func CopyRows(to *tensor.Tensor, toFirst int, from *tensor.Tensor, fromFirst, axis, count int) {
+	outer, bytes := stretch(from, axis)
+	for i := range outer {
+		copy(to.Bytes()[(i*to.Shape()[axis]+toFirst)*bytes:], from.Bytes()[(i*from.Shape()[axis]+fromFirst)*bytes:][:count*bytes])
+	}
+}
+
+// Narrow gives a copy of count indices along an axis.
+func Narrow(t *tensor.Tensor, axis, first, count int) *tensor.Tensor {
+	part := Resized(t, axis, count)
+	CopyRows(part, 0, t, first, axis, count)
+	return part
+}
+
+// Random makes floats from 0 to 1, integers that are valid as indices into nearly anything, and false, which turns training off.
+func Random(dtype tensor.DType, shape tensor.Shape, random *rand.Rand) *tensor.Tensor {
+	const chunk = 1 << 16
+	t, values, scale := Zeros(dtype, shape), make([]float64, min(chunk, shape.Elements())), 1.0
+	switch {
+	case dtype == tensor.Bool:
+		return t
+	case dtype == tensor.Uint8:
+		scale = 256
+	case IsInteger(dtype):
+		scale = 2
+	}
+	for data := range slices.Chunk(t.Bytes(), chunk*dtype.Size()) {
+		count := len(data) / dtype.Size()
+		for i := range count {
+			values[i] = scale * random.Float64()
+		}
+		SetFloats(Wrap(dtype, tensor.Shape{count}, data), values[:count])
+	}
+	return t
+}
