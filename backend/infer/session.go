@@ -147,6 +147,8 @@ func (s *Session) run(ctx context.Context, inputs []*tensor.Tensor) (_ []*tensor
 		return nil, err
 	}
 	s.machine.Counts.Reset()
+	s.model.system.pool.Callers.Add(1)
+	defer s.model.system.pool.Callers.Add(-1)
 	if err := program.Run(ctx, inputs, s.outputs); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,9 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -19,6 +21,7 @@ import (
 var (
 	nnrun    = flag.String("nnrun", "../bin/nnrun", "the command")
 	device   = flag.String("device", "cpu", "its device")
+	threads  = flag.Int("threads", runtime.NumCPU(), "the engine's threads; with fewer than the cores, the clients and HTTP get the rest")
 	clients  = flag.Int("clients", 64, "the connections")
 	duration = flag.Duration("duration", 5*time.Second, "the length of each measurement")
 	rounds   = flag.Int("rounds", 3, "the measurements of each kind, which take turns")
@@ -71,7 +74,7 @@ func run(pkg string) error {
 			Latency struct{ Median float64 } `json:"latency_ms"`
 		}
 		shape := in.Name + "=" + strings.ReplaceAll(fmt.Sprint(in.withRows(rows).Shape), " ", ",")
-		if err := ask(&report, pkg, "--quiet", "--device", *device, "--shape", shape, "--warmup", "20", "--runs", "200"); err != nil {
+		if err := ask(&report, pkg, "--quiet", "--device", *device, "--threads", strconv.Itoa(*threads), "--shape", shape, "--warmup", "20", "--runs", "200"); err != nil {
 			return err
 		}
 		fmt.Printf("engine alone, batch of %-3d %8.0f rows/s, %.3f ms a run\n", rows, 1000*float64(rows)/report.Latency.Median, report.Latency.Median)
@@ -95,7 +98,7 @@ func run(pkg string) error {
 
 // measure starts a server, and gives the time of each request.
 func measure(pkg string, in input, flags []string) ([]time.Duration, error) {
-	server := exec.Command(*nnrun, append([]string{"serve", "m=" + pkg, "--listen", "0", "--device", *device}, flags...)...)
+	server := exec.Command(*nnrun, append([]string{"serve", "m=" + pkg, "--listen", "0", "--device", *device, "--threads", strconv.Itoa(*threads)}, flags...)...)
 	messages, err := server.StderrPipe()
 	if err = errors.Join(err, server.Start()); err != nil {
 		return nil, err

@@ -39,6 +39,8 @@ type Pool struct {
 	team     *Team
 	failure  atomic.Pointer[any]
 
+	// Callers counts the goroutines that compute. Once there is one for each thread, helpers would only take their time.
+	Callers atomic.Int32
 	asleep  atomic.Int32
 	wake    chan struct{}
 	closed  chan struct{}
@@ -166,7 +168,7 @@ func (t *Team) Parts(work int) int {
 // Run does a job's tasks, and returns when all are done. If the pool is busy, the caller does them alone.
 func (t *Team) Run(tasks int, job Job) {
 	p := t.pool
-	if tasks <= 1 || p.threads == 1 || !p.busy.CompareAndSwap(false, true) {
+	if tasks <= 1 || p.threads == 1 || int(p.Callers.Load()) >= p.threads || !p.busy.CompareAndSwap(false, true) {
 		for task := range tasks {
 			job.Do(t.workers[0], task)
 		}

@@ -97,13 +97,14 @@ func write(w http.ResponseWriter, status int, kind string, body []byte) error {
 	return nil
 }
 
-func marshal(object any) []byte {
-	text, _ := json.Marshal(object, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // all that is given here encodes
+func appendText(text []byte, value string) []byte {
+	text, _ = jsontext.AppendQuote(text, value) // what is not UTF-8 is replaced
 	return text
 }
 
 func writeJSON(w http.ResponseWriter, status int, object any) error {
-	return write(w, status, "application/json", marshal(object))
+	text, _ := json.Marshal(object, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // all that is given here encodes
+	return write(w, status, "application/json", text)
 }
 
 // indexOf finds an input or an output by name.

@@ -28,9 +28,9 @@ type instance struct {
 
 	queue          chan *call
 	users, workers sync.WaitGroup
-	// gathering lets one worker at a time fill a batch. It guards held, the call that did not fit the last one.
+	// gathering lets one worker at a time fill a batch. It guards held, the calls that were left over from the last one.
 	gathering sync.Mutex
-	held      *call
+	held      []*call
 }
 
 // call is a request whose tensors have been decoded and checked.
@@ -142,9 +142,11 @@ func (i *instance) joins(a, b *call) bool {
 func (i *instance) gather() []*call {
 	i.gathering.Lock()
 	defer i.gathering.Unlock()
-	first := i.held
-	for i.held = nil; first == nil || first.ctx.Err() != nil; {
-		if first = <-i.queue; first == nil {
+	var first *call
+	for first == nil || first.ctx.Err() != nil {
+		if len(i.held) > 0 {
+			first, i.held = i.held[0], i.held[1:]
+		} else if first = <-i.queue; first == nil {
 			return nil
 		}
 	}
@@ -156,10 +158,10 @@ func (i *instance) gather() []*call {
 		}
 		switch next := i.next(until); {
 		case next == nil:
-			return batch
+			return i.trimmed(batch, rows)
 		case next.ctx.Err() != nil:
 		case rows+next.rows > i.MaxBatch || !i.joins(first, next):
-			i.held = next
+			i.held = slices.Insert(i.held, 0, next)
 			return batch
 		default:
 			batch, rows = append(batch, next), rows+next.rows
@@ -168,10 +170,26 @@ func (i *instance) gather() []*call {
 	return batch
 }
 
+// trimmed leaves the last few calls of a large batch to the next, if the rest then needs no padding. So many calls mean that more will come.
+func (i *instance) trimmed(batch []*call, rows int) []*call {
+	const large = 8
+	for count := len(batch); rows >= large && count > 0; count, rows = count-1, rows-batch[count-1].rows {
+		if padded(rows, i.MaxBatch) == rows {
+			i.held = slices.Clone(batch[count:])
+			return batch[:count]
+		}
+	}
+	return batch
+}
+
 // next gives a call that is queued, or that comes in time, or nil.
 func (i *instance) next(until time.Time) *call {
 	wait := time.Until(until)
-	if len(i.queue) > 0 {
+	if len(i.held) > 0 {
+		c := i.held[0]
+		i.held = i.held[1:]
+		return c
+	} else if len(i.queue) > 0 {
 		return <-i.queue
 	} else if wait <= 0 {
 		return nil

@@ -220,18 +220,20 @@ func (i *instance) wantedOutputs(request *inferenceRequest) (wanted []int, err e
 }
 
 func (i *instance) respondV2(w http.ResponseWriter, request *inferenceRequest, wanted []int, outputs []*tensor.Tensor) error {
-	text, binary, isBinary := fmt.Appendf(nil, `{"model_name":%s,"model_version":"%s",`, marshal(i.name), servedVersion), []byte{}, false
+	text, binary, isBinary := appendText(append(make([]byte, 0, 512), `{"model_name":`...), i.name), []byte{}, false
 	if request.ID != "" {
-		text = fmt.Appendf(text, `"id":%s,`, marshal(request.ID))
+		text = appendText(append(text, `,"id":`...), request.ID)
 	}
-	text = append(text, `"outputs":[`...)
+	text = append(text, `,"model_version":"`+servedVersion+`","outputs":[`...)
 	for place, k := range wanted {
 		t, asked := outputs[k], request.Outputs[place]
 		if place > 0 {
 			text = append(text, ',')
 		}
-		text = append(text, marshal(tensorMetadata{cmp.Or(asked.Name, i.outputs[k].Name), datatypes[t.DType()], t.Shape()})...)
-		if text[len(text)-1] = ','; *cmp.Or(asked.Parameters.Binary, &request.Parameters.BinaryOutput) {
+		text = appendText(append(text, `{"name":`...), cmp.Or(asked.Name, i.outputs[k].Name))
+		text = appendText(append(text, `,"datatype":`...), datatypes[t.DType()])
+		text = speller{ints: t.Shape()}.append(append(text, `,"shape":`...), 0, tensor.Shape{len(t.Shape())})
+		if text = append(text, ','); *cmp.Or(asked.Parameters.Binary, &request.Parameters.BinaryOutput) {
 			text = fmt.Appendf(text, `"parameters":{"binary_data_size":%d}}`, len(t.Bytes()))
 			binary, isBinary = append(binary, tensors.LittleEndian(t.DType(), t.Bytes())...), true
 		} else {

@@ -185,7 +185,7 @@ func (i *instance) appendNamed(text []byte, value func(text []byte, output int) 
 	}
 	opening := byte('{')
 	for k, info := range i.outputs {
-		text, opening = value(append(append(append(text, opening), marshal(info.Name)...), ':'), k), ','
+		text, opening = value(append(appendText(append(text, opening), info.Name), ':'), k), ','
 	}
 	return append(text, '}')
 }

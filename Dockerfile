@@ -1,0 +1,16 @@
+# docker buildx build --platform linux/amd64,linux/arm64,linux/s390x -t tf2nnpkg .
+# Go cross-compiles, so the build needs no emulation.
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+ARG TARGETOS TARGETARCH
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/ ./cmd/nnrun ./cmd/tf2nnpkg
+
+FROM scratch
+COPY --from=build /out/ /usr/bin/
+USER 65532:65532
+EXPOSE 8501
+ENTRYPOINT ["/usr/bin/nnrun"]
+CMD ["serve", "model=/mnt/models", "--listen", ":8501"]

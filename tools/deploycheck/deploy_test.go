@@ -1,0 +1,87 @@
+// Package deploycheck holds the manifests in deploy against their schemas.
+package deploycheck
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/require"
+	apps "k8s.io/api/apps/v1"
+	autoscaling "k8s.io/api/autoscaling/v2"
+	core "k8s.io/api/core/v1"
+	strict "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+)
+
+// documents gives each document of a YAML file as JSON.
+func documents(t *testing.T, path string) (all [][]byte) {
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	for _, document := range strings.Split(strings.TrimPrefix(string(text), "---\n"), "\n---\n") {
+		converted, err := yaml.YAMLToJSONStrict([]byte(document))
+		require.NoError(t, err)
+		all = append(all, converted)
+	}
+	return all
+}
+
+func TestTheDeploymentHasKubernetesOwnTypes(t *testing.T) {
+	var deployment apps.Deployment
+	var service core.Service
+	var autoscaler autoscaling.HorizontalPodAutoscaler
+	for i, object := range []any{&deployment, &service, &autoscaler} {
+		unknown, err := strict.UnmarshalStrict(documents(t, "../../deploy/deployment.yaml")[i], object)
+		require.NoError(t, err)
+		require.Empty(t, unknown)
+	}
+	require.Equal(t, []string{apps.SchemeGroupVersion.String(), "v1", autoscaling.SchemeGroupVersion.String()}, []string{deployment.APIVersion, service.APIVersion, autoscaler.APIVersion})
+	require.Equal(t, deployment.Spec.Template.Labels, deployment.Spec.Selector.MatchLabels)
+	require.Equal(t, deployment.Spec.Template.Labels, service.Spec.Selector)
+	require.Equal(t, deployment.Name, autoscaler.Spec.ScaleTargetRef.Name)
+}
+
+// closed makes a schema refuse the fields that it does not list, which Kubernetes would drop in silence.
+func closed(schema any) any {
+	if object, ok := schema.(map[string]any); ok {
+		for _, inner := range object {
+			closed(inner)
+		}
+		if object["properties"] != nil && object["type"] == "object" {
+			object["additionalProperties"] = false
+		}
+	}
+	return schema
+}
+
+func TestKServesObjectsFitItsDefinitions(t *testing.T) {
+	dir := os.Getenv("KSERVE_CRDS")
+	if dir == "" {
+		t.Skip("it needs KServe's definitions: set KSERVE_CRDS to its folder config/crd/full")
+	}
+	for _, document := range documents(t, "../../deploy/kserve.yaml") {
+		var object map[string]any
+		require.NoError(t, json.Unmarshal(document, &object))
+		var definition struct {
+			Spec struct {
+				Group    string
+				Versions []struct {
+					Name   string
+					Schema struct{ OpenAPIV3Schema any }
+				}
+			}
+		}
+		name := "serving.kserve.io_" + strings.ToLower(object["kind"].(string)) + "s.yaml"
+		require.NoError(t, json.Unmarshal(documents(t, filepath.Join(dir, name))[0], &definition))
+		version, compiler := definition.Spec.Versions[0], jsonschema.NewCompiler()
+		require.Equal(t, definition.Spec.Group+"/"+version.Name, object["apiVersion"])
+		require.NoError(t, compiler.AddResource("schema.json", closed(version.Schema.OpenAPIV3Schema)))
+		schema := compiler.MustCompile("schema.json")
+		require.NoError(t, schema.Validate(object))
+		object["spec"].(map[string]any)["misspelt"] = true
+		require.Error(t, schema.Validate(object))
+	}
+}
