@@ -2,9 +2,10 @@
 GO ?= go
 PYTHON ?= python3
 FUZZ_TIME ?= 10m
+VERSION ?= 0.0.0
 export CGO_ENABLED = 0
 
-.PHONY: build demo test lint cross fuzz generate cases bench clean
+.PHONY: build demo test lint cross fuzz generate docs cases bench bench-serve release clean
 
 build:
 	$(GO) build -trimpath -o bin/ ./cmd/...
@@ -19,10 +20,11 @@ test:
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	for arch in amd64 arm64 s390x; do GOARCH=$$arch $(GO) vet ./... || exit 1; done
-	golangci-lint run ./...
+	golangci-lint run --build-tags manual ./...
 	cd tools && $(GO) vet ./... && golangci-lint run ./...
 	ruff check . && ruff format --check .
-	mypy tools/cases && mypy tools/bench
+	mypy tools/cases && mypy tools/bench && mypy tools/tfops
+	actionlint .github/workflows/*.yml
 
 # Needs qemu-s390x and qemu-aarch64.
 cross:
@@ -30,20 +32,32 @@ cross:
 	GOARCH=arm64 $(GO) test -short -exec qemu-aarch64 ./...
 	tools/same-bytes.sh
 
+FUZZ_TARGETS = .:GraphDef .:MutatedGraph .:Circle .:ForeignModel .:SavedModel .:Manifest ./frontend:Info ./internal/npy:Decode \
+	./cmd/internal/wav:Decode ./cmd/internal/hdf5:Decode ./cmd/internal/table:Decode ./cmd/internal/server:Array
 fuzz:
-	for target in .:GraphDef .:MutatedGraph .:Circle .:Manifest ./frontend:Info ./internal/npy:Decode ./cmd/internal/wav:Decode; do \
+	for target in $(FUZZ_TARGETS); do \
 		$(GO) test $${target%:*} -run '^$$' -fuzz Fuzz$${target#*:} -fuzztime $(FUZZ_TIME) -fuzzminimizetime 10x || exit 1; \
 	done
 
 # Needs flatc 25.12.19.
-generate:
+generate: docs
 	cd tools && $(GO) run ./kernelgen ../backend/internal/kernel && $(GO) run ./protogen .. internal/tfproto/tensorflow.proto
+	cd tools && $(GO) run ./protogen .. cmd/internal/server/servingproto/serving.proto
 	cd nnpkg/internal && flatc --go --gen-onefile --go-namespace schema -o schema schema/circle.fbs && gofmt -w schema
 
-# These two need TensorFlow: see docs/testing.md and docs/performance.md.
+docs: build
+	{ sed '/^```/q' docs/ops.md; bin/tf2nnpkg ops; echo '```'; } > bin/ops.md && mv bin/ops.md docs/ops.md
+
+release:
+	cd tools && $(GO) run ./release -version $(VERSION)
+
+# The rest need TensorFlow: see docs/testing.md and docs/performance.md.
 cases:
 	$(PYTHON) tools/cases/generate.py testdata/cases
 	$(PYTHON) tools/cases/demo.py testdata/digits
+	$(PYTHON) tools/cases/exports.py testdata/exports.zip
+	$(PYTHON) tools/cases/samples.py testdata/samples
+	$(PYTHON) tools/tfops/generate.py > internal/tfops/ops.txt
 
 BENCH_MODELS ?= inception_v3 resnet50 densenet121 xception mobilenet_v2 yolov3 bert ccf_lstm
 # The other graphs have their batch size built in.
@@ -53,5 +67,13 @@ bench: build
 	$(PYTHON) tools/bench/bench.py --bin bin --threads 2 $(addprefix build/zoo/,$(BENCH_MODELS))
 	$(PYTHON) tools/bench/batch.py --bin bin --threads 2 $(addprefix build/zoo/,$(BATCH_MODELS))
 
+SERVED = build/zoo/ccf_lstm_any_batch/ccf_lstm_any_batch
+bench-serve: build
+	$(PYTHON) tools/bench/make_zoo.py build/zoo ccf_lstm_any_batch
+	bin/tf2nnpkg --graphdef $(SERVED).pb --info $(SERVED).info --shape input=7,-1,220 --name ccf_lstm -o build
+	cd tools && for flags in '-threads 1' '-threads 2' '-threads 2 -json' '-threads 2 -device emulator'; do \
+		echo $$flags && $(GO) run ./servebench $$flags ../build/ccf_lstm || exit 1; \
+	done
+
 clean:
-	rm -rf bin build
+	rm -rf bin build dist

@@ -3,7 +3,10 @@ package tf2nnpkg_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -108,17 +111,50 @@ func circleOf(f *testing.F, c testcase.Case) []byte {
 // FuzzCircle opens and runs damaged models.
 func FuzzCircle(f *testing.F) {
 	for _, c := range smallCases(f) {
-		circle := circleOf(f, c)
-		f.Add(circle)
-		f.Add(bytes.ReplaceAll(circle, []byte("tf2nnpkg"), []byte("somebody"))) // as another tool would write it
+		f.Add(circleOf(f, c))
 	}
 	system := fuzzedSystem(f)
 	f.Fuzz(func(t *testing.T, circle []byte) { openAndRun(t, system, []byte(manifest), circle) })
 }
 
+func fileOf(t testing.TB, dir, name string) []byte {
+	data, err := os.ReadFile(filepath.Join(dir, name))
+	require.NoError(t, err)
+	return data
+}
+
+// FuzzForeignModel is FuzzCircle for the models of other tools.
+func FuzzForeignModel(f *testing.F) {
+	for _, name := range []string{"lite_cnn", "lite_decoder", "lite_lstm"} {
+		dir, _ := testcase.Export(f, name)
+		f.Add(fileOf(f, dir, "model.tflite"))
+	}
+	for _, c := range smallCases(f) {
+		f.Add(bytes.ReplaceAll(circleOf(f, c), []byte("tf2nnpkg"), []byte("somebody")))
+	}
+	system := fuzzedSystem(f)
+	f.Fuzz(func(t *testing.T, model []byte) { openAndRun(t, system, []byte(manifest), model) })
+}
+
+// FuzzSavedModel freezes and drafts damaged SavedModels.
+func FuzzSavedModel(f *testing.F) {
+	const graph, index = "saved_model.pb", "variables/variables.index"
+	dir, _ := testcase.Export(f, "tf1_resources")
+	f.Add(fileOf(f, dir, graph), fileOf(f, dir, index))
+	f.Fuzz(func(t *testing.T, saved, table []byte) {
+		require.NoError(t, errors.Join(os.WriteFile(filepath.Join(dir, graph), saved, 0o666), os.WriteFile(filepath.Join(dir, index), table, 0o666)))
+		if source, err := frontend.OpenSavedModel(dir, ""); err == nil {
+			lines, err := source.Draft(t.Context())
+			require.True(t, err != nil || len(lines) > 0)
+			require.NoError(t, source.Close())
+		}
+	})
+}
+
 func FuzzManifest(f *testing.F) {
 	f.Add([]byte(manifest))
 	f.Add([]byte("\xef\xbb\xbf" + `{"major-version": "1", "models": ["./x/../m.circle", "../m.circle"], "configs": [""]}`))
+	f.Add([]byte(`{"models": ["m.circle", "m.circle"], "pkg-inputs": ["0:0:0"], "pkg-outputs": ["1:0:0"], "model-connect": [{"from": "0:0:0", "to": ["1:0:0"]}]}`))
 	circle, system := circleOf(f, testcase.Named(f, "relu")), fuzzedSystem(f)
 	f.Fuzz(func(t *testing.T, manifest []byte) { openAndRun(t, system, manifest, circle) })
 }

@@ -44,9 +44,10 @@ func (s *Source) Draft(ctx context.Context) ([]string, error) {
 	d := &drafter{Source: s}
 	inputs, outputs := s.Signature()
 	if s.signature == nil {
-		if inputs, outputs = importer.Ends(s.graph); len(outputs) == 0 {
-			return nil, errors.New("no node of it looks like an output; write the .info file by hand")
-		}
+		inputs, outputs = importer.Ends(s.graph)
+	}
+	if len(outputs) == 0 {
+		return nil, errors.New("no node of it looks like an output; write the .info file by hand")
 	}
 	for i, name := range inputs {
 		input, err := s.Declared(name)

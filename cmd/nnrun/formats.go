@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -143,7 +142,10 @@ func (r *inputReader) decodeTable(data []byte, path string, info infer.Info) (*t
 		return nil, err
 	}
 	if len(numbers.Skipped) > 0 {
-		r.say("%s: took the lines %v for a title or a header", path, numbers.Skipped)
+		r.say("%s: took the lines %v for a title or a header; a model has no names for columns, so they count in the file's order", path, numbers.Skipped)
+	}
+	if len(numbers.Ignored) > 0 {
+		r.say("%s: left out the columns %v, which hold text or row numbers", path, numbers.Ignored)
 	}
 	rows := len(numbers.Cells) / max(numbers.Columns, 1)
 	shape, err := shapeFor(info, len(numbers.Cells))
@@ -153,7 +155,8 @@ func (r *inputReader) decodeTable(data []byte, path string, info infer.Info) (*t
 		fits = fits || shape[axis:].Elements() == numbers.Columns && (axis > 0 || len(shape) == 1 || shape[0] == 1 || info.Shape.Static())
 	}
 	if err != nil || !fits {
-		return nil, cmp.Or(err, fmt.Errorf("it has %d rows of %d values, and input %q is %v", rows, numbers.Columns, info.Name, typeOf(info)))
+		return nil, fmt.Errorf("it has %d rows of %d numbers, and input %q is %v; give a row for each example, and several open sizes with --shape",
+			rows, numbers.Columns, info.Name, typeOf(info))
 	}
 	values, err := numbers.Tensor(!tensors.IsFloat(info.DType))
 	if err != nil {

@@ -58,7 +58,7 @@ func TestTablesAndBundles(t *testing.T) {
 	require.Equal(t, want, through(t, rows, "-i", tc.WriteFile(t, "x.CSV", []byte("a;b;c\r\n0;0,5;1\r\n1,5;2;2,5\r\n"))))
 	require.Equal(t, want, through(t, rows, "-i", tc.WriteFile(t, "x.raw", want.Bytes())))
 	require.Equal(t, want, through(t, rows, "-i", sample(t, "arrays.npz")))
-	fails(t, cli.Failure, "3 rows of 4 values", rows, "-i", tc.WriteFile(t, "x.csv", bytes.Repeat([]byte("1,2,3,4\n"), 3)))
+	fails(t, cli.Failure, "3 rows of 4 numbers", rows, "-i", tc.WriteFile(t, "x.csv", bytes.Repeat([]byte("1,2,3,4\n"), 3)))
 	fails(t, cli.Failure, "it holds 12 arrays, and the model has 1", rows, "-l", sample(t, "arrays.h5"))
 
 	both, out := passing(t, [3]string{"x", "FLOAT", "-1, -1"}, [3]string{"n", "INT32", ""}), t.TempDir()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -26,6 +27,9 @@ func readLabels(path string) (labels []string, err error) {
 			if line = strings.TrimSpace(line); line != "" {
 				labels = append(labels, line)
 			}
+		}
+		if len(labels) == 0 {
+			return errors.New("it is empty; write a label on each line")
 		}
 		return nil
 	})

@@ -123,7 +123,7 @@ var realClients = map[string]func(t *testing.T, address, name string, x *tensor.
 		}
 		sizes := `{"size": ` + strings.ReplaceAll(strings.Trim(x.Shape().String(), "[]"), ", ", `}, {"size": `) + "}"
 		body := fmt.Sprintf(`{"model_spec": {"name": "m"}, "inputs": {%q: {"dtype": "DT_FLOAT", "tensor_shape": {"dim": [%s]}, "float_val": %s}}}`, name, sizes, spelt(t, tensors.F32(x)))
-		require.NoError(t, json.Unmarshal(printedBy(t, body, "grpcurl", "-plaintext", "-d", "github.com/tf2nnpkg/tf2nnpkg", address, "tensorflow.serving.PredictionService/Predict"), &answer))
+		require.NoError(t, json.Unmarshal(printedBy(t, body, "grpcurl", "-plaintext", "-d", "@", address, "tensorflow.serving.PredictionService/Predict"), &answer))
 		return slices.Collect(maps.Values(answer.Outputs))[0].FloatVal
 	},
 }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from typing import Any
-
 from recipe import case, f32, nn, raw, tf, weights
 
 
@@ -38,7 +37,12 @@ def kept() -> None:
 
 
 def z17() -> None:
-    case("row_distance", lambda a, b: tf.sqrt(tf.reduce_sum(tf.math.squared_difference(a, b), -1)), f32(3, 5, 70), f32(70))
+    case(
+        "row_distance",
+        lambda a, b: tf.sqrt(tf.reduce_sum(tf.math.squared_difference(a, b), -1)),
+        f32(3, 5, 70),
+        f32(70),
+    )
     case("row_length", lambda x: tf.norm(x, axis=-1, keepdims=True), f32(35, 70))
     case("row_extremes", lambda x: (tf.reduce_max(x, -1), tf.reduce_min(x, -1, keepdims=True)), f32(2, 3, 5, 70))
     case("row_sums", lambda x: (tf.reduce_mean(x, -1), tf.reduce_sum(x, -1)), f32(3, 5, 128, lo=0))

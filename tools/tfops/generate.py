@@ -10,7 +10,9 @@ from tensorflow.core.framework import op_def_pb2, types_pb2
 from tensorflow.python.client import pywrap_tf_session as c_api
 
 OPAQUE = {types_pb2.DT_STRING, types_pb2.DT_RESOURCE, types_pb2.DT_VARIANT}
-DROPPED = re.compile(r"_.*|Xla.*|.*TPU.*|Risc.*|Debug.*|Inplace.*|Switch|Merge|Exit|NextIteration|LoopCond|Placeholder.*")
+DROPPED = re.compile(
+    r"_.*|Xla.*|.*TPU.*|Risc.*|Debug.*|Inplace.*|Switch|Merge|Exit|NextIteration|LoopCond|Placeholder.*"
+)
 ADDED = re.compile(r"Einsum|GatherNd|ScatterNd|TensorScatter.*|ImageProjectiveTransformV3|CheckNumerics.*")
 
 

@@ -22,6 +22,8 @@ type Table struct {
 	Columns int
 	// Skipped has the lines that were taken for a title or a header.
 	Skipped []int
+	// Ignored has the columns, from 1, that hold no number, or the row numbers of pandas.
+	Ignored []int
 }
 
 type row struct {
@@ -33,6 +35,8 @@ var (
 	tidy         = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ", "\u2212", "-", "\u200b", "", "\ufeff", "", "\x1a", "")
 	quoted       = regexp.MustCompile(`"[^"]*"`)
 	decimalComma = regexp.MustCompile(`^[-+]?\d*,\d+([eE][-+]?\d+)?$`)
+	// remark starts a line that is no row. A spreadsheet's errors, such as #N/A, start one that is.
+	remark, cellError = regexp.MustCompile("^(#|```)"), regexp.MustCompile(`^#([A-Z/0_]+[!?]|N/A|#+)$`)
 	// grouped could be a number of thousands as well.
 	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
 )
@@ -57,7 +61,7 @@ func separator(text string) rune {
 
 func readRows(text string) (rows []row, err error) {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.LazyQuotes = separator(text), '#', -1, true
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator(text), -1, true
 	for reader.TrimLeadingSpace = reader.Comma != '\t'; ; {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -71,7 +75,7 @@ func readRows(text string) (rows []row, err error) {
 		for len(cells) > 0 && cells[len(cells)-1] == "" {
 			cells = cells[:len(cells)-1]
 		}
-		if line, _ := reader.FieldPos(0); len(cells) > 0 {
+		if line, _ := reader.FieldPos(0); len(cells) > 0 && (!remark.MatchString(cells[0]) || cellError.MatchString(cells[0])) {
 			rows = append(rows, row{line, cells})
 		}
 	}
@@ -93,6 +97,9 @@ func isNumber(cell string) bool { _, ok := number(cell); return ok }
 
 // isHeading tells a title or a header from a row that has a bad cell, which must not be dropped in silence.
 func isHeading(r row, columns int) bool {
+	if cellError.MatchString(r.cells[0]) {
+		return false
+	}
 	return !slices.ContainsFunc(r.cells, isNumber) || !isNumber(r.cells[0]) && (r.cells[0] == "" && len(r.cells) == columns && countsUp(r.cells[1:]) || len(r.cells) != columns)
 }
 
@@ -118,28 +125,34 @@ func Decode(data []byte) (t Table, err error) {
 	if len(rows) == 0 {
 		return t, errors.New("it has no row of numbers")
 	}
-	first, start := rows[0], 0
+	first := rows[0]
 	if len(t.Skipped) == 0 && len(rows) > 1 && len(first.cells) > 2 && countsUp(first.cells) && !isWhole(rows[1].cells) {
 		return t, fmt.Errorf("line %d is 0, 1, 2 and so on, which may be a header; remove it, or write its numbers as 0.0, 1.0", first.line)
 	}
-	if indexed || !slices.ContainsFunc(rows, func(r row) bool { return r.cells[0] != "" }) {
-		start = 1
+	for column := range first.cells {
+		hasNumber := slices.ContainsFunc(rows, func(r row) bool { return column < len(r.cells) && isNumber(r.cells[column]) })
+		if indexed && column == 0 || !hasNumber && (len(rows) > 1 || len(t.Skipped) > 0) {
+			t.Ignored = append(t.Ignored, column+1)
+		}
 	}
 	var commas commaUse
 	for _, r := range rows {
 		if len(r.cells) != len(first.cells) {
 			return t, fmt.Errorf("line %d has %d values, and line %d has %d", r.line, len(r.cells), first.line, len(first.cells))
 		}
-		for column, cell := range r.cells[start:] {
+		for column, cell := range r.cells {
+			if _, ignored := slices.BinarySearch(t.Ignored, column+1); ignored {
+				continue
+			}
 			spelt, ok := number(cell)
 			if !ok {
-				return t, fmt.Errorf("line %d, column %d: %q is not a number; write plain numbers, such as -1234.5", r.line, start+column+1, cell)
+				return t, fmt.Errorf("line %d, column %d: %q is not a number; write plain numbers, such as -1234.5", r.line, column+1, cell)
 			}
 			commas.note(r.line, cell)
 			t.Cells = append(t.Cells, spelt)
 		}
 	}
-	t.Columns = len(first.cells) - start
+	t.Columns = len(first.cells) - len(t.Ignored)
 	return t, commas.check()
 }
 

@@ -12,7 +12,7 @@ func TestFormsOfOneTable(t *testing.T) {
 	for _, text := range []string{
 		"0.5,-2\n3,1e3", "\ufeffa,b\r\n0.5,-2\r\n\r\n3,1000\r\n", "Report 2024\n\nA;B\n0,5;-2\n3;1000;\n;;\n", "sep=;\r0,5;\u22122\r3;1000",
 		"0.5\t-2\n3\t1000", "  0.5   -2\n# note\n3 1000 ", `"0.5", "-2"` + "\n3, 1000", ",a,b\n0,0.5,-2\n1,3,1000", ",0,1\n0,0.5,-2\n1,3,1000",
-		`"0,5",-2` + "\n3,1000", "\xff\xfe0\x00.\x005\x00,\x00-\x002\x00\n\x003\x00,\x001\x00e\x003\x00",
+		"id,a,b,note\nx,0.5,-2,ok\ny,3,1000,ok", "```csv\n0.5,-2\n3,1000\n```", `"0,5",-2` + "\n3,1000", "\xff\xfe0\x00.\x005\x00,\x00-\x002\x00\n\x003\x00,\x001\x00e\x003\x00",
 	} {
 		table, err := Decode([]byte(text))
 		require.NoError(t, err, text)
@@ -30,6 +30,8 @@ func TestWhatIsAmbiguousOrWrong(t *testing.T) {
 		"1,,3\n4,5,6":      `line 1, column 2: "" is not a number`,
 		"1,2\n3":           "line 2 has 1 values, and line 1 has 2",
 		"0,1,2\n0.5,1,2.5": "may be a header",
+		"1\n#DIV/0!\n3":    `line 2, column 1: "#DIV/0!" is not a number`,
+		"#N/A,1\n2,3":      `line 1, column 1: "#N/A" is not a number`,
 		"a,b":              "no row of numbers",
 	} {
 		_, err := Decode([]byte(text))
