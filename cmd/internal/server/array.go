@@ -59,6 +59,10 @@ func decodeArray(text []byte, dtype tensor.DType, most int64) (*tensor.Tensor, e
 			}
 			a.shape[depth], counts = counts[depth], counts[:depth]
 		default:
+			if x, length := plainDecimal(text[at:]); length > 0 && dtype == tensor.Float32 && a.rank == len(counts) && a.room > 0 {
+				a.floats, a.room, at = append(a.floats, x), a.room-1, at+length-1
+				break
+			}
 			end := at
 			for end < len(text) && text[end] > ' ' && text[end] != ',' && text[end] != ']' {
 				end++
@@ -110,6 +114,33 @@ func (a *array) add(token []byte, depth int) (err error) {
 		return fmt.Errorf("%.40q is not a value of type %v", token, a.dtype)
 	}
 	return nil
+}
+
+// plainDecimal reads a number of up to 19 digits and no exponent, to more than the precision of float32; else the length is 0.
+// Nearly all numbers of a request are such, and strconv took a third of a small model's time for them.
+func plainDecimal(text []byte) (x float64, length int) {
+	const mostDigits = 19
+	var whole uint64
+	sign, first, point := 1.0, 0, -1
+	if text[0] == '-' {
+		sign, first = -1, 1
+	}
+	for length = first; length < len(text); length++ {
+		if digit := text[length] - '0'; digit <= 9 {
+			whole = 10*whole + uint64(digit)
+		} else if text[length] == '.' {
+			point = length
+		} else {
+			break
+		}
+	}
+	if length == first || length-first > mostDigits+min(point+1, 1) || length < len(text) && text[length]|0x20 == 'e' {
+		return 0, 0
+	}
+	if x = sign * float64(whole); point >= 0 {
+		x /= math.Pow10(length - point - 1)
+	}
+	return x, length
 }
 
 // parseWhole takes 3.0 too, which is how a list of floats spells it.

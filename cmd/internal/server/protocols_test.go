@@ -8,6 +8,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -26,6 +28,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/server/servingproto"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	tc "github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -168,6 +171,17 @@ func TestTLSAndTheToken(t *testing.T) {
 	require.NoError(t, err)
 	_, err = r.predict(secure, grpcRequest("ready", "1", "float_val: 1"))
 	require.Equal(t, codes.Unauthenticated, status.Code(err))
+}
+
+func TestNumbersAreReadAsStrconvReadsThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(0, 0))
+	for range 5000 {
+		x := float32(random.NormFloat64() * math.Pow10(random.IntN(30)-15))
+		word := strconv.FormatFloat(float64(x), "fg"[random.IntN(2)], -1, 32<<random.IntN(2))
+		array, err := decodeArray([]byte("[0,"+word+"]"), tensor.Float32, 100)
+		require.NoError(t, err)
+		require.Equal(t, []float32{0, x}, tensors.F32(array), word)
+	}
 }
 
 func FuzzArray(f *testing.F) {
