@@ -5,10 +5,10 @@ FUZZ_TIME ?= 10m
 VERSION ?= 0.0.0
 export CGO_ENABLED = 0
 
-.PHONY: build demo test lint cross fuzz generate docs cases bench bench-serve release clean
+.PHONY: build demo test lint cross cross-all fuzz generate docs cases bench bench-serve release clean
 
 build:
-	$(GO) build -trimpath -o bin/ ./cmd/...
+	$(GO) build -o bin/ ./cmd/...
 
 demo: build
 	bin/tf2nnpkg --graphdef testdata/digits/digits.pb --info testdata/digits/digits.info -o build
@@ -19,18 +19,25 @@ test:
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
-	for arch in amd64 arm64 s390x; do GOARCH=$$arch $(GO) vet ./... || exit 1; done
+	$(GO) vet ./...
+	for arch in arm64 s390x; do GOARCH=$$arch $(GO) vet ./backend/internal/... || exit 1; done
 	golangci-lint run --build-tags manual ./...
 	cd tools && $(GO) vet ./... && golangci-lint run ./...
 	ruff check . && ruff format --check .
 	mypy tools/cases && mypy tools/bench && mypy tools/tfops
 	actionlint .github/workflows/*.yml
 
-# Needs qemu-s390x and qemu-aarch64.
+# These two need qemu-s390x and qemu-aarch64. The first has the tests that the byte order or the kernels could fail.
+CROSS_TESTS = CasesOnCPU|Counts|Earlier|SavedModels$$|Lite|ZDNN(Conversions|Transform)
 cross:
+	GOARCH=s390x $(GO) test -short -exec qemu-s390x -run '$(CROSS_TESTS)' . ./backend/internal/nnpa
+	GOARCH=s390x $(GO) test -short -exec qemu-s390x -skip 'Reloads|SelfTest' ./backend/internal/kernel ./backend/internal/hardware ./cmd/... ./internal/...
+	GOARCH=arm64 $(GO) test -short -exec qemu-aarch64 ./backend/internal/kernel
+	tools/same-bytes.sh
+
+cross-all:
 	GOARCH=s390x $(GO) test -short -exec qemu-s390x ./...
 	GOARCH=arm64 $(GO) test -short -exec qemu-aarch64 ./...
-	tools/same-bytes.sh
 
 FUZZ_TARGETS = .:GraphDef .:MutatedGraph .:Circle .:ForeignModel .:SavedModel .:Manifest ./frontend:Info ./internal/npy:Decode \
 	./cmd/internal/wav:Decode ./cmd/internal/hdf5:Decode ./cmd/internal/table:Decode ./cmd/internal/server:Array

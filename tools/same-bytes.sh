@@ -10,7 +10,7 @@ cp -r testdata/digits "$work/cases"
 
 for target in "$(go env GOHOSTARCH):env" s390x:qemu-s390x arm64:qemu-aarch64; do
 	arch=${target%:*} runner=${target#*:}
-	GOARCH=$arch go build -o "$work/$runner/" ./cmd/...
+	GOARCH=$arch go build -o "$work/$runner/" ./cmd/tf2nnpkg ./cmd/nnrun
 	ls "$work/cases" | xargs -P "$(nproc)" -I NAME "$runner" "$work/$runner/tf2nnpkg" --quiet \
 		--graphdef "$work/cases/NAME/NAME.pb" --info "$work/cases/NAME/NAME.info" -o "$work/$runner/packages"
 	diff -r "$work/env/packages" "$work/$runner/packages"

@@ -75,9 +75,12 @@ func printProfile(w io.Writer, rows []profileRow) {
 // writeTrace writes complete events of the Trace Event Format, whose times are in microseconds. Each device has a track.
 func (p *profile) writeTrace(path string) error {
 	events := []map[string]any{}
-	tracks := map[string]int{"CPU": 1, "NNPA": 2}
-	for _, device := range []string{"CPU", "NNPA"} {
-		events = append(events, map[string]any{"ph": "M", "name": "thread_name", "pid": 1, "tid": tracks[device], "args": map[string]string{"name": device}})
+	tracks := map[string]int{}
+	for _, row := range append([]profileRow{{Device: "CPU"}, {Device: "NNPA"}}, p.totals...) {
+		if tracks[row.Device] == 0 {
+			tracks[row.Device] = len(tracks) + 1
+			events = append(events, map[string]any{"ph": "M", "name": "thread_name", "pid": 1, "tid": tracks[row.Device], "args": map[string]string{"name": row.Device}})
+		}
 	}
 	microseconds := func(d time.Duration) float64 { return 1000 * milliseconds(d) }
 	for _, step := range p.last {

@@ -27,6 +27,23 @@ import (
 // buffers keeps the memory of small bodies, which most are.
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
+// countedReader adds what a body has beyond its declared length, in chunks or once it is inflated, to the server's count.
+type countedReader struct {
+	io.Reader
+	server           *Server
+	declared, excess int64
+}
+
+func (c *countedReader) Read(buffer []byte) (int, error) {
+	count, err := c.Reader.Read(buffer)
+	more := max(int64(count)-c.declared, 0)
+	c.declared, c.excess = c.declared-int64(count)+more, c.excess+more
+	if more > 0 && c.server.bodies.Add(more) > bodiesAtOnce*c.server.MaxBody {
+		return count, refuse(http.StatusTooManyRequests, "the server holds too many large requests; try again later")
+	}
+	return count, err
+}
+
 // withBody reads a request's body within the limits of size and time. It is valid only during use.
 func (s *Server) withBody(ctx context.Context, w http.ResponseWriter, r *http.Request, use func(body []byte) error) (err error) {
 	const largestKept = 1 << 20
@@ -49,9 +66,11 @@ func (s *Server) withBody(ctx context.Context, w http.ResponseWriter, r *http.Re
 			buffers.Put(body)
 		}
 	}()
+	counted := &countedReader{Reader: io.LimitReader(source, s.MaxBody+1), server: s, declared: max(r.ContentLength, 0)}
+	defer func() { s.bodies.Add(-counted.excess) }()
 	if err == nil {
-		body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
-		_, err = body.ReadFrom(io.LimitReader(source, s.MaxBody+1))
+		body.Grow(int(counted.declared) + bytes.MinRead)
+		_, err = body.ReadFrom(counted)
 	}
 	switch _, cut := errors.AsType[*http.MaxBytesError](err); {
 	case cut || int64(body.Len()) > s.MaxBody:

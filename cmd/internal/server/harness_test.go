@@ -1,6 +1,7 @@
 package server
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,6 +48,14 @@ func lookUp(t *testing.T) string {
 func counting(t *testing.T) string {
 	return compileTo(t, t.TempDir(), "input, x, TF_FLOAT, []\noutput, y, TF_FLOAT, []", tc.Placeholder("x", "FLOAT")+tc.Const("zero", "FLOAT", "float_val: 0")+
 		tc.Loop("y", "zero", "x", tc.Node("y/one", "Const", []string{"^y/value"}, tc.Attr("value", "tensor { dtype: DT_FLOAT float_val: 1 }"))+tc.Op("y/next", "Add", "y/value", "y/one")))
+}
+
+func zipped(t *testing.T, text string) string {
+	var data strings.Builder
+	w := gzip.NewWriter(&data)
+	_, err := io.WriteString(w, text)
+	require.NoError(t, errors.Join(err, w.Close()))
+	return data.String()
 }
 
 type running struct {

@@ -99,6 +99,18 @@ func TestTheQueueDeadlinesAndClientsThatLeave(t *testing.T) {
 	r.answers(path, `{"inputs": 4}`, `{"outputs": 4}`)
 }
 
+func TestInflatedBodiesCountInFull(t *testing.T) {
+	const path = "/v1/models/m:predict"
+	r := serving(t, map[string]string{"m": scaling(t, t.TempDir(), 2)}, func(o *Options, _ *infer.Config) { o.MaxBody = 1000 })
+	request := `{"inputs": [[1, 2]]}` + strings.Repeat(" ", 900)
+	r.refuses(path, zipped(t, request+request), http.StatusRequestEntityTooLarge, "--max-body", "Content-Encoding", "gzip")
+	const others = bodiesAtOnce*1000 - 500
+	r.bodies.Add(others)
+	r.refuses(path, request, http.StatusTooManyRequests, "try again")
+	r.refuses(path, zipped(t, request), http.StatusTooManyRequests, "try again", "Content-Encoding", "gzip")
+	eventually(t, func() bool { return r.bodies.Load() == others })
+}
+
 func TestTheLargestRequestOfIBMsSamples(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the body has 15 MB")

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,7 +27,7 @@ type model struct {
 	mutex   sync.RWMutex
 	current *instance
 	// tried is the stamp of the files that were loaded last, whether that worked or not.
-	tried string
+	tried stamp
 }
 
 // acquire gives the instance in service, which stays open until users.Done.
@@ -68,9 +69,7 @@ func (m *model) serve(ctx context.Context, protocol string, bytes int64, answer 
 	if bytes > m.MaxBody {
 		return m.tooLarge()
 	}
-	if bytes < 0 { // it is sent in chunks
-		bytes = m.MaxBody / bodiesAtOnce
-	}
+	bytes = max(bytes, 0) // chunks are counted as they arrive
 	defer m.admitted.Add(-1)
 	defer m.bodies.Add(-bytes)
 	if waiting, held := m.admitted.Add(1), m.bodies.Add(bytes); waiting > int64(m.Queue) || held > bodiesAtOnce*m.MaxBody {
@@ -104,20 +103,28 @@ func (u unmapped) Open(name string) (fs.File, error) {
 
 func (u unmapped) Stat(name string) (fs.FileInfo, error) { return fs.Stat(u.files, name) }
 
-// stamp changes whenever a file of the package does, or a link to it.
-func (m *model) stamp() string {
+// stamp is the state of a package's files.
+type stamp []fs.FileInfo
+
+// equals tells files apart by more than their time, which some file systems keep in whole seconds.
+func (s stamp) equals(other stamp) bool {
+	return slices.EqualFunc(s, other, func(a, b fs.FileInfo) bool {
+		return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+	})
+}
+
+func (m *model) stamp() (files stamp) {
 	root, _ := filepath.EvalSymlinks(m.path)
-	stamp := root
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") { // a compile is staging there
 			return filepath.SkipDir
 		}
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
-			stamp += fmt.Sprintln(path, info.Size(), info.ModTime().UnixNano())
+			files = append(files, info)
 		}
 		return nil
 	})
-	return stamp
+	return files
 }
 
 func (m *model) load(ctx context.Context) error {
@@ -134,7 +141,7 @@ func (m *model) load(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", m.path, err)
 	}
-	if m.current != nil && m.stamp() != m.tried {
+	if m.current != nil && !m.stamp().equals(m.tried) {
 		next.close()
 		return fmt.Errorf("%s changed while it was read", m.path)
 	}
@@ -152,7 +159,7 @@ func (m *model) watch(ctx context.Context) {
 		case <-ticks:
 		}
 		now := m.stamp()
-		if now == before && now != m.tried {
+		if now.equals(before) && !now.equals(m.tried) {
 			if err := m.load(ctx); err == nil {
 				m.counts.reloaded.Inc()
 			} else if ctx.Err() == nil {

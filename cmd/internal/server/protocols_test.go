@@ -1,8 +1,6 @@
 package server
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -94,11 +92,7 @@ func TestTensorFlowServingREST(t *testing.T) {
 	r.answers("/v1/models/l:predict", `{"instances": [{"index": 1, "x": [0, 2]}, {"x": [3, 3], "index": 0.0}]}`,
 		`{"predictions": [{"found": 20, "large": [false, true]}, {"found": 10, "large": [true, true]}]}`)
 	r.answers("/v1/models/l:predict", `{"inputs": {"index": [2], "x": [[0, 0], [2, 2]]}}`, `{"outputs": {"found": [30], "large": [[false, false], [true, true]]}}`)
-	var zipped bytes.Buffer
-	w := gzip.NewWriter(&zipped)
-	_, err := w.Write([]byte(`{"inputs": [[1, 2]]}`))
-	require.NoError(t, errors.Join(err, w.Close()))
-	r.answers("/v1/models/m:predict", zipped.String(), `{"outputs": [[2, 4]]}`, "Content-Encoding", "gzip")
+	r.answers("/v1/models/m:predict", zipped(t, `{"inputs": [[1, 2]]}`), `{"outputs": [[2, 4]]}`, "Content-Encoding", "gzip")
 
 	for body, cause := range map[string]string{
 		`{}`: `either "instances" or "inputs"`, `{"instances": []}`: "not an empty one", `{"instances": 1}`: "must be a list", `[`: "JSON",

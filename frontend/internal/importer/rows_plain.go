@@ -65,7 +65,7 @@ func plainRows(t table) {
 	})
 }
 
-var updateOp = regexp.MustCompile(`^(Assign.*VariableOp|Resource.*(Scatter|Apply|Assign).*)$`)
+var updateOp = regexp.MustCompile(`^(Assign.*|Scatter(Nd)?(Update|Add|Sub)|Resource.*(Scatter|Apply|Assign).*)$`)
 
 // noteUpdate warns of a model with a state, which a package does not keep.
 func (im *importer) noteUpdate(def *tfproto.NodeDef, inputs []value) {
