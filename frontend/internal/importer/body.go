@@ -132,8 +132,9 @@ func (w *walker) port(reference string, reader *tfproto.NodeDef) port {
 	source := w.vertex(name)
 	if source == nil {
 		build.Fail("%s reads %q, which is not in the graph; the graph is damaged", describe(reader), reference)
+	} else if result == 1 {
+		source.readsSecond = true
 	}
-	source.readsSecond = source.readsSecond || result == 1
 	return port{source, result}
 }
 
