@@ -31,13 +31,14 @@ lint:
 CROSS_TESTS = CasesOnCPU|Counts|Earlier|SavedModels$$|Lite|ZDNN(Conversions|Transform)
 cross:
 	GOARCH=s390x $(GO) test -short -exec qemu-s390x -run '$(CROSS_TESTS)' . ./backend/internal/nnpa
-	GOARCH=s390x $(GO) test -short -exec qemu-s390x -skip 'Reloads|SelfTest' ./backend/internal/kernel ./backend/internal/hardware ./cmd/... ./internal/...
+	GOARCH=s390x $(GO) test -short -exec qemu-s390x -skip Reloads ./backend/internal/kernel ./backend/internal/hardware ./cmd/internal/... ./internal/...
 	GOARCH=arm64 $(GO) test -short -exec qemu-aarch64 ./backend/internal/kernel
-	tools/same-bytes.sh
+	tools/same-bytes.sh 8
 
 cross-all:
 	GOARCH=s390x $(GO) test -short -exec qemu-s390x ./...
 	GOARCH=arm64 $(GO) test -short -exec qemu-aarch64 ./...
+	tools/same-bytes.sh
 
 FUZZ_TARGETS = .:GraphDef .:MutatedGraph .:Circle .:ForeignModel .:SavedModel .:Manifest ./frontend:Info ./internal/npy:Decode \
 	./cmd/internal/wav:Decode ./cmd/internal/hdf5:Decode ./cmd/internal/table:Decode ./cmd/internal/server:Array
