@@ -137,7 +137,7 @@ func (s *System) SelfTest(ctx context.Context) ([]Probe, error) {
 	return probes, nil
 }
 
-// Wait returns once NNPA has given a known answer, within the startup timeout, and the preloads have run once.
+// Wait returns once NNPA has given a known answer, within the startup timeout, and the preloads are prepared.
 // That work is done once, however many wait, and goes on if ctx ends first.
 func (s *System) Wait(ctx context.Context) error {
 	limited, cancel := context.WithTimeoutCause(ctx, s.config.StartupTimeout,

@@ -72,7 +72,6 @@ func (s *Session) Compare(ctx context.Context, inputs ...*tensor.Tensor) (_ *Com
 	if err != nil {
 		return nil, err
 	}
-	// The package as it is runs last, so that the Report is of that.
 	c := &Comparison{Float32: want[:count]}
 	measured := map[*ir.Value]float64{}
 	for i, v := range exposed.Outputs {
@@ -83,6 +82,7 @@ func (s *Session) Compare(ctx context.Context, inputs ...*tensor.Tensor) (_ *Com
 	if err := s.cure(ctx, c, worstError(got[:count], c.Float32), layers, inputs); err != nil {
 		return nil, err
 	}
+	// The package as it is runs last, so that the Report is of that.
 	c.NNPA, err = s.once(ctx, &g, inputs, s.devices())
 	c.Error = worstError(c.NNPA, c.Float32)
 	return c, err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -104,7 +103,7 @@ func (p *Pool) Run(ctx context.Context, g *ir.Graph, inputs []*tensor.Tensor) ([
 			return nil, fmt.Errorf("TensorFlow's result: %w", err)
 		}
 	}
-	return slices.Clip(results), nil
+	return results, nil
 }
 
 func (p *Pool) ask(ctx context.Context, r tfops.Request) (response tfops.Response, err error) {

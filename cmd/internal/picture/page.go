@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/dustin/go-humanize"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 )
 
 //go:embed page.html
@@ -44,7 +44,7 @@ func (m *Model) boxes() (boxes []box) {
 		boxes = append(boxes, end("Input", t))
 	}
 	for _, op := range m.Ops {
-		cost := humanize.SIWithDigits(float64(op.MACs), 1, "MAC")
+		cost := cli.Quantity(float64(op.MACs), "MAC")
 		if op.Microseconds != nil {
 			cost += fmt.Sprintf("; on %s about %.1f µs on NNPA, %.1f µs on the CPU", m.Target, op.Microseconds["NNPA"], op.Microseconds["CPU"])
 		}
@@ -89,7 +89,7 @@ func (m *Model) WritePage(path string) error {
 	width, height := layOut(boxes)
 	var page bytes.Buffer
 	err := template.Must(template.New("").Parse(pageText)).Execute(&page, map[string]any{
-		"Model": m, "Share": fmt.Sprintf("%.1f%% of %s", 100*m.NNPAShare, humanize.SIWithDigits(float64(m.MACs), 1, "MAC")),
+		"Model": m, "Share": fmt.Sprintf("%.1f%% of %s", 100*m.NNPAShare, cli.Quantity(float64(m.MACs), "MAC")),
 		"Boxes": boxes, "Edges": edges(boxes), "Width": width, "Height": height, "BoxWidth": boxWidth, "BoxHeight": boxHeight,
 	})
 	if err == nil {
