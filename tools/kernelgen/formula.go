@@ -17,9 +17,11 @@ type formula struct {
 
 type step struct {
 	reads []value
-	// inPlace says that the result must be in the register of the first value read.
-	inPlace bool
-	emit    func(to vec, from []vec)
+	// overwritable is how many of the first values read can give their register to the result, which saves a copy.
+	overwritable int
+	// isConstant says that the result is the same for every vector.
+	isConstant bool
+	emit       func(to vec, from []vec)
 }
 
 func (f *formula) record(emit func(to vec, from []vec), reads ...value) value {
@@ -45,10 +47,9 @@ func (f *formula) write(first vec) {
 			from[k] = home[v]
 		}
 		to := free[0]
-		if free = append(free[1:], to); s.inPlace && lastRead[s.reads[0]] == i {
-			to = from[0]
-		} else if s.inPlace {
-			f.copyVector(to, from[0])
+		free = append(free[1:], to)
+		if k := slices.IndexFunc(s.reads[:s.overwritable], func(v value) bool { return lastRead[v] == i }); k >= 0 {
+			to = from[k]
 		}
 		s.emit(to, from)
 		for k, v := range s.reads {
@@ -63,9 +64,44 @@ func (f *formula) write(first vec) {
 	f.steps = nil
 }
 
+// widen repeats each step for several vectors in turn. They share the constants, and hide each other's latency.
+// A load waits until its value is needed, since registers are then scarce.
+func (f *formula) widen(vectors int) {
+	narrow, copies := f.steps, map[value][]value{}
+	var place func(v value)
+	place = func(v value) {
+		if copies[v] != nil {
+			return
+		}
+		for _, operand := range narrow[v].reads {
+			place(operand)
+		}
+		for k := range vectors {
+			if s := narrow[v]; k == 0 || !s.isConstant {
+				s.reads = nil
+				for _, operand := range narrow[v].reads {
+					s.reads = append(s.reads, copies[operand][k])
+				}
+				f.steps = append(f.steps, s)
+			}
+			copies[v] = append(copies[v], value(len(f.steps)-1))
+		}
+	}
+	f.steps = nil
+	for v, s := range narrow {
+		if len(s.reads) > 0 {
+			place(value(v))
+		}
+	}
+}
+
 func (f *formula) read(m mem) value { return f.record(func(to vec, _ []vec) { f.load(to, m) }) }
 
-func (f *formula) splat(m mem) value { return f.record(func(to vec, _ []vec) { f.broadcast(to, m) }) }
+func (f *formula) splat(m mem) value {
+	v := f.record(func(to vec, _ []vec) { f.broadcast(to, m) })
+	f.steps[v].isConstant = true
+	return v
+}
 
 func (f *formula) put(v value, m mem) { f.record(func(_ vec, from []vec) { f.store(from[0], m) }, v) }
 
@@ -86,8 +122,8 @@ func (f *formula) with(op operation, a value, x float64) value { return f.op(op,
 
 // mulAdd is a*b + c.
 func (f *formula) mulAdd(a, b, c value) value {
-	v := f.record(func(to vec, from []vec) { f.fma(to, from[1], from[2]) }, c, a, b)
-	f.steps[v].inPlace = true
+	v := f.record(func(to vec, from []vec) { f.fmaTo(to, from[1], from[2], from[0]) }, c, a, b)
+	f.steps[v].overwritable = f.fmaOverwrites
 	return v
 }
 

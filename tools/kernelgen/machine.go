@@ -50,6 +50,10 @@ type machine struct {
 	// A GEMM tile is tileRows by tileVectors accumulators.
 	tileRows, tileVectors int
 	prefetches            bool
+	// abreast is the number of vectors that an elementwise kernel computes at a time.
+	abreast int
+	// fmaOverwrites is 2 if the result of fmaTo may be in the register of a, and 1 if only in that of c.
+	fmaOverwrites int
 	// The mnemonics that move, and add to, a general register.
 	move, addTo string
 	*assembly
@@ -71,7 +75,8 @@ type target interface {
 	loadScalar(v vec, m mem)
 	fmaScalar(sum, a, scalar vec)
 	fma(sum, a, b vec)
-	copyVector(to, from vec)
+	// fmaTo is a*b + c.
+	fmaTo(to, a, b, c vec)
 	compute(op operation, to, a, b vec)
 	squareRoot(to, a vec)
 	// shift moves each lane left, or with a negative count right, filling with zeros.

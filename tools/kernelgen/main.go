@@ -36,7 +36,7 @@ func generate() (map[string][]byte, error) {
 		g := &generator{target: t, machine: t.describe()}
 		g.line(header + "#include \"go_asm.h\"\n#include \"textflag.h\"")
 		fields := []string{
-			fmt.Sprintf("name: %q, lanes: %d, tileRows: %d, tileVectors: %d", g.name, g.lanes, g.tileRows, g.tileVectors),
+			fmt.Sprintf("name: %q, lanes: %d, tileRows: %d, tileVectors: %d, abreast: %d", g.name, g.lanes, g.tileRows, g.tileVectors, g.abreast),
 			g.gemms(), g.maps(), g.folds(), g.windows(), g.conversions(), g.transforms(), g.peak(),
 		}
 		g.constantTable()

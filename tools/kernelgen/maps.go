@@ -83,39 +83,55 @@ func (g *generator) maps() string {
 	return "maps: [functionCount]func(*mapArgs){\n" + strings.Join(table, "") + "}"
 }
 
-// rowsOfVectors runs body for each vector of each row. Each operand has its own step, and its own skip at the end of a row.
-func (g *generator) rowsOfVectors(operands int, body func(pointers []gpr)) {
+// alongRows runs body for each row, with a pointer for each operand. Each has its own skip at the end of a row.
+func (g *generator) alongRows(operands int, body func(pointers []gpr)) {
 	pointers := make([]gpr, operands)
 	for i := range pointers {
 		pointers[i] = g.register()
 		g.set(pointers[i], g.element("pointers", i, 8))
 	}
-	advance := func(by string) {
-		for i, pointer := range pointers {
-			g.addMemory(pointer, g.element(by, i, 8))
-		}
-	}
 	g.outerLoop(g.field("rows"), func() {
+		body(pointers)
+		for i, pointer := range pointers {
+			g.addMemory(pointer, g.element("skips", i, 8))
+		}
+	})
+}
+
+// nextVector moves an operand's pointer by its own step.
+func (g *generator) nextVector(pointers []gpr, operand int) {
+	g.addMemory(pointers[operand], g.element("steps", operand, 8))
+}
+
+// rowsOfVectors runs body for each vector of each row.
+func (g *generator) rowsOfVectors(operands int, body func(pointers []gpr)) {
+	g.alongRows(operands, func(pointers []gpr) {
 		g.set(g.spare, g.field("vectors"))
 		g.loop(g.spare, func() {
 			body(pointers)
-			advance("steps")
+			for i := range pointers {
+				g.nextVector(pointers, i)
+			}
 		})
-		advance("skips")
 	})
 }
 
 func (g *generator) writeMap(m mapping) {
 	f := &formula{generator: g, table: g.table()}
-	g.rowsOfVectors(m.outputs+m.inputs, func(pointers []gpr) {
+	turn := func(pointers []gpr, vectors int) {
 		var in []value
-		for _, pointer := range pointers[m.outputs:] {
-			in = append(in, f.read(at(pointer, 0)))
+		for i := m.outputs; i < len(pointers); i++ {
+			in = append(in, f.record(func(to vec, _ []vec) { g.load(to, at(pointers[i], 0)); g.nextVector(pointers, i) }))
 		}
 		for i, result := range m.compute(f, in) {
-			f.put(result, at(pointers[i], 0))
+			f.record(func(_ vec, from []vec) { g.store(from[0], at(pointers[i], 0)); g.nextVector(pointers, i) }, result)
 		}
+		f.widen(vectors)
 		f.write(0)
+	}
+	g.alongRows(m.outputs+m.inputs, func(pointers []gpr) {
+		g.ifSet(g.field("turns"), func() { g.loop(g.spare, func() { turn(pointers, g.abreast) }) })
+		g.ifSet(g.field("singles"), func() { g.loop(g.spare, func() { turn(pointers, 1) }) })
 	})
 }
 

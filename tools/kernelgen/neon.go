@@ -8,7 +8,7 @@ type neon struct{ machine }
 
 func newNEON() *neon {
 	n := &neon{machine{
-		name: "neon", arch: "arm64", lanes: 4, vectors: 32, tileRows: 6, tileVectors: 4, prefetches: true,
+		name: "neon", arch: "arm64", lanes: 4, vectors: 32, tileRows: 6, tileVectors: 4, prefetches: true, abreast: 2, fmaOverwrites: 1,
 		move: "MOVD", addTo: "ADD", assembly: &assembly{},
 	}}
 	for i := range 15 { // R15 is for addMemory
@@ -28,10 +28,16 @@ func (n *neon) leave()                           { n.emit("RET") }
 func (n *neon) load(v vec, m mem)                { n.emit("FMOVQ %v, F%d", m, v) }
 func (n *neon) store(v vec, m mem)               { n.emit("FMOVQ F%d, %v", v, m) }
 func (n *neon) loadScalar(v vec, m mem)          { n.emit("FMOVS %v, F%d", m, v) }
-func (n *neon) copyVector(to, from vec)          { n.emit("VMOV V%d.B16, V%d.B16", from, to) }
 func (n *neon) squareRoot(to, a vec)             { n.word(0x6EA1F800, to, a, 0, "fsqrt v%d.4s, v%d.4s", to, a) }
 func (n *neon) fma(sum, a, b vec)                { n.emit("VFMLA V%d.S4, V%d.S4, V%d.S4", a, b, sum) }
 func (n *neon) prepareHalves(vec, bool)          {}
+
+func (n *neon) fmaTo(to, a, b, c vec) {
+	if to != c {
+		n.emit("VMOV V%d.B16, V%d.B16", c, to)
+	}
+	n.fma(to, a, b)
+}
 
 func (n *neon) addMemory(r gpr, m mem) {
 	n.emit("MOVD %v, R15", m)

@@ -11,7 +11,7 @@ type vx struct{ machine }
 
 func newVX() *vx {
 	return &vx{machine{
-		name: "vx", arch: "s390x", lanes: 4, vectors: 32, tileRows: 4, tileVectors: 4,
+		name: "vx", arch: "s390x", lanes: 4, vectors: 32, tileRows: 4, tileVectors: 4, abreast: 2, fmaOverwrites: 2,
 		// The assembler keeps R10 and R11 for itself, but needs neither for what is written here.
 		registers: []gpr{"R1", "R2", "R3", "R4", "R5", "R6", "R7", "R8", "R9", "R12", "R11"},
 		move:      "MOVD", addTo: "ADD", assembly: &assembly{},
@@ -46,8 +46,8 @@ func (z *vx) store(v vec, m mem)               { z.emit("VST V%d, %v", v, m) }
 func (z *vx) broadcast(v vec, m mem)           { z.emit("VLREPF %v, V%d", m, v) }
 func (z *vx) loadScalar(v vec, m mem)          { z.broadcast(v, m) }
 func (z *vx) fmaScalar(sum, a, scalar vec)     { z.fma(sum, a, scalar) }
-func (z *vx) fma(sum, a, b vec)                { z.encode("vfmasb", 0x8F, [3]byte{short, 0, 0}, "", sum, a, b, sum) }
-func (z *vx) copyVector(to, from vec)          { z.emit("VLR V%d, V%d", from, to) }
+func (z *vx) fma(sum, a, b vec)                { z.fmaTo(sum, a, b, sum) }
+func (z *vx) fmaTo(to, a, b, c vec)            { z.encode("vfmasb", 0x8F, [3]byte{short, 0, 0}, "", to, a, b, c) }
 func (z *vx) squareRoot(to, a vec)             { z.encode("vfsqsb", 0xCE, [3]byte{0, 0, short}, "", to, a) }
 func (z *vx) prepareHalves(helper vec, _ bool) { z.emit("VZERO V%d", helper) }
 

@@ -14,6 +14,7 @@ type x86 struct {
 func newX86(name string, lanes, vectors, tileVectors int) *x86 {
 	return &x86{wide: lanes == 16, machine: machine{
 		name: name, arch: "amd64", lanes: lanes, vectors: vectors, tileRows: 6, tileVectors: tileVectors, prefetches: true,
+		abreast: vectors / 8, fmaOverwrites: 2,
 		registers: []gpr{"DI", "AX", "BX", "CX", "DX", "SI", "R8", "R9", "R10", "R11", "R12", "R13", "R15"},
 		move:      "MOVQ", addTo: "ADDQ", assembly: &assembly{},
 	}}
@@ -39,8 +40,18 @@ func (x *x86) broadcast(v vec, m mem)           { x.emit("VBROADCASTSS %v, %s", 
 func (x *x86) loadScalar(v vec, m mem)          { x.broadcast(v, m) }
 func (x *x86) fmaScalar(sum, a, scalar vec)     { x.fma(sum, a, scalar) }
 func (x *x86) fma(sum, a, b vec)                { x.emit("VFMADD231PS %s, %s, %s", x.v(a), x.v(b), x.v(sum)) }
-func (x *x86) copyVector(to, from vec)          { x.emit("VMOVAPS %s, %s", x.v(from), x.v(to)) }
 func (x *x86) squareRoot(to, a vec)             { x.emit("VSQRTPS %s, %s", x.v(a), x.v(to)) }
+
+func (x *x86) fmaTo(to, a, b, c vec) {
+	if to == a {
+		x.emit("VFMADD213PS %s, %s, %s", x.v(c), x.v(b), x.v(to))
+		return
+	}
+	if to != c {
+		x.emit("VMOVAPS %s, %s", x.v(c), x.v(to))
+	}
+	x.fma(to, a, b)
+}
 
 func (x *x86) branch(r gpr, ifZero bool, label string) {
 	x.emit("TESTQ %s, %s", r, r)

@@ -2,11 +2,15 @@ package cpu
 
 import (
 	"errors"
+	"math"
+	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
@@ -25,6 +29,7 @@ func (b binding) recurrent(op ops.Recurrent) (device.Kernel, error) {
 	if err := errors.Join(ownErr, fedErr, limits.CheckTensor(tensor.Float32, tensor.Shape{steps, batch, width})); err != nil {
 		return nil, err
 	}
+	isFinite := b.isFinite(b.Inputs[ops.RecurrentHiddenWeights])
 	var sums, next kernel.Operand
 	gates := b.parallel(batch, 4*width*kernel.ElementWork, func(w *kernel.Worker, first, end int) {
 		rows, a, h, out := end-first, sums.From(first, 0), fed.Out.From(first, 0), next.From(first, 0)
@@ -49,11 +54,27 @@ func (b binding) recurrent(op ops.Recurrent) (device.Kernel, error) {
 			if op.Cell == ops.LSTM {
 				fed.Finish.Before = sums
 			}
-			fed.Run(b.Team)
+			switch {
+			case t > 0 || !isFinite || slices.ContainsFunc(floats(b.in[ops.RecurrentHidden]), func(x float32) bool { return x != 0 }):
+				fed.Run(b.Team)
+			case op.Cell == ops.LSTM: // most sequences start from zeros, whose product is known
+				b.Team.Caller().Map(kernel.Add, kernel.Unbounded, batch, width, fed.Out.Operand, fed.Start, sums)
+			default:
+				kernel.CopyRows(fed.Out.Operand, fed.Start, batch, width)
+			}
 			if err := gates(); err != nil {
 				return err
 			}
 		}
 		return nil
 	}, nil
+}
+
+// isFinite reports whether zeros times some weights are zeros.
+func (d *Device) isFinite(weights *ir.Value) bool {
+	type key struct{ *ir.Value }
+	finite, _ := device.Form(d.Weights, key{weights}, func() (bool, error) {
+		return !slices.ContainsFunc(tensors.F32(weights.Tensor()), func(x float32) bool { return !(math.Abs(float64(x)) <= math.MaxFloat32) }), nil
+	})
+	return finite
 }

@@ -3,7 +3,7 @@
 package kernel
 
 var avx2Set = Set{
-	name: "avx2", lanes: 8, tileRows: 6, tileVectors: 2,
+	name: "avx2", lanes: 8, tileRows: 6, tileVectors: 2, abreast: 2,
 	gemm: [][]func(*gemmArgs){
 		{avx2Gemm1x1, avx2Gemm1x2},
 		{avx2Gemm2x1, avx2Gemm2x2},

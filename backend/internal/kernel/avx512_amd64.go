@@ -3,7 +3,7 @@
 package kernel
 
 var avx512Set = Set{
-	name: "avx512", lanes: 16, tileRows: 6, tileVectors: 4,
+	name: "avx512", lanes: 16, tileRows: 6, tileVectors: 4, abreast: 4,
 	gemm: [][]func(*gemmArgs){
 		{avx512Gemm1x1, avx512Gemm1x2, avx512Gemm1x3, avx512Gemm1x4},
 		{avx512Gemm2x1, avx512Gemm2x2, avx512Gemm2x3, avx512Gemm2x4},

@@ -40,7 +40,9 @@ func (o *Operand) at(row, column int) *float32 {
 // mapArgs describes rows of whole vectors. Distances are in bytes.
 type mapArgs struct {
 	rows, vectors int
-	pointers      [maxOperands]uintptr
+	// A Function takes the vectors of a row in turns of several abreast, and then singly.
+	turns, singles int
+	pointers       [maxOperands]uintptr
 	// steps is the distance to an operand's next vector, and skips that from the end of a row to the next.
 	steps, skips [maxOperands]int
 	counters     [1]int //nolint:unused // the assembly's own
@@ -51,6 +53,11 @@ type mapArgs struct {
 
 func (a *mapArgs) bind(i int, pointer uintptr, step, stride int) {
 	a.pointers[i], a.steps[i], a.skips[i] = pointer, step, stride-a.vectors*step
+}
+
+func (w *Worker) setRows(rows, vectors int) {
+	a := &w.mapArgs
+	a.rows, a.vectors, a.turns, a.singles = rows, vectors, vectors/w.abreast, vectors%w.abreast
 }
 
 // Map applies a function to matrices: first its outputs, and then its inputs. An output may be an input too.
@@ -91,7 +98,7 @@ func mapPortably(f Function, p Params, rows, columns int, operands []Operand) {
 
 func (w *Worker) mapVectors(f Function, rows, columns int, operands []Operand) {
 	a := &w.mapArgs
-	a.rows, a.vectors = rows, columns/w.lanes
+	w.setRows(rows, columns/w.lanes)
 	for i := range operands {
 		if operands[i].Splat && operands[i].Stride != 0 {
 			a.rows = 1
@@ -123,22 +130,30 @@ func (w *Worker) mapTails(f Function, rows, first, columns int, operands []Opera
 	}
 	for top := 0; top < rows; top += batch {
 		count := min(batch, rows-top)
-		a.rows, a.vectors = 1, ceilDiv(count*columns, w.lanes)
+		w.setRows(1, ceilDiv(count*columns, w.lanes))
 		for i := range operands {
 			tail := w.tails[i][:a.vectors*w.lanes]
 			a.bind(i, address(tail, len(tail)), 4*w.lanes, 0)
-			for row := 0; i >= outputs && row < count; row++ {
-				for column := range columns {
-					tail[row*columns+column] = *operands[i].at(top+row, first+column)
-				}
+			if i >= outputs {
+				gather(tail, operands[i].From(top, first), count, columns)
 			}
 			clear(tail[count*columns:])
 		}
 		w.maps[f](a)
 		for i := range outputs {
-			for row := range count {
-				copy(operands[i].From(top+row, first).Data[:columns], w.tails[i][row*columns:])
-			}
+			CopyRows(operands[i].From(top, first), Matrix(w.tails[i][:], columns), count, columns)
+		}
+	}
+}
+
+func gather(to []float32, from Operand, rows, columns int) {
+	if !from.Splat {
+		CopyRows(Matrix(to, columns), from, rows, columns)
+		return
+	}
+	for row := range rows {
+		for column := range columns {
+			to[row*columns+column] = from.Data[row*from.Stride]
 		}
 	}
 }

@@ -3,7 +3,7 @@
 package kernel
 
 var neonSet = Set{
-	name: "neon", lanes: 4, tileRows: 6, tileVectors: 4,
+	name: "neon", lanes: 4, tileRows: 6, tileVectors: 4, abreast: 2,
 	gemm: [][]func(*gemmArgs){
 		{neonGemm1x1, neonGemm1x2, neonGemm1x3, neonGemm1x4},
 		{neonGemm2x1, neonGemm2x2, neonGemm2x3, neonGemm2x4},

@@ -6936,10 +6936,49 @@ TEXT ·neonAdd(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4e22d404 // fadd v4.4s, v0.4s, v2.4s
+	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
+	FMOVS (mapArgs_bounds+0)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f487 // fmax v7.4s, v4.4s, v6.4s
+	WORD $0x4e26f4a8 // fmax v8.4s, v5.4s, v6.4s
+	FMOVS (mapArgs_bounds+4)(R0), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
+	WORD $0x4ea9f50b // fmin v11.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
 	FMOVS (mapArgs_bounds+0)(R0), F3
 	VDUP V3.S[0], V3.S4
@@ -6950,12 +6989,9 @@ l2:
 	FMOVQ F6, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -6977,10 +7013,49 @@ TEXT ·neonSub(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4ea3d425 // fsub v5.4s, v1.4s, v3.4s
+	FMOVS (mapArgs_bounds+0)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f487 // fmax v7.4s, v4.4s, v6.4s
+	WORD $0x4e26f4a8 // fmax v8.4s, v5.4s, v6.4s
+	FMOVS (mapArgs_bounds+4)(R0), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
+	WORD $0x4ea9f50b // fmin v11.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
 	FMOVS (mapArgs_bounds+0)(R0), F3
 	VDUP V3.S[0], V3.S4
@@ -6991,12 +7066,9 @@ l2:
 	FMOVQ F6, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7018,10 +7090,49 @@ TEXT ·neonMul(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x6e22dc04 // fmul v4.4s, v0.4s, v2.4s
+	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
+	FMOVS (mapArgs_bounds+0)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f487 // fmax v7.4s, v4.4s, v6.4s
+	WORD $0x4e26f4a8 // fmax v8.4s, v5.4s, v6.4s
+	FMOVS (mapArgs_bounds+4)(R0), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
+	WORD $0x4ea9f50b // fmin v11.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
 	FMOVS (mapArgs_bounds+0)(R0), F3
 	VDUP V3.S[0], V3.S4
@@ -7032,12 +7143,9 @@ l2:
 	FMOVQ F6, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7059,10 +7167,49 @@ TEXT ·neonDiv(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x6e22fc04 // fdiv v4.4s, v0.4s, v2.4s
+	WORD $0x6e23fc25 // fdiv v5.4s, v1.4s, v3.4s
+	FMOVS (mapArgs_bounds+0)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f487 // fmax v7.4s, v4.4s, v6.4s
+	WORD $0x4e26f4a8 // fmax v8.4s, v5.4s, v6.4s
+	FMOVS (mapArgs_bounds+4)(R0), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
+	WORD $0x4ea9f50b // fmin v11.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	WORD $0x6e21fc02 // fdiv v2.4s, v0.4s, v1.4s
 	FMOVS (mapArgs_bounds+0)(R0), F3
 	VDUP V3.S[0], V3.S4
@@ -7073,12 +7220,9 @@ l2:
 	FMOVQ F6, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7100,22 +7244,54 @@ TEXT ·neonMaximum(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4e22f404 // fmax v4.4s, v0.4s, v2.4s
+	WORD $0x4e23f425 // fmax v5.4s, v1.4s, v3.4s
+	WORD $0x4e20f446 // fmax v6.4s, v2.4s, v0.4s
+	WORD $0x4e21f467 // fmax v7.4s, v3.4s, v1.4s
+	WORD $0x4ea61c88 // orr v8.16b, v4.16b, v6.16b
+	WORD $0x4ea71ca9 // orr v9.16b, v5.16b, v7.16b
+	FMOVQ F8, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F9, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
 	WORD $0x4e20f423 // fmax v3.4s, v1.4s, v0.4s
 	WORD $0x4ea31c44 // orr v4.16b, v2.16b, v3.16b
 	FMOVQ F4, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7137,22 +7313,54 @@ TEXT ·neonMinimum(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4ea2f404 // fmin v4.4s, v0.4s, v2.4s
+	WORD $0x4ea3f425 // fmin v5.4s, v1.4s, v3.4s
+	WORD $0x4ea0f446 // fmin v6.4s, v2.4s, v0.4s
+	WORD $0x4ea1f467 // fmin v7.4s, v3.4s, v1.4s
+	WORD $0x4ea61c88 // orr v8.16b, v4.16b, v6.16b
+	WORD $0x4ea71ca9 // orr v9.16b, v5.16b, v7.16b
+	FMOVQ F8, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F9, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	WORD $0x4ea1f402 // fmin v2.4s, v0.4s, v1.4s
 	WORD $0x4ea0f423 // fmin v3.4s, v1.4s, v0.4s
 	WORD $0x4ea31c44 // orr v4.16b, v2.16b, v3.16b
 	FMOVQ F4, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7174,21 +7382,51 @@ TEXT ·neonSquaredDifference(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4ea3d425 // fsub v5.4s, v1.4s, v3.4s
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	WORD $0x6e25dca7 // fmul v7.4s, v5.4s, v5.4s
+	FMOVQ F6, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F7, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
 	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
 	FMOVQ F3, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7210,10 +7448,109 @@ TEXT ·neonExpOfDifference(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4ea3d425 // fsub v5.4s, v1.4s, v3.4s
+	FMOVS 0(R2), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f487 // fmax v7.4s, v4.4s, v6.4s
+	WORD $0x4e26f4a8 // fmax v8.4s, v5.4s, v6.4s
+	FMOVS 4(R2), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
+	WORD $0x4ea9f50b // fmin v11.4s, v8.4s, v9.4s
+	FMOVS 12(R2), F12
+	VDUP V12.S[0], V12.S4
+	FMOVS 8(R2), F13
+	VDUP V13.S[0], V13.S4
+	VMOV V12.B16, V14.B16
+	VFMLA V10.S4, V13.S4, V14.S4
+	VFMLA V11.S4, V13.S4, V12.S4
+	FMOVS 12(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x4eb0d5d1 // fsub v17.4s, v14.4s, v16.4s
+	WORD $0x4eb0d592 // fsub v18.4s, v12.4s, v16.4s
+	FMOVS 20(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V17.S4, V19.S4, V10.S4
+	VFMLA V18.S4, V19.S4, V11.S4
+	FMOVS 16(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V17.S4, V22.S4, V10.S4
+	VFMLA V18.S4, V22.S4, V11.S4
+	FMOVS 28(R2), F25
+	VDUP V25.S[0], V25.S4
+	FMOVS 24(R2), F26
+	VDUP V26.S[0], V26.S4
+	VMOV V25.B16, V27.B16
+	VFMLA V26.S4, V10.S4, V27.S4
+	VFMLA V26.S4, V11.S4, V25.S4
+	FMOVS 32(R2), F29
+	VDUP V29.S[0], V29.S4
+	VMOV V29.B16, V30.B16
+	VFMLA V27.S4, V10.S4, V30.S4
+	VFMLA V25.S4, V11.S4, V29.S4
+	FMOVS 36(R2), F0
+	VDUP V0.S[0], V0.S4
+	VMOV V0.B16, V2.B16
+	VFMLA V30.S4, V10.S4, V2.S4
+	VFMLA V29.S4, V11.S4, V0.S4
+	FMOVS 40(R2), F3
+	VDUP V3.S[0], V3.S4
+	VMOV V3.B16, V4.B16
+	VFMLA V2.S4, V10.S4, V4.S4
+	VFMLA V0.S4, V11.S4, V3.S4
+	FMOVS 44(R2), F6
+	VDUP V6.S[0], V6.S4
+	VMOV V6.B16, V7.B16
+	VFMLA V4.S4, V10.S4, V7.S4
+	VFMLA V3.S4, V11.S4, V6.S4
+	FMOVS 48(R2), F9
+	VDUP V9.S[0], V9.S4
+	VMOV V9.B16, V15.B16
+	VFMLA V7.S4, V10.S4, V15.S4
+	VFMLA V6.S4, V11.S4, V9.S4
+	FMOVS 48(R2), F16
+	VDUP V16.S[0], V16.S4
+	VMOV V16.B16, V20.B16
+	VFMLA V15.S4, V10.S4, V20.S4
+	VFMLA V9.S4, V11.S4, V16.S4
+	VSHL $23, V14.S4, V19.S4
+	VSHL $23, V12.S4, V23.S4
+	WORD $0x6e33de91 // fmul v17.4s, v20.4s, v19.4s
+	WORD $0x6e37de18 // fmul v24.4s, v16.4s, v23.4s
+	FMOVQ F17, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F24, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
 	FMOVS 0(R2), F3
 	VDUP V3.S[0], V3.S4
@@ -7221,28 +7558,28 @@ l2:
 	FMOVS 4(R2), F5
 	VDUP V5.S[0], V5.S4
 	WORD $0x4ea5f486 // fmin v6.4s, v4.4s, v5.4s
-	FMOVS 8(R2), F7
+	FMOVS 12(R2), F7
 	VDUP V7.S[0], V7.S4
-	FMOVS 12(R2), F8
+	FMOVS 8(R2), F8
 	VDUP V8.S[0], V8.S4
-	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V6.S4, V8.S4, V7.S4
 	FMOVS 12(R2), F10
 	VDUP V10.S[0], V10.S4
-	WORD $0x4eaad50b // fsub v11.4s, v8.4s, v10.4s
-	FMOVS 16(R2), F12
+	WORD $0x4eaad4eb // fsub v11.4s, v7.4s, v10.4s
+	FMOVS 20(R2), F12
 	VDUP V12.S[0], V12.S4
-	FMOVS 20(R2), F13
-	VDUP V13.S[0], V13.S4
-	VFMLA V11.S4, V13.S4, V6.S4
 	VFMLA V11.S4, V12.S4, V6.S4
-	FMOVS 24(R2), F16
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V11.S4, V14.S4, V6.S4
+	FMOVS 28(R2), F16
 	VDUP V16.S[0], V16.S4
-	FMOVS 28(R2), F17
+	FMOVS 24(R2), F17
 	VDUP V17.S[0], V17.S4
-	VFMLA V16.S4, V6.S4, V17.S4
+	VFMLA V17.S4, V6.S4, V16.S4
 	FMOVS 32(R2), F19
 	VDUP V19.S[0], V19.S4
-	VFMLA V17.S4, V6.S4, V19.S4
+	VFMLA V16.S4, V6.S4, V19.S4
 	FMOVS 36(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V19.S4, V6.S4, V21.S4
@@ -7258,17 +7595,14 @@ l2:
 	FMOVS 48(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V27.S4, V6.S4, V29.S4
-	VSHL $23, V8.S4, V31.S4
+	VSHL $23, V7.S4, V31.S4
 	WORD $0x6e3fdfa0 // fmul v0.4s, v29.4s, v31.4s
 	FMOVQ F0, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7291,29 +7625,71 @@ TEXT ·neonMulAdd(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R6), F0
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R6), F1
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R4), F2
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F3
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F4
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F5
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	VFMLA V2.S4, V4.S4, V0.S4
+	VFMLA V3.S4, V5.S4, V1.S4
+	FMOVS (mapArgs_bounds+0)(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e28f409 // fmax v9.4s, v0.4s, v8.4s
+	WORD $0x4e28f42a // fmax v10.4s, v1.4s, v8.4s
+	FMOVS (mapArgs_bounds+4)(R0), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4eabf52c // fmin v12.4s, v9.4s, v11.4s
+	WORD $0x4eabf54d // fmin v13.4s, v10.4s, v11.4s
+	FMOVQ F12, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F13, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
 l2:
-	FMOVQ 0(R4), F0
-	FMOVQ 0(R5), F1
-	FMOVQ 0(R6), F2
-	VFMLA V0.S4, V1.S4, V2.S4
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R6), F0
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	VFMLA V1.S4, V2.S4, V0.S4
 	FMOVS (mapArgs_bounds+0)(R0), F4
 	VDUP V4.S[0], V4.S4
-	WORD $0x4e24f445 // fmax v5.4s, v2.4s, v4.4s
+	WORD $0x4e24f405 // fmax v5.4s, v0.4s, v4.4s
 	FMOVS (mapArgs_bounds+4)(R0), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x4ea6f4a7 // fmin v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
-	MOVD (mapArgs_steps+24)(R0), R15
-	ADD R15, R6
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7340,31 +7716,81 @@ TEXT ·neonNormalize(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
-	FMOVQ 0(R5), F1
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R7), F3
-	FMOVQ 0(R8), F4
-	WORD $0x4ea1d405 // fsub v5.4s, v0.4s, v1.4s
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	VFMLA V6.S4, V3.S4, V4.S4
-	FMOVQ F4, 0(R3)
-	MOVD (mapArgs_steps+0)(R0), R15
-	ADD R15, R3
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
 	MOVD (mapArgs_steps+16)(R0), R15
 	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4ea3d425 // fsub v5.4s, v1.4s, v3.4s
+	FMOVQ 0(R6), F6
 	MOVD (mapArgs_steps+24)(R0), R15
 	ADD R15, R6
-	MOVD (mapArgs_steps+32)(R0), R15
-	ADD R15, R7
+	FMOVQ 0(R6), F7
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e26dc88 // fmul v8.4s, v4.4s, v6.4s
+	WORD $0x6e27dca9 // fmul v9.4s, v5.4s, v7.4s
+	FMOVQ 0(R8), F10
 	MOVD (mapArgs_steps+40)(R0), R15
 	ADD R15, R8
+	FMOVQ 0(R8), F11
+	MOVD (mapArgs_steps+40)(R0), R15
+	ADD R15, R8
+	FMOVQ 0(R7), F12
+	MOVD (mapArgs_steps+32)(R0), R15
+	ADD R15, R7
+	FMOVQ 0(R7), F13
+	MOVD (mapArgs_steps+32)(R0), R15
+	ADD R15, R7
+	VFMLA V8.S4, V12.S4, V10.S4
+	VFMLA V9.S4, V13.S4, V11.S4
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVQ 0(R6), F3
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	FMOVQ 0(R8), F5
+	MOVD (mapArgs_steps+40)(R0), R15
+	ADD R15, R8
+	FMOVQ 0(R7), F6
+	MOVD (mapArgs_steps+32)(R0), R15
+	ADD R15, R7
+	VFMLA V4.S4, V6.S4, V5.S4
+	FMOVQ F5, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7391,9 +7817,38 @@ TEXT ·neonClamp(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS (mapArgs_bounds+0)(R0), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22f403 // fmax v3.4s, v0.4s, v2.4s
+	WORD $0x4e22f424 // fmax v4.4s, v1.4s, v2.4s
+	FMOVS (mapArgs_bounds+4)(R0), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
+	WORD $0x4ea5f487 // fmin v7.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F7, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS (mapArgs_bounds+0)(R0), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
@@ -7403,10 +7858,9 @@ l2:
 	FMOVQ F4, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7425,25 +7879,57 @@ TEXT ·neonLeaky(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
-	FMOVS mapArgs_slope(R0), F1
-	VDUP V1.S[0], V1.S4
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 52(R2), F2
 	VDUP V2.S[0], V2.S4
 	WORD $0x4ea2f403 // fmin v3.4s, v0.4s, v2.4s
-	FMOVS 52(R2), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x4e24f405 // fmax v5.4s, v0.4s, v4.4s
-	VFMLA V3.S4, V1.S4, V5.S4
-	FMOVQ F5, 0(R3)
+	WORD $0x4ea2f424 // fmin v4.4s, v1.4s, v2.4s
+	FMOVS 52(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4e25f406 // fmax v6.4s, v0.4s, v5.4s
+	WORD $0x4e25f427 // fmax v7.4s, v1.4s, v5.4s
+	FMOVS mapArgs_slope(R0), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V3.S4, V8.S4, V6.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	FMOVQ F6, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
+	FMOVQ F7, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
+	FMOVS 52(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea1f402 // fmin v2.4s, v0.4s, v1.4s
+	FMOVS 52(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e23f404 // fmax v4.4s, v0.4s, v3.4s
+	FMOVS mapArgs_slope(R0), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V2.S4, V5.S4, V4.S4
+	FMOVQ F4, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7462,19 +7948,43 @@ TEXT ·neonAbs(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F3, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F4, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 56(R2), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7493,19 +8003,43 @@ TEXT ·neonNeg(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 60(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e221c03 // eor v3.16b, v0.16b, v2.16b
+	WORD $0x6e221c24 // eor v4.16b, v1.16b, v2.16b
+	FMOVQ F3, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F4, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 60(R2), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7524,17 +8058,39 @@ TEXT ·neonSquare(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
+	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
+	FMOVQ F2, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F3, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
 	FMOVQ F1, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7553,17 +8109,39 @@ TEXT ·neonSqrt(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x6ea1f802 // fsqrt v2.4s, v0.4s
+	WORD $0x6ea1f823 // fsqrt v3.4s, v1.4s
+	FMOVQ F2, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F3, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	WORD $0x6ea1f801 // fsqrt v1.4s, v0.4s
 	FMOVQ F1, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7582,20 +8160,46 @@ TEXT ·neonRsqrt(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
-	FMOVS 44(R2), F1
-	VDUP V1.S[0], V1.S4
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	WORD $0x6ea1f802 // fsqrt v2.4s, v0.4s
-	WORD $0x6e22fc23 // fdiv v3.4s, v1.4s, v2.4s
+	WORD $0x6ea1f823 // fsqrt v3.4s, v1.4s
+	FMOVS 44(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x6e22fc85 // fdiv v5.4s, v4.4s, v2.4s
+	WORD $0x6e23fc86 // fdiv v6.4s, v4.4s, v3.4s
+	FMOVQ F5, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F6, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x6ea1f801 // fsqrt v1.4s, v0.4s
+	FMOVS 44(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e21fc43 // fdiv v3.4s, v2.4s, v1.4s
 	FMOVQ F3, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7614,37 +8218,126 @@ TEXT ·neonExp(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 0(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22f403 // fmax v3.4s, v0.4s, v2.4s
+	WORD $0x4e22f424 // fmax v4.4s, v1.4s, v2.4s
+	FMOVS 4(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
+	WORD $0x4ea5f487 // fmin v7.4s, v4.4s, v5.4s
+	FMOVS 12(R2), F8
+	VDUP V8.S[0], V8.S4
+	FMOVS 8(R2), F9
+	VDUP V9.S[0], V9.S4
+	VMOV V8.B16, V10.B16
+	VFMLA V6.S4, V9.S4, V10.S4
+	VFMLA V7.S4, V9.S4, V8.S4
+	FMOVS 12(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eacd54d // fsub v13.4s, v10.4s, v12.4s
+	WORD $0x4eacd50e // fsub v14.4s, v8.4s, v12.4s
+	FMOVS 20(R2), F15
+	VDUP V15.S[0], V15.S4
+	VFMLA V13.S4, V15.S4, V6.S4
+	VFMLA V14.S4, V15.S4, V7.S4
+	FMOVS 16(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V13.S4, V18.S4, V6.S4
+	VFMLA V14.S4, V18.S4, V7.S4
+	FMOVS 28(R2), F21
+	VDUP V21.S[0], V21.S4
+	FMOVS 24(R2), F22
+	VDUP V22.S[0], V22.S4
+	VMOV V21.B16, V23.B16
+	VFMLA V22.S4, V6.S4, V23.S4
+	VFMLA V22.S4, V7.S4, V21.S4
+	FMOVS 32(R2), F25
+	VDUP V25.S[0], V25.S4
+	VMOV V25.B16, V26.B16
+	VFMLA V23.S4, V6.S4, V26.S4
+	VFMLA V21.S4, V7.S4, V25.S4
+	FMOVS 36(R2), F28
+	VDUP V28.S[0], V28.S4
+	VMOV V28.B16, V29.B16
+	VFMLA V26.S4, V6.S4, V29.S4
+	VFMLA V25.S4, V7.S4, V28.S4
+	FMOVS 40(R2), F31
+	VDUP V31.S[0], V31.S4
+	VMOV V31.B16, V0.B16
+	VFMLA V29.S4, V6.S4, V0.S4
+	VFMLA V28.S4, V7.S4, V31.S4
+	FMOVS 44(R2), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V2.B16, V3.B16
+	VFMLA V0.S4, V6.S4, V3.S4
+	VFMLA V31.S4, V7.S4, V2.S4
+	FMOVS 48(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V11.B16
+	VFMLA V3.S4, V6.S4, V11.S4
+	VFMLA V2.S4, V7.S4, V5.S4
+	FMOVS 48(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V16.B16
+	VFMLA V11.S4, V6.S4, V16.S4
+	VFMLA V5.S4, V7.S4, V12.S4
+	VSHL $23, V10.S4, V15.S4
+	VSHL $23, V8.S4, V19.S4
+	WORD $0x6e2fde0d // fmul v13.4s, v16.4s, v15.4s
+	WORD $0x6e33dd94 // fmul v20.4s, v12.4s, v19.4s
+	FMOVQ F13, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F20, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 0(R2), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
 	FMOVS 4(R2), F3
 	VDUP V3.S[0], V3.S4
 	WORD $0x4ea3f444 // fmin v4.4s, v2.4s, v3.4s
-	FMOVS 8(R2), F5
+	FMOVS 12(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 12(R2), F6
+	FMOVS 8(R2), F6
 	VDUP V6.S[0], V6.S4
-	VFMLA V4.S4, V5.S4, V6.S4
+	VFMLA V4.S4, V6.S4, V5.S4
 	FMOVS 12(R2), F8
 	VDUP V8.S[0], V8.S4
-	WORD $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	FMOVS 16(R2), F10
+	WORD $0x4ea8d4a9 // fsub v9.4s, v5.4s, v8.4s
+	FMOVS 20(R2), F10
 	VDUP V10.S[0], V10.S4
-	FMOVS 20(R2), F11
-	VDUP V11.S[0], V11.S4
-	VFMLA V9.S4, V11.S4, V4.S4
 	VFMLA V9.S4, V10.S4, V4.S4
-	FMOVS 24(R2), F14
+	FMOVS 16(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V9.S4, V12.S4, V4.S4
+	FMOVS 28(R2), F14
 	VDUP V14.S[0], V14.S4
-	FMOVS 28(R2), F15
+	FMOVS 24(R2), F15
 	VDUP V15.S[0], V15.S4
-	VFMLA V14.S4, V4.S4, V15.S4
+	VFMLA V15.S4, V4.S4, V14.S4
 	FMOVS 32(R2), F17
 	VDUP V17.S[0], V17.S4
-	VFMLA V15.S4, V4.S4, V17.S4
+	VFMLA V14.S4, V4.S4, V17.S4
 	FMOVS 36(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V17.S4, V4.S4, V19.S4
@@ -7660,15 +8353,14 @@ l2:
 	FMOVS 48(R2), F27
 	VDUP V27.S[0], V27.S4
 	VFMLA V25.S4, V4.S4, V27.S4
-	VSHL $23, V6.S4, V29.S4
+	VSHL $23, V5.S4, V29.S4
 	WORD $0x6e3ddf7e // fmul v30.4s, v27.4s, v29.4s
 	FMOVQ F30, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7687,70 +8379,170 @@ TEXT ·neonSigmoid(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
-	FMOVS 44(R2), F1
-	VDUP V1.S[0], V1.S4
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 64(R2), F2
 	VDUP V2.S[0], V2.S4
 	WORD $0x6e22dc03 // fmul v3.4s, v0.4s, v2.4s
-	FMOVS 0(R2), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x4e24f465 // fmax v5.4s, v3.4s, v4.4s
-	FMOVS 4(R2), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x4ea6f4a7 // fmin v7.4s, v5.4s, v6.4s
-	FMOVS 8(R2), F8
+	WORD $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	FMOVS 0(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4e25f466 // fmax v6.4s, v3.4s, v5.4s
+	WORD $0x4e25f487 // fmax v7.4s, v4.4s, v5.4s
+	FMOVS 4(R2), F8
 	VDUP V8.S[0], V8.S4
-	FMOVS 12(R2), F9
-	VDUP V9.S[0], V9.S4
-	VFMLA V7.S4, V8.S4, V9.S4
+	WORD $0x4ea8f4c9 // fmin v9.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4ea // fmin v10.4s, v7.4s, v8.4s
 	FMOVS 12(R2), F11
 	VDUP V11.S[0], V11.S4
-	WORD $0x4eabd52c // fsub v12.4s, v9.4s, v11.4s
-	FMOVS 16(R2), F13
-	VDUP V13.S[0], V13.S4
-	FMOVS 20(R2), F14
-	VDUP V14.S[0], V14.S4
-	VFMLA V12.S4, V14.S4, V7.S4
-	VFMLA V12.S4, V13.S4, V7.S4
-	FMOVS 24(R2), F17
-	VDUP V17.S[0], V17.S4
-	FMOVS 28(R2), F18
+	FMOVS 8(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V11.B16, V13.B16
+	VFMLA V9.S4, V12.S4, V13.S4
+	VFMLA V10.S4, V12.S4, V11.S4
+	FMOVS 12(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
+	WORD $0x4eafd571 // fsub v17.4s, v11.4s, v15.4s
+	FMOVS 20(R2), F18
 	VDUP V18.S[0], V18.S4
-	VFMLA V17.S4, V7.S4, V18.S4
-	FMOVS 32(R2), F20
-	VDUP V20.S[0], V20.S4
-	VFMLA V18.S4, V7.S4, V20.S4
-	FMOVS 36(R2), F22
-	VDUP V22.S[0], V22.S4
-	VFMLA V20.S4, V7.S4, V22.S4
-	FMOVS 40(R2), F24
+	VFMLA V16.S4, V18.S4, V9.S4
+	VFMLA V17.S4, V18.S4, V10.S4
+	FMOVS 16(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V16.S4, V21.S4, V9.S4
+	VFMLA V17.S4, V21.S4, V10.S4
+	FMOVS 28(R2), F24
 	VDUP V24.S[0], V24.S4
-	VFMLA V22.S4, V7.S4, V24.S4
-	FMOVS 44(R2), F26
-	VDUP V26.S[0], V26.S4
-	VFMLA V24.S4, V7.S4, V26.S4
-	FMOVS 48(R2), F28
+	FMOVS 24(R2), F25
+	VDUP V25.S[0], V25.S4
+	VMOV V24.B16, V26.B16
+	VFMLA V25.S4, V9.S4, V26.S4
+	VFMLA V25.S4, V10.S4, V24.S4
+	FMOVS 32(R2), F28
 	VDUP V28.S[0], V28.S4
-	VFMLA V26.S4, V7.S4, V28.S4
-	FMOVS 48(R2), F30
-	VDUP V30.S[0], V30.S4
-	VFMLA V28.S4, V7.S4, V30.S4
-	VSHL $23, V9.S4, V0.S4
-	WORD $0x6e20dfc2 // fmul v2.4s, v30.4s, v0.4s
-	FMOVS 44(R2), F3
-	VDUP V3.S[0], V3.S4
-	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
-	WORD $0x6e24fc25 // fdiv v5.4s, v1.4s, v4.4s
-	FMOVQ F5, 0(R3)
+	VMOV V28.B16, V29.B16
+	VFMLA V26.S4, V9.S4, V29.S4
+	VFMLA V24.S4, V10.S4, V28.S4
+	FMOVS 36(R2), F31
+	VDUP V31.S[0], V31.S4
+	VMOV V31.B16, V0.B16
+	VFMLA V29.S4, V9.S4, V0.S4
+	VFMLA V28.S4, V10.S4, V31.S4
+	FMOVS 40(R2), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V2.B16, V3.B16
+	VFMLA V0.S4, V9.S4, V3.S4
+	VFMLA V31.S4, V10.S4, V2.S4
+	FMOVS 44(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VFMLA V2.S4, V10.S4, V5.S4
+	FMOVS 48(R2), F8
+	VDUP V8.S[0], V8.S4
+	VMOV V8.B16, V14.B16
+	VFMLA V6.S4, V9.S4, V14.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVS 48(R2), F15
+	VDUP V15.S[0], V15.S4
+	VMOV V15.B16, V19.B16
+	VFMLA V14.S4, V9.S4, V19.S4
+	VFMLA V8.S4, V10.S4, V15.S4
+	VSHL $23, V13.S4, V18.S4
+	VSHL $23, V11.S4, V22.S4
+	WORD $0x6e32de70 // fmul v16.4s, v19.4s, v18.4s
+	WORD $0x6e36ddf7 // fmul v23.4s, v15.4s, v22.4s
+	FMOVS 44(R2), F17
+	VDUP V17.S[0], V17.S4
+	WORD $0x4e31d615 // fadd v21.4s, v16.4s, v17.4s
+	WORD $0x4e31d6fb // fadd v27.4s, v23.4s, v17.4s
+	FMOVS 44(R2), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x6e35ff3a // fdiv v26.4s, v25.4s, v21.4s
+	WORD $0x6e3bff3e // fdiv v30.4s, v25.4s, v27.4s
+	FMOVQ F26, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
+	FMOVQ F30, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
+	FMOVS 64(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e23f444 // fmax v4.4s, v2.4s, v3.4s
+	FMOVS 4(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f486 // fmin v6.4s, v4.4s, v5.4s
+	FMOVS 12(R2), F7
+	VDUP V7.S[0], V7.S4
+	FMOVS 8(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V6.S4, V8.S4, V7.S4
+	FMOVS 12(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4eaad4eb // fsub v11.4s, v7.4s, v10.4s
+	FMOVS 20(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V11.S4, V12.S4, V6.S4
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V11.S4, V14.S4, V6.S4
+	FMOVS 28(R2), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 24(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V17.S4, V6.S4, V16.S4
+	FMOVS 32(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V16.S4, V6.S4, V19.S4
+	FMOVS 36(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V19.S4, V6.S4, V21.S4
+	FMOVS 40(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V21.S4, V6.S4, V23.S4
+	FMOVS 44(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V23.S4, V6.S4, V25.S4
+	FMOVS 48(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V25.S4, V6.S4, V27.S4
+	FMOVS 48(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V27.S4, V6.S4, V29.S4
+	VSHL $23, V7.S4, V31.S4
+	WORD $0x6e3fdfa0 // fmul v0.4s, v29.4s, v31.4s
+	FMOVS 44(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVS 44(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e22fc64 // fdiv v4.4s, v3.4s, v2.4s
+	FMOVQ F4, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7769,9 +8561,101 @@ TEXT ·neonTanh(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 68(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22f403 // fmax v3.4s, v0.4s, v2.4s
+	WORD $0x4e22f424 // fmax v4.4s, v1.4s, v2.4s
+	FMOVS 72(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
+	WORD $0x4ea5f487 // fmin v7.4s, v4.4s, v5.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	WORD $0x6e27dce9 // fmul v9.4s, v7.4s, v7.4s
+	FMOVS 80(R2), F10
+	VDUP V10.S[0], V10.S4
+	FMOVS 76(R2), F11
+	VDUP V11.S[0], V11.S4
+	VMOV V10.B16, V12.B16
+	VFMLA V11.S4, V8.S4, V12.S4
+	VFMLA V11.S4, V9.S4, V10.S4
+	FMOVS 84(R2), F14
+	VDUP V14.S[0], V14.S4
+	VMOV V14.B16, V15.B16
+	VFMLA V12.S4, V8.S4, V15.S4
+	VFMLA V10.S4, V9.S4, V14.S4
+	FMOVS 88(R2), F17
+	VDUP V17.S[0], V17.S4
+	VMOV V17.B16, V18.B16
+	VFMLA V15.S4, V8.S4, V18.S4
+	VFMLA V14.S4, V9.S4, V17.S4
+	FMOVS 92(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V18.S4, V8.S4, V21.S4
+	VFMLA V17.S4, V9.S4, V20.S4
+	FMOVS 96(R2), F23
+	VDUP V23.S[0], V23.S4
+	VMOV V23.B16, V24.B16
+	VFMLA V21.S4, V8.S4, V24.S4
+	VFMLA V20.S4, V9.S4, V23.S4
+	FMOVS 100(R2), F26
+	VDUP V26.S[0], V26.S4
+	VMOV V26.B16, V27.B16
+	VFMLA V24.S4, V8.S4, V27.S4
+	VFMLA V23.S4, V9.S4, V26.S4
+	WORD $0x6e3bdcdd // fmul v29.4s, v6.4s, v27.4s
+	WORD $0x6e3adcfe // fmul v30.4s, v7.4s, v26.4s
+	FMOVS 108(R2), F31
+	VDUP V31.S[0], V31.S4
+	FMOVS 104(R2), F0
+	VDUP V0.S[0], V0.S4
+	VMOV V31.B16, V1.B16
+	VFMLA V0.S4, V8.S4, V1.S4
+	VFMLA V0.S4, V9.S4, V31.S4
+	FMOVS 112(R2), F3
+	VDUP V3.S[0], V3.S4
+	VMOV V3.B16, V4.B16
+	VFMLA V1.S4, V8.S4, V4.S4
+	VFMLA V31.S4, V9.S4, V3.S4
+	FMOVS 116(R2), F13
+	VDUP V13.S[0], V13.S4
+	VMOV V13.B16, V11.B16
+	VFMLA V4.S4, V8.S4, V11.S4
+	VFMLA V3.S4, V9.S4, V13.S4
+	WORD $0x6e2bffb0 // fdiv v16.4s, v29.4s, v11.4s
+	WORD $0x6e2dffca // fdiv v10.4s, v30.4s, v13.4s
+	FMOVS 64(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4e2ff613 // fmax v19.4s, v16.4s, v15.4s
+	WORD $0x4e2ff54e // fmax v14.4s, v10.4s, v15.4s
+	FMOVS 44(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb2f676 // fmin v22.4s, v19.4s, v18.4s
+	WORD $0x4eb2f5d1 // fmin v17.4s, v14.4s, v18.4s
+	FMOVQ F22, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F17, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 68(R2), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
@@ -7779,14 +8663,14 @@ l2:
 	VDUP V3.S[0], V3.S4
 	WORD $0x4ea3f444 // fmin v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
-	FMOVS 76(R2), F6
+	FMOVS 80(R2), F6
 	VDUP V6.S[0], V6.S4
-	FMOVS 80(R2), F7
+	FMOVS 76(R2), F7
 	VDUP V7.S[0], V7.S4
-	VFMLA V6.S4, V5.S4, V7.S4
+	VFMLA V7.S4, V5.S4, V6.S4
 	FMOVS 84(R2), F9
 	VDUP V9.S[0], V9.S4
-	VFMLA V7.S4, V5.S4, V9.S4
+	VFMLA V6.S4, V5.S4, V9.S4
 	FMOVS 88(R2), F11
 	VDUP V11.S[0], V11.S4
 	VFMLA V9.S4, V5.S4, V11.S4
@@ -7800,14 +8684,14 @@ l2:
 	VDUP V17.S[0], V17.S4
 	VFMLA V15.S4, V5.S4, V17.S4
 	WORD $0x6e31dc93 // fmul v19.4s, v4.4s, v17.4s
-	FMOVS 104(R2), F20
+	FMOVS 108(R2), F20
 	VDUP V20.S[0], V20.S4
-	FMOVS 108(R2), F21
+	FMOVS 104(R2), F21
 	VDUP V21.S[0], V21.S4
-	VFMLA V20.S4, V5.S4, V21.S4
+	VFMLA V21.S4, V5.S4, V20.S4
 	FMOVS 112(R2), F23
 	VDUP V23.S[0], V23.S4
-	VFMLA V21.S4, V5.S4, V23.S4
+	VFMLA V20.S4, V5.S4, V23.S4
 	FMOVS 116(R2), F25
 	VDUP V25.S[0], V25.S4
 	VFMLA V23.S4, V5.S4, V25.S4
@@ -7821,10 +8705,9 @@ l2:
 	FMOVQ F31, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7843,9 +8726,106 @@ TEXT ·neonErf(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 120(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22f403 // fmax v3.4s, v0.4s, v2.4s
+	WORD $0x4e22f424 // fmax v4.4s, v1.4s, v2.4s
+	FMOVS 124(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
+	WORD $0x4ea5f487 // fmin v7.4s, v4.4s, v5.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	WORD $0x6e27dce9 // fmul v9.4s, v7.4s, v7.4s
+	FMOVS 132(R2), F10
+	VDUP V10.S[0], V10.S4
+	FMOVS 128(R2), F11
+	VDUP V11.S[0], V11.S4
+	VMOV V10.B16, V12.B16
+	VFMLA V11.S4, V8.S4, V12.S4
+	VFMLA V11.S4, V9.S4, V10.S4
+	FMOVS 136(R2), F14
+	VDUP V14.S[0], V14.S4
+	VMOV V14.B16, V15.B16
+	VFMLA V12.S4, V8.S4, V15.S4
+	VFMLA V10.S4, V9.S4, V14.S4
+	FMOVS 140(R2), F17
+	VDUP V17.S[0], V17.S4
+	VMOV V17.B16, V18.B16
+	VFMLA V15.S4, V8.S4, V18.S4
+	VFMLA V14.S4, V9.S4, V17.S4
+	FMOVS 144(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V18.S4, V8.S4, V21.S4
+	VFMLA V17.S4, V9.S4, V20.S4
+	FMOVS 148(R2), F23
+	VDUP V23.S[0], V23.S4
+	VMOV V23.B16, V24.B16
+	VFMLA V21.S4, V8.S4, V24.S4
+	VFMLA V20.S4, V9.S4, V23.S4
+	FMOVS 152(R2), F26
+	VDUP V26.S[0], V26.S4
+	VMOV V26.B16, V27.B16
+	VFMLA V24.S4, V8.S4, V27.S4
+	VFMLA V23.S4, V9.S4, V26.S4
+	WORD $0x6e3bdcdd // fmul v29.4s, v6.4s, v27.4s
+	WORD $0x6e3adcfe // fmul v30.4s, v7.4s, v26.4s
+	FMOVS 160(R2), F31
+	VDUP V31.S[0], V31.S4
+	FMOVS 156(R2), F0
+	VDUP V0.S[0], V0.S4
+	VMOV V31.B16, V1.B16
+	VFMLA V0.S4, V8.S4, V1.S4
+	VFMLA V0.S4, V9.S4, V31.S4
+	FMOVS 164(R2), F3
+	VDUP V3.S[0], V3.S4
+	VMOV V3.B16, V4.B16
+	VFMLA V1.S4, V8.S4, V4.S4
+	VFMLA V31.S4, V9.S4, V3.S4
+	FMOVS 168(R2), F13
+	VDUP V13.S[0], V13.S4
+	VMOV V13.B16, V11.B16
+	VFMLA V4.S4, V8.S4, V11.S4
+	VFMLA V3.S4, V9.S4, V13.S4
+	FMOVS 172(R2), F16
+	VDUP V16.S[0], V16.S4
+	VMOV V16.B16, V10.B16
+	VFMLA V11.S4, V8.S4, V10.S4
+	VFMLA V13.S4, V9.S4, V16.S4
+	WORD $0x6e2affb3 // fdiv v19.4s, v29.4s, v10.4s
+	WORD $0x6e30ffce // fdiv v14.4s, v30.4s, v16.4s
+	FMOVS 64(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4e32f676 // fmax v22.4s, v19.4s, v18.4s
+	WORD $0x4e32f5d1 // fmax v17.4s, v14.4s, v18.4s
+	FMOVS 44(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4eb5f6d9 // fmin v25.4s, v22.4s, v21.4s
+	WORD $0x4eb5f634 // fmin v20.4s, v17.4s, v21.4s
+	FMOVQ F25, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F20, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 120(R2), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
@@ -7853,14 +8833,14 @@ l2:
 	VDUP V3.S[0], V3.S4
 	WORD $0x4ea3f444 // fmin v4.4s, v2.4s, v3.4s
 	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
-	FMOVS 128(R2), F6
+	FMOVS 132(R2), F6
 	VDUP V6.S[0], V6.S4
-	FMOVS 132(R2), F7
+	FMOVS 128(R2), F7
 	VDUP V7.S[0], V7.S4
-	VFMLA V6.S4, V5.S4, V7.S4
+	VFMLA V7.S4, V5.S4, V6.S4
 	FMOVS 136(R2), F9
 	VDUP V9.S[0], V9.S4
-	VFMLA V7.S4, V5.S4, V9.S4
+	VFMLA V6.S4, V5.S4, V9.S4
 	FMOVS 140(R2), F11
 	VDUP V11.S[0], V11.S4
 	VFMLA V9.S4, V5.S4, V11.S4
@@ -7874,14 +8854,14 @@ l2:
 	VDUP V17.S[0], V17.S4
 	VFMLA V15.S4, V5.S4, V17.S4
 	WORD $0x6e31dc93 // fmul v19.4s, v4.4s, v17.4s
-	FMOVS 156(R2), F20
+	FMOVS 160(R2), F20
 	VDUP V20.S[0], V20.S4
-	FMOVS 160(R2), F21
+	FMOVS 156(R2), F21
 	VDUP V21.S[0], V21.S4
-	VFMLA V20.S4, V5.S4, V21.S4
+	VFMLA V21.S4, V5.S4, V20.S4
 	FMOVS 164(R2), F23
 	VDUP V23.S[0], V23.S4
-	VFMLA V21.S4, V5.S4, V23.S4
+	VFMLA V20.S4, V5.S4, V23.S4
 	FMOVS 168(R2), F25
 	VDUP V25.S[0], V25.S4
 	VFMLA V23.S4, V5.S4, V25.S4
@@ -7898,10 +8878,9 @@ l2:
 	FMOVQ F1, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -7920,9 +8899,155 @@ TEXT ·neonGelu(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVS 176(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
+	WORD $0x4ea5f487 // fmin v7.4s, v4.4s, v5.4s
+	FMOVS 44(R2), F8
+	VDUP V8.S[0], V8.S4
+	FMOVS 180(R2), F9
+	VDUP V9.S[0], V9.S4
+	VMOV V8.B16, V10.B16
+	VFMLA V9.S4, V6.S4, V10.S4
+	VFMLA V9.S4, V7.S4, V8.S4
+	FMOVS 44(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x6e2afd8d // fdiv v13.4s, v12.4s, v10.4s
+	WORD $0x6e28fd8e // fdiv v14.4s, v12.4s, v8.4s
+	WORD $0x6e26ddaf // fmul v15.4s, v13.4s, v6.4s
+	WORD $0x6e27ddd0 // fmul v16.4s, v14.4s, v7.4s
+	FMOVS 188(R2), F17
+	VDUP V17.S[0], V17.S4
+	FMOVS 184(R2), F18
+	VDUP V18.S[0], V18.S4
+	VMOV V17.B16, V19.B16
+	VFMLA V18.S4, V13.S4, V19.S4
+	VFMLA V18.S4, V14.S4, V17.S4
+	FMOVS 192(R2), F21
+	VDUP V21.S[0], V21.S4
+	VMOV V21.B16, V22.B16
+	VFMLA V19.S4, V13.S4, V22.S4
+	VFMLA V17.S4, V14.S4, V21.S4
+	FMOVS 196(R2), F24
+	VDUP V24.S[0], V24.S4
+	VMOV V24.B16, V25.B16
+	VFMLA V22.S4, V13.S4, V25.S4
+	VFMLA V21.S4, V14.S4, V24.S4
+	FMOVS 200(R2), F27
+	VDUP V27.S[0], V27.S4
+	VMOV V27.B16, V28.B16
+	VFMLA V25.S4, V13.S4, V28.S4
+	VFMLA V24.S4, V14.S4, V27.S4
+	WORD $0x6e3cddfe // fmul v30.4s, v15.4s, v28.4s
+	WORD $0x6e3bde1f // fmul v31.4s, v16.4s, v27.4s
+	WORD $0x6e26dcc2 // fmul v2.4s, v6.4s, v6.4s
+	WORD $0x6e27dce3 // fmul v3.4s, v7.4s, v7.4s
+	FMOVS 204(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x6e24dc45 // fmul v5.4s, v2.4s, v4.4s
+	WORD $0x6e24dc6b // fmul v11.4s, v3.4s, v4.4s
+	FMOVS 0(R2), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4e29f4aa // fmax v10.4s, v5.4s, v9.4s
+	WORD $0x4e29f56c // fmax v12.4s, v11.4s, v9.4s
+	FMOVS 4(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea8f554 // fmin v20.4s, v10.4s, v8.4s
+	WORD $0x4ea8f592 // fmin v18.4s, v12.4s, v8.4s
+	FMOVS 12(R2), F19
+	VDUP V19.S[0], V19.S4
+	FMOVS 8(R2), F23
+	VDUP V23.S[0], V23.S4
+	VMOV V19.B16, V17.B16
+	VFMLA V20.S4, V23.S4, V17.S4
+	VFMLA V18.S4, V23.S4, V19.S4
+	FMOVS 12(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x4ebad635 // fsub v21.4s, v17.4s, v26.4s
+	WORD $0x4ebad679 // fsub v25.4s, v19.4s, v26.4s
+	FMOVS 20(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V21.S4, V13.S4, V20.S4
+	VFMLA V25.S4, V13.S4, V18.S4
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V21.S4, V14.S4, V20.S4
+	VFMLA V25.S4, V14.S4, V18.S4
+	FMOVS 28(R2), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 24(R2), F27
+	VDUP V27.S[0], V27.S4
+	VMOV V16.B16, V6.B16
+	VFMLA V27.S4, V20.S4, V6.S4
+	VFMLA V27.S4, V18.S4, V16.S4
+	FMOVS 32(R2), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V2.B16, V3.B16
+	VFMLA V6.S4, V20.S4, V3.S4
+	VFMLA V16.S4, V18.S4, V2.S4
+	FMOVS 36(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V11.B16
+	VFMLA V3.S4, V20.S4, V11.S4
+	VFMLA V2.S4, V18.S4, V5.S4
+	FMOVS 40(R2), F10
+	VDUP V10.S[0], V10.S4
+	VMOV V10.B16, V12.B16
+	VFMLA V11.S4, V20.S4, V12.S4
+	VFMLA V5.S4, V18.S4, V10.S4
+	FMOVS 44(R2), F22
+	VDUP V22.S[0], V22.S4
+	VMOV V22.B16, V23.B16
+	VFMLA V12.S4, V20.S4, V23.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	FMOVS 48(R2), F29
+	VDUP V29.S[0], V29.S4
+	VMOV V29.B16, V24.B16
+	VFMLA V23.S4, V20.S4, V24.S4
+	VFMLA V22.S4, V18.S4, V29.S4
+	FMOVS 48(R2), F15
+	VDUP V15.S[0], V15.S4
+	VMOV V15.B16, V21.B16
+	VFMLA V24.S4, V20.S4, V21.S4
+	VFMLA V29.S4, V18.S4, V15.S4
+	VSHL $23, V17.S4, V25.S4
+	VSHL $23, V19.S4, V14.S4
+	WORD $0x6e39dea7 // fmul v7.4s, v21.4s, v25.4s
+	WORD $0x6e2eddfb // fmul v27.4s, v15.4s, v14.4s
+	FMOVS 52(R2), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f404 // fmax v4.4s, v0.4s, v6.4s
+	WORD $0x4e26f430 // fmax v16.4s, v1.4s, v6.4s
+	VFMLA V30.S4, V7.S4, V4.S4
+	VFMLA V31.S4, V27.S4, V16.S4
+	FMOVQ F4, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F16, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 56(R2), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
@@ -7933,19 +9058,19 @@ l2:
 	VDUP V5.S[0], V5.S4
 	FMOVS 180(R2), F6
 	VDUP V6.S[0], V6.S4
-	FMOVS 44(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V6.S4, V4.S4, V7.S4
-	WORD $0x6e27fca9 // fdiv v9.4s, v5.4s, v7.4s
+	VFMLA V6.S4, V4.S4, V5.S4
+	FMOVS 44(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x6e25fd09 // fdiv v9.4s, v8.4s, v5.4s
 	WORD $0x6e24dd2a // fmul v10.4s, v9.4s, v4.4s
-	FMOVS 184(R2), F11
+	FMOVS 188(R2), F11
 	VDUP V11.S[0], V11.S4
-	FMOVS 188(R2), F12
+	FMOVS 184(R2), F12
 	VDUP V12.S[0], V12.S4
-	VFMLA V11.S4, V9.S4, V12.S4
+	VFMLA V12.S4, V9.S4, V11.S4
 	FMOVS 192(R2), F14
 	VDUP V14.S[0], V14.S4
-	VFMLA V12.S4, V9.S4, V14.S4
+	VFMLA V11.S4, V9.S4, V14.S4
 	FMOVS 196(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V14.S4, V9.S4, V16.S4
@@ -7963,34 +9088,34 @@ l2:
 	FMOVS 4(R2), F26
 	VDUP V26.S[0], V26.S4
 	WORD $0x4ebaf73b // fmin v27.4s, v25.4s, v26.4s
-	FMOVS 8(R2), F28
+	FMOVS 12(R2), F28
 	VDUP V28.S[0], V28.S4
-	FMOVS 12(R2), F29
+	FMOVS 8(R2), F29
 	VDUP V29.S[0], V29.S4
-	VFMLA V27.S4, V28.S4, V29.S4
+	VFMLA V27.S4, V29.S4, V28.S4
 	FMOVS 12(R2), F31
 	VDUP V31.S[0], V31.S4
-	WORD $0x4ebfd7a1 // fsub v1.4s, v29.4s, v31.4s
-	FMOVS 16(R2), F2
+	WORD $0x4ebfd781 // fsub v1.4s, v28.4s, v31.4s
+	FMOVS 20(R2), F2
 	VDUP V2.S[0], V2.S4
-	FMOVS 20(R2), F3
-	VDUP V3.S[0], V3.S4
-	VFMLA V1.S4, V3.S4, V27.S4
 	VFMLA V1.S4, V2.S4, V27.S4
+	FMOVS 16(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V1.S4, V7.S4, V27.S4
+	FMOVS 28(R2), F8
+	VDUP V8.S[0], V8.S4
 	FMOVS 24(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 28(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V5.S4, V27.S4, V7.S4
-	FMOVS 32(R2), F11
-	VDUP V11.S[0], V11.S4
-	VFMLA V7.S4, V27.S4, V11.S4
-	FMOVS 36(R2), F12
+	VFMLA V5.S4, V27.S4, V8.S4
+	FMOVS 32(R2), F12
 	VDUP V12.S[0], V12.S4
-	VFMLA V11.S4, V27.S4, V12.S4
+	VFMLA V8.S4, V27.S4, V12.S4
+	FMOVS 36(R2), F11
+	VDUP V11.S[0], V11.S4
+	VFMLA V12.S4, V27.S4, V11.S4
 	FMOVS 40(R2), F14
 	VDUP V14.S[0], V14.S4
-	VFMLA V12.S4, V27.S4, V14.S4
+	VFMLA V11.S4, V27.S4, V14.S4
 	FMOVS 44(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V14.S4, V27.S4, V16.S4
@@ -8000,7 +9125,7 @@ l2:
 	FMOVS 48(R2), F4
 	VDUP V4.S[0], V4.S4
 	VFMLA V10.S4, V27.S4, V4.S4
-	VSHL $23, V29.S4, V22.S4
+	VSHL $23, V28.S4, V22.S4
 	WORD $0x6e36dc97 // fmul v23.4s, v4.4s, v22.4s
 	FMOVS 52(R2), F24
 	VDUP V24.S[0], V24.S4
@@ -8009,10 +9134,9 @@ l2:
 	FMOVQ F25, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -8031,44 +9155,150 @@ TEXT ·neonGeluTanh(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
-	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVS 208(R2), F2
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
+	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
+	FMOVS 212(R2), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 208(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V4.B16, V6.B16
+	VFMLA V5.S4, V2.S4, V6.S4
+	VFMLA V5.S4, V3.S4, V4.S4
+	WORD $0x6e26dc08 // fmul v8.4s, v0.4s, v6.4s
+	WORD $0x6e24dc29 // fmul v9.4s, v1.4s, v4.4s
+	FMOVS 0(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4e2af50b // fmax v11.4s, v8.4s, v10.4s
+	WORD $0x4e2af52c // fmax v12.4s, v9.4s, v10.4s
+	FMOVS 4(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
+	WORD $0x4eadf58f // fmin v15.4s, v12.4s, v13.4s
+	FMOVS 12(R2), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 8(R2), F17
+	VDUP V17.S[0], V17.S4
+	VMOV V16.B16, V18.B16
+	VFMLA V14.S4, V17.S4, V18.S4
+	VFMLA V15.S4, V17.S4, V16.S4
+	FMOVS 12(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x4eb4d655 // fsub v21.4s, v18.4s, v20.4s
+	WORD $0x4eb4d616 // fsub v22.4s, v16.4s, v20.4s
+	FMOVS 20(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V21.S4, V23.S4, V14.S4
+	VFMLA V22.S4, V23.S4, V15.S4
+	FMOVS 16(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V21.S4, V26.S4, V14.S4
+	VFMLA V22.S4, V26.S4, V15.S4
+	FMOVS 28(R2), F29
+	VDUP V29.S[0], V29.S4
+	FMOVS 24(R2), F30
+	VDUP V30.S[0], V30.S4
+	VMOV V29.B16, V31.B16
+	VFMLA V30.S4, V14.S4, V31.S4
+	VFMLA V30.S4, V15.S4, V29.S4
+	FMOVS 32(R2), F7
+	VDUP V7.S[0], V7.S4
+	VMOV V7.B16, V5.B16
+	VFMLA V31.S4, V14.S4, V5.S4
+	VFMLA V29.S4, V15.S4, V7.S4
+	FMOVS 36(R2), F6
+	VDUP V6.S[0], V6.S4
+	VMOV V6.B16, V4.B16
+	VFMLA V5.S4, V14.S4, V4.S4
+	VFMLA V7.S4, V15.S4, V6.S4
+	FMOVS 40(R2), F9
+	VDUP V9.S[0], V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V4.S4, V14.S4, V10.S4
+	VFMLA V6.S4, V15.S4, V9.S4
+	FMOVS 44(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V14.S4, V13.S4
+	VFMLA V9.S4, V15.S4, V12.S4
+	FMOVS 48(R2), F17
+	VDUP V17.S[0], V17.S4
+	VMOV V17.B16, V20.B16
+	VFMLA V13.S4, V14.S4, V20.S4
+	VFMLA V12.S4, V15.S4, V17.S4
+	FMOVS 48(R2), F25
+	VDUP V25.S[0], V25.S4
+	VMOV V25.B16, V23.B16
+	VFMLA V20.S4, V14.S4, V23.S4
+	VFMLA V17.S4, V15.S4, V25.S4
+	VSHL $23, V18.S4, V21.S4
+	VSHL $23, V16.S4, V28.S4
+	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
+	WORD $0x6e3cdf3a // fmul v26.4s, v25.4s, v28.4s
+	FMOVS 44(R2), F2
 	VDUP V2.S[0], V2.S4
-	FMOVS 212(R2), F3
+	WORD $0x4e22d6de // fadd v30.4s, v22.4s, v2.4s
+	WORD $0x4e22d75f // fadd v31.4s, v26.4s, v2.4s
+	WORD $0x6e3efc03 // fdiv v3.4s, v0.4s, v30.4s
+	WORD $0x6e3ffc3d // fdiv v29.4s, v1.4s, v31.4s
+	FMOVQ F3, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F29, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	FMOVS 212(R2), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 208(R2), F3
 	VDUP V3.S[0], V3.S4
-	VFMLA V2.S4, V1.S4, V3.S4
-	WORD $0x6e23dc05 // fmul v5.4s, v0.4s, v3.4s
+	VFMLA V3.S4, V1.S4, V2.S4
+	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
 	FMOVS 0(R2), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x4e26f4a7 // fmax v7.4s, v5.4s, v6.4s
 	FMOVS 4(R2), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4ea8f4e9 // fmin v9.4s, v7.4s, v8.4s
-	FMOVS 8(R2), F10
+	FMOVS 12(R2), F10
 	VDUP V10.S[0], V10.S4
-	FMOVS 12(R2), F11
+	FMOVS 8(R2), F11
 	VDUP V11.S[0], V11.S4
-	VFMLA V9.S4, V10.S4, V11.S4
+	VFMLA V9.S4, V11.S4, V10.S4
 	FMOVS 12(R2), F13
 	VDUP V13.S[0], V13.S4
-	WORD $0x4eadd56e // fsub v14.4s, v11.4s, v13.4s
-	FMOVS 16(R2), F15
+	WORD $0x4eadd54e // fsub v14.4s, v10.4s, v13.4s
+	FMOVS 20(R2), F15
 	VDUP V15.S[0], V15.S4
-	FMOVS 20(R2), F16
-	VDUP V16.S[0], V16.S4
-	VFMLA V14.S4, V16.S4, V9.S4
 	VFMLA V14.S4, V15.S4, V9.S4
-	FMOVS 24(R2), F19
+	FMOVS 16(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V14.S4, V17.S4, V9.S4
+	FMOVS 28(R2), F19
 	VDUP V19.S[0], V19.S4
-	FMOVS 28(R2), F20
+	FMOVS 24(R2), F20
 	VDUP V20.S[0], V20.S4
-	VFMLA V19.S4, V9.S4, V20.S4
+	VFMLA V20.S4, V9.S4, V19.S4
 	FMOVS 32(R2), F22
 	VDUP V22.S[0], V22.S4
-	VFMLA V20.S4, V9.S4, V22.S4
+	VFMLA V19.S4, V9.S4, V22.S4
 	FMOVS 36(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V22.S4, V9.S4, V24.S4
@@ -8084,19 +9314,18 @@ l2:
 	FMOVS 48(R2), F4
 	VDUP V4.S[0], V4.S4
 	VFMLA V30.S4, V9.S4, V4.S4
-	VSHL $23, V11.S4, V1.S4
-	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	VSHL $23, V10.S4, V1.S4
+	WORD $0x6e21dc82 // fmul v2.4s, v4.4s, v1.4s
 	FMOVS 44(R2), F5
 	VDUP V5.S[0], V5.S4
-	WORD $0x4e25d466 // fadd v6.4s, v3.4s, v5.4s
+	WORD $0x4e25d446 // fadd v6.4s, v2.4s, v5.4s
 	WORD $0x6e26fc07 // fdiv v7.4s, v0.4s, v6.4s
 	FMOVQ F7, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -8115,9 +9344,108 @@ TEXT ·neonSwish(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 64(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e22dc03 // fmul v3.4s, v0.4s, v2.4s
+	WORD $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	FMOVS 0(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4e25f466 // fmax v6.4s, v3.4s, v5.4s
+	WORD $0x4e25f487 // fmax v7.4s, v4.4s, v5.4s
+	FMOVS 4(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea8f4c9 // fmin v9.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4ea // fmin v10.4s, v7.4s, v8.4s
+	FMOVS 12(R2), F11
+	VDUP V11.S[0], V11.S4
+	FMOVS 8(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V11.B16, V13.B16
+	VFMLA V9.S4, V12.S4, V13.S4
+	VFMLA V10.S4, V12.S4, V11.S4
+	FMOVS 12(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
+	WORD $0x4eafd571 // fsub v17.4s, v11.4s, v15.4s
+	FMOVS 20(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V16.S4, V18.S4, V9.S4
+	VFMLA V17.S4, V18.S4, V10.S4
+	FMOVS 16(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V16.S4, V21.S4, V9.S4
+	VFMLA V17.S4, V21.S4, V10.S4
+	FMOVS 28(R2), F24
+	VDUP V24.S[0], V24.S4
+	FMOVS 24(R2), F25
+	VDUP V25.S[0], V25.S4
+	VMOV V24.B16, V26.B16
+	VFMLA V25.S4, V9.S4, V26.S4
+	VFMLA V25.S4, V10.S4, V24.S4
+	FMOVS 32(R2), F28
+	VDUP V28.S[0], V28.S4
+	VMOV V28.B16, V29.B16
+	VFMLA V26.S4, V9.S4, V29.S4
+	VFMLA V24.S4, V10.S4, V28.S4
+	FMOVS 36(R2), F31
+	VDUP V31.S[0], V31.S4
+	VMOV V31.B16, V2.B16
+	VFMLA V29.S4, V9.S4, V2.S4
+	VFMLA V28.S4, V10.S4, V31.S4
+	FMOVS 40(R2), F4
+	VDUP V4.S[0], V4.S4
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V9.S4, V5.S4
+	VFMLA V31.S4, V10.S4, V4.S4
+	FMOVS 44(R2), F7
+	VDUP V7.S[0], V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V5.S4, V9.S4, V8.S4
+	VFMLA V4.S4, V10.S4, V7.S4
+	FMOVS 48(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V15.B16
+	VFMLA V8.S4, V9.S4, V15.S4
+	VFMLA V7.S4, V10.S4, V12.S4
+	FMOVS 48(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V18.B16
+	VFMLA V15.S4, V9.S4, V18.S4
+	VFMLA V12.S4, V10.S4, V20.S4
+	VSHL $23, V13.S4, V16.S4
+	VSHL $23, V11.S4, V23.S4
+	WORD $0x6e30de51 // fmul v17.4s, v18.4s, v16.4s
+	WORD $0x6e37de95 // fmul v21.4s, v20.4s, v23.4s
+	FMOVS 44(R2), F27
+	VDUP V27.S[0], V27.S4
+	WORD $0x4e3bd639 // fadd v25.4s, v17.4s, v27.4s
+	WORD $0x4e3bd6ba // fadd v26.4s, v21.4s, v27.4s
+	WORD $0x6e39fc1e // fdiv v30.4s, v0.4s, v25.4s
+	WORD $0x6e3afc38 // fdiv v24.4s, v1.4s, v26.4s
+	FMOVQ F30, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F24, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 64(R2), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
@@ -8127,28 +9455,28 @@ l2:
 	FMOVS 4(R2), F5
 	VDUP V5.S[0], V5.S4
 	WORD $0x4ea5f486 // fmin v6.4s, v4.4s, v5.4s
-	FMOVS 8(R2), F7
+	FMOVS 12(R2), F7
 	VDUP V7.S[0], V7.S4
-	FMOVS 12(R2), F8
+	FMOVS 8(R2), F8
 	VDUP V8.S[0], V8.S4
-	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V6.S4, V8.S4, V7.S4
 	FMOVS 12(R2), F10
 	VDUP V10.S[0], V10.S4
-	WORD $0x4eaad50b // fsub v11.4s, v8.4s, v10.4s
-	FMOVS 16(R2), F12
+	WORD $0x4eaad4eb // fsub v11.4s, v7.4s, v10.4s
+	FMOVS 20(R2), F12
 	VDUP V12.S[0], V12.S4
-	FMOVS 20(R2), F13
-	VDUP V13.S[0], V13.S4
-	VFMLA V11.S4, V13.S4, V6.S4
 	VFMLA V11.S4, V12.S4, V6.S4
-	FMOVS 24(R2), F16
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V11.S4, V14.S4, V6.S4
+	FMOVS 28(R2), F16
 	VDUP V16.S[0], V16.S4
-	FMOVS 28(R2), F17
+	FMOVS 24(R2), F17
 	VDUP V17.S[0], V17.S4
-	VFMLA V16.S4, V6.S4, V17.S4
+	VFMLA V17.S4, V6.S4, V16.S4
 	FMOVS 32(R2), F19
 	VDUP V19.S[0], V19.S4
-	VFMLA V17.S4, V6.S4, V19.S4
+	VFMLA V16.S4, V6.S4, V19.S4
 	FMOVS 36(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V19.S4, V6.S4, V21.S4
@@ -8164,7 +9492,7 @@ l2:
 	FMOVS 48(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V27.S4, V6.S4, V29.S4
-	VSHL $23, V8.S4, V31.S4
+	VSHL $23, V7.S4, V31.S4
 	WORD $0x6e3fdfa1 // fmul v1.4s, v29.4s, v31.4s
 	FMOVS 44(R2), F2
 	VDUP V2.S[0], V2.S4
@@ -8173,10 +9501,9 @@ l2:
 	FMOVQ F4, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -8195,9 +9522,116 @@ TEXT ·neonMish(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 216(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4ea2f403 // fmin v3.4s, v0.4s, v2.4s
+	WORD $0x4ea2f424 // fmin v4.4s, v1.4s, v2.4s
+	FMOVS 0(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4e25f466 // fmax v6.4s, v3.4s, v5.4s
+	WORD $0x4e25f487 // fmax v7.4s, v4.4s, v5.4s
+	FMOVS 4(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea8f4c9 // fmin v9.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4ea // fmin v10.4s, v7.4s, v8.4s
+	FMOVS 12(R2), F11
+	VDUP V11.S[0], V11.S4
+	FMOVS 8(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V11.B16, V13.B16
+	VFMLA V9.S4, V12.S4, V13.S4
+	VFMLA V10.S4, V12.S4, V11.S4
+	FMOVS 12(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
+	WORD $0x4eafd571 // fsub v17.4s, v11.4s, v15.4s
+	FMOVS 20(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V16.S4, V18.S4, V9.S4
+	VFMLA V17.S4, V18.S4, V10.S4
+	FMOVS 16(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V16.S4, V21.S4, V9.S4
+	VFMLA V17.S4, V21.S4, V10.S4
+	FMOVS 28(R2), F24
+	VDUP V24.S[0], V24.S4
+	FMOVS 24(R2), F25
+	VDUP V25.S[0], V25.S4
+	VMOV V24.B16, V26.B16
+	VFMLA V25.S4, V9.S4, V26.S4
+	VFMLA V25.S4, V10.S4, V24.S4
+	FMOVS 32(R2), F28
+	VDUP V28.S[0], V28.S4
+	VMOV V28.B16, V29.B16
+	VFMLA V26.S4, V9.S4, V29.S4
+	VFMLA V24.S4, V10.S4, V28.S4
+	FMOVS 36(R2), F31
+	VDUP V31.S[0], V31.S4
+	VMOV V31.B16, V2.B16
+	VFMLA V29.S4, V9.S4, V2.S4
+	VFMLA V28.S4, V10.S4, V31.S4
+	FMOVS 40(R2), F4
+	VDUP V4.S[0], V4.S4
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V9.S4, V5.S4
+	VFMLA V31.S4, V10.S4, V4.S4
+	FMOVS 44(R2), F7
+	VDUP V7.S[0], V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V5.S4, V9.S4, V8.S4
+	VFMLA V4.S4, V10.S4, V7.S4
+	FMOVS 48(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V15.B16
+	VFMLA V8.S4, V9.S4, V15.S4
+	VFMLA V7.S4, V10.S4, V12.S4
+	FMOVS 48(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V18.B16
+	VFMLA V15.S4, V9.S4, V18.S4
+	VFMLA V12.S4, V10.S4, V20.S4
+	VSHL $23, V13.S4, V16.S4
+	VSHL $23, V11.S4, V23.S4
+	WORD $0x6e30de51 // fmul v17.4s, v18.4s, v16.4s
+	WORD $0x6e37de95 // fmul v21.4s, v20.4s, v23.4s
+	FMOVS 48(R2), F27
+	VDUP V27.S[0], V27.S4
+	WORD $0x4e3bd639 // fadd v25.4s, v17.4s, v27.4s
+	WORD $0x4e3bd6ba // fadd v26.4s, v21.4s, v27.4s
+	WORD $0x6e39de3e // fmul v30.4s, v17.4s, v25.4s
+	WORD $0x6e3adeb8 // fmul v24.4s, v21.4s, v26.4s
+	FMOVS 48(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4e3dd7c3 // fadd v3.4s, v30.4s, v29.4s
+	WORD $0x4e3dd71c // fadd v28.4s, v24.4s, v29.4s
+	WORD $0x6e23ffc2 // fdiv v2.4s, v30.4s, v3.4s
+	WORD $0x6e3cff06 // fdiv v6.4s, v24.4s, v28.4s
+	WORD $0x6e22dc1f // fmul v31.4s, v0.4s, v2.4s
+	WORD $0x6e26dc25 // fmul v5.4s, v1.4s, v6.4s
+	FMOVQ F31, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F5, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 216(R2), F1
 	VDUP V1.S[0], V1.S4
 	WORD $0x4ea1f402 // fmin v2.4s, v0.4s, v1.4s
@@ -8207,28 +9641,28 @@ l2:
 	FMOVS 4(R2), F5
 	VDUP V5.S[0], V5.S4
 	WORD $0x4ea5f486 // fmin v6.4s, v4.4s, v5.4s
-	FMOVS 8(R2), F7
+	FMOVS 12(R2), F7
 	VDUP V7.S[0], V7.S4
-	FMOVS 12(R2), F8
+	FMOVS 8(R2), F8
 	VDUP V8.S[0], V8.S4
-	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V6.S4, V8.S4, V7.S4
 	FMOVS 12(R2), F10
 	VDUP V10.S[0], V10.S4
-	WORD $0x4eaad50b // fsub v11.4s, v8.4s, v10.4s
-	FMOVS 16(R2), F12
+	WORD $0x4eaad4eb // fsub v11.4s, v7.4s, v10.4s
+	FMOVS 20(R2), F12
 	VDUP V12.S[0], V12.S4
-	FMOVS 20(R2), F13
-	VDUP V13.S[0], V13.S4
-	VFMLA V11.S4, V13.S4, V6.S4
 	VFMLA V11.S4, V12.S4, V6.S4
-	FMOVS 24(R2), F16
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V11.S4, V14.S4, V6.S4
+	FMOVS 28(R2), F16
 	VDUP V16.S[0], V16.S4
-	FMOVS 28(R2), F17
+	FMOVS 24(R2), F17
 	VDUP V17.S[0], V17.S4
-	VFMLA V16.S4, V6.S4, V17.S4
+	VFMLA V17.S4, V6.S4, V16.S4
 	FMOVS 32(R2), F19
 	VDUP V19.S[0], V19.S4
-	VFMLA V17.S4, V6.S4, V19.S4
+	VFMLA V16.S4, V6.S4, V19.S4
 	FMOVS 36(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V19.S4, V6.S4, V21.S4
@@ -8244,7 +9678,7 @@ l2:
 	FMOVS 48(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V27.S4, V6.S4, V29.S4
-	VSHL $23, V8.S4, V31.S4
+	VSHL $23, V7.S4, V31.S4
 	WORD $0x6e3fdfa1 // fmul v1.4s, v29.4s, v31.4s
 	FMOVS 48(R2), F2
 	VDUP V2.S[0], V2.S4
@@ -8253,15 +9687,14 @@ l2:
 	FMOVS 48(R2), F5
 	VDUP V5.S[0], V5.S4
 	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
-	WORD $0x6e29fc87 // fdiv v7.4s, v4.4s, v9.4s
-	WORD $0x6e27dc0a // fmul v10.4s, v0.4s, v7.4s
+	WORD $0x6e29fc88 // fdiv v8.4s, v4.4s, v9.4s
+	WORD $0x6e28dc0a // fmul v10.4s, v0.4s, v8.4s
 	FMOVQ F10, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -8285,288 +9718,726 @@ TEXT ·neonLSTMCell(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
 	FMOVQ 0(R5), F0
-	FMOVQ 0(R6), F1
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R8), F3
-	FMOVQ 0(R9), F4
-	FMOVS 44(R2), F5
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 64(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e22dc03 // fmul v3.4s, v0.4s, v2.4s
+	WORD $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	FMOVS 0(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 64(R2), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x6e26dc07 // fmul v7.4s, v0.4s, v6.4s
-	FMOVS 0(R2), F8
+	WORD $0x4e25f466 // fmax v6.4s, v3.4s, v5.4s
+	WORD $0x4e25f487 // fmax v7.4s, v4.4s, v5.4s
+	FMOVS 4(R2), F8
 	VDUP V8.S[0], V8.S4
-	WORD $0x4e28f4e9 // fmax v9.4s, v7.4s, v8.4s
-	FMOVS 4(R2), F10
-	VDUP V10.S[0], V10.S4
-	WORD $0x4eaaf52b // fmin v11.4s, v9.4s, v10.4s
+	WORD $0x4ea8f4c9 // fmin v9.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4ea // fmin v10.4s, v7.4s, v8.4s
+	FMOVS 12(R2), F11
+	VDUP V11.S[0], V11.S4
 	FMOVS 8(R2), F12
 	VDUP V12.S[0], V12.S4
-	FMOVS 12(R2), F13
-	VDUP V13.S[0], V13.S4
-	VFMLA V11.S4, V12.S4, V13.S4
+	VMOV V11.B16, V13.B16
+	VFMLA V9.S4, V12.S4, V13.S4
+	VFMLA V10.S4, V12.S4, V11.S4
 	FMOVS 12(R2), F15
 	VDUP V15.S[0], V15.S4
 	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
-	FMOVS 16(R2), F17
-	VDUP V17.S[0], V17.S4
+	WORD $0x4eafd571 // fsub v17.4s, v11.4s, v15.4s
 	FMOVS 20(R2), F18
 	VDUP V18.S[0], V18.S4
-	VFMLA V16.S4, V18.S4, V11.S4
-	VFMLA V16.S4, V17.S4, V11.S4
-	FMOVS 24(R2), F21
+	VFMLA V16.S4, V18.S4, V9.S4
+	VFMLA V17.S4, V18.S4, V10.S4
+	FMOVS 16(R2), F21
 	VDUP V21.S[0], V21.S4
-	FMOVS 28(R2), F22
-	VDUP V22.S[0], V22.S4
-	VFMLA V21.S4, V11.S4, V22.S4
-	FMOVS 32(R2), F24
+	VFMLA V16.S4, V21.S4, V9.S4
+	VFMLA V17.S4, V21.S4, V10.S4
+	FMOVS 28(R2), F24
 	VDUP V24.S[0], V24.S4
-	VFMLA V22.S4, V11.S4, V24.S4
-	FMOVS 36(R2), F26
-	VDUP V26.S[0], V26.S4
-	VFMLA V24.S4, V11.S4, V26.S4
-	FMOVS 40(R2), F28
-	VDUP V28.S[0], V28.S4
-	VFMLA V26.S4, V11.S4, V28.S4
-	FMOVS 44(R2), F30
-	VDUP V30.S[0], V30.S4
-	VFMLA V28.S4, V11.S4, V30.S4
-	FMOVS 48(R2), F0
-	VDUP V0.S[0], V0.S4
-	VFMLA V30.S4, V11.S4, V0.S4
-	FMOVS 48(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V0.S4, V11.S4, V7.S4
-	VSHL $23, V13.S4, V9.S4
-	WORD $0x6e29dcea // fmul v10.4s, v7.4s, v9.4s
-	FMOVS 44(R2), F14
-	VDUP V14.S[0], V14.S4
-	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
-	WORD $0x6e2cfcaf // fdiv v15.4s, v5.4s, v12.4s
-	FMOVS 44(R2), F19
-	VDUP V19.S[0], V19.S4
-	FMOVS 64(R2), F18
-	VDUP V18.S[0], V18.S4
-	WORD $0x6e32dc34 // fmul v20.4s, v1.4s, v18.4s
-	FMOVS 0(R2), F16
-	VDUP V16.S[0], V16.S4
-	WORD $0x4e30f691 // fmax v17.4s, v20.4s, v16.4s
-	FMOVS 4(R2), F23
-	VDUP V23.S[0], V23.S4
-	WORD $0x4eb7f635 // fmin v21.4s, v17.4s, v23.4s
-	FMOVS 8(R2), F25
+	FMOVS 24(R2), F25
 	VDUP V25.S[0], V25.S4
-	FMOVS 12(R2), F22
-	VDUP V22.S[0], V22.S4
-	VFMLA V21.S4, V25.S4, V22.S4
-	FMOVS 12(R2), F24
-	VDUP V24.S[0], V24.S4
-	WORD $0x4eb8d6dd // fsub v29.4s, v22.4s, v24.4s
-	FMOVS 16(R2), F26
-	VDUP V26.S[0], V26.S4
-	FMOVS 20(R2), F31
+	VMOV V24.B16, V26.B16
+	VFMLA V25.S4, V9.S4, V26.S4
+	VFMLA V25.S4, V10.S4, V24.S4
+	FMOVS 32(R2), F28
+	VDUP V28.S[0], V28.S4
+	VMOV V28.B16, V29.B16
+	VFMLA V26.S4, V9.S4, V29.S4
+	VFMLA V24.S4, V10.S4, V28.S4
+	FMOVS 36(R2), F31
 	VDUP V31.S[0], V31.S4
-	VFMLA V29.S4, V31.S4, V21.S4
-	VFMLA V29.S4, V26.S4, V21.S4
-	FMOVS 24(R2), F30
-	VDUP V30.S[0], V30.S4
-	FMOVS 28(R2), F8
-	VDUP V8.S[0], V8.S4
-	VFMLA V30.S4, V21.S4, V8.S4
-	FMOVS 32(R2), F11
-	VDUP V11.S[0], V11.S4
-	VFMLA V8.S4, V21.S4, V11.S4
-	FMOVS 36(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V11.S4, V21.S4, V7.S4
-	FMOVS 40(R2), F10
-	VDUP V10.S[0], V10.S4
-	VFMLA V7.S4, V21.S4, V10.S4
+	VMOV V31.B16, V0.B16
+	VFMLA V29.S4, V9.S4, V0.S4
+	VFMLA V28.S4, V10.S4, V31.S4
+	FMOVS 40(R2), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V2.B16, V3.B16
+	VFMLA V0.S4, V9.S4, V3.S4
+	VFMLA V31.S4, V10.S4, V2.S4
 	FMOVS 44(R2), F5
 	VDUP V5.S[0], V5.S4
-	VFMLA V10.S4, V21.S4, V5.S4
-	FMOVS 48(R2), F1
-	VDUP V1.S[0], V1.S4
-	VFMLA V5.S4, V21.S4, V1.S4
-	FMOVS 48(R2), F20
-	VDUP V20.S[0], V20.S4
-	VFMLA V1.S4, V21.S4, V20.S4
-	VSHL $23, V22.S4, V17.S4
-	WORD $0x6e31de97 // fmul v23.4s, v20.4s, v17.4s
-	FMOVS 44(R2), F27
-	VDUP V27.S[0], V27.S4
-	WORD $0x4e3bd6f9 // fadd v25.4s, v23.4s, v27.4s
-	WORD $0x6e39fe78 // fdiv v24.4s, v19.4s, v25.4s
-	FMOVS 68(R2), F28
-	VDUP V28.S[0], V28.S4
-	WORD $0x4e3cf45f // fmax v31.4s, v2.4s, v28.4s
-	FMOVS 72(R2), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x4ea6f7fd // fmin v29.4s, v31.4s, v6.4s
-	WORD $0x6e3ddfba // fmul v26.4s, v29.4s, v29.4s
-	FMOVS 76(R2), F0
-	VDUP V0.S[0], V0.S4
-	FMOVS 80(R2), F30
-	VDUP V30.S[0], V30.S4
-	VFMLA V0.S4, V26.S4, V30.S4
-	FMOVS 84(R2), F8
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VFMLA V2.S4, V10.S4, V5.S4
+	FMOVS 48(R2), F8
 	VDUP V8.S[0], V8.S4
-	VFMLA V30.S4, V26.S4, V8.S4
-	FMOVS 88(R2), F11
-	VDUP V11.S[0], V11.S4
-	VFMLA V8.S4, V26.S4, V11.S4
-	FMOVS 92(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V11.S4, V26.S4, V7.S4
-	FMOVS 96(R2), F10
-	VDUP V10.S[0], V10.S4
-	VFMLA V7.S4, V26.S4, V10.S4
-	FMOVS 100(R2), F5
-	VDUP V5.S[0], V5.S4
-	VFMLA V10.S4, V26.S4, V5.S4
-	WORD $0x6e25dfa1 // fmul v1.4s, v29.4s, v5.4s
-	FMOVS 104(R2), F21
-	VDUP V21.S[0], V21.S4
-	FMOVS 108(R2), F22
-	VDUP V22.S[0], V22.S4
-	VFMLA V21.S4, V26.S4, V22.S4
-	FMOVS 112(R2), F17
+	VMOV V8.B16, V14.B16
+	VFMLA V6.S4, V9.S4, V14.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVS 48(R2), F15
+	VDUP V15.S[0], V15.S4
+	VMOV V15.B16, V19.B16
+	VFMLA V14.S4, V9.S4, V19.S4
+	VFMLA V8.S4, V10.S4, V15.S4
+	VSHL $23, V13.S4, V18.S4
+	VSHL $23, V11.S4, V22.S4
+	WORD $0x6e32de70 // fmul v16.4s, v19.4s, v18.4s
+	WORD $0x6e36ddf7 // fmul v23.4s, v15.4s, v22.4s
+	FMOVS 44(R2), F17
 	VDUP V17.S[0], V17.S4
-	VFMLA V22.S4, V26.S4, V17.S4
-	FMOVS 116(R2), F27
-	VDUP V27.S[0], V27.S4
-	VFMLA V17.S4, V26.S4, V27.S4
-	WORD $0x6e3bfc39 // fdiv v25.4s, v1.4s, v27.4s
-	FMOVS 64(R2), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x4e22f73c // fmax v28.4s, v25.4s, v2.4s
-	FMOVS 44(R2), F31
-	VDUP V31.S[0], V31.S4
-	WORD $0x4ebff786 // fmin v6.4s, v28.4s, v31.4s
-	WORD $0x6e26df0d // fmul v13.4s, v24.4s, v6.4s
-	VFMLA V15.S4, V4.S4, V13.S4
-	FMOVS 44(R2), F9
-	VDUP V9.S[0], V9.S4
-	FMOVS 64(R2), F30
-	VDUP V30.S[0], V30.S4
-	WORD $0x6e3edc6e // fmul v14.4s, v3.4s, v30.4s
-	FMOVS 0(R2), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x4e28f5cc // fmax v12.4s, v14.4s, v8.4s
-	FMOVS 4(R2), F11
-	VDUP V11.S[0], V11.S4
-	WORD $0x4eabf592 // fmin v18.4s, v12.4s, v11.4s
-	FMOVS 8(R2), F7
-	VDUP V7.S[0], V7.S4
-	FMOVS 12(R2), F16
-	VDUP V16.S[0], V16.S4
-	VFMLA V18.S4, V7.S4, V16.S4
-	FMOVS 12(R2), F29
-	VDUP V29.S[0], V29.S4
-	WORD $0x4ebdd605 // fsub v5.4s, v16.4s, v29.4s
-	FMOVS 16(R2), F20
-	VDUP V20.S[0], V20.S4
-	FMOVS 20(R2), F21
-	VDUP V21.S[0], V21.S4
-	VFMLA V5.S4, V21.S4, V18.S4
-	VFMLA V5.S4, V20.S4, V18.S4
-	FMOVS 24(R2), F19
-	VDUP V19.S[0], V19.S4
-	FMOVS 28(R2), F17
-	VDUP V17.S[0], V17.S4
-	VFMLA V19.S4, V18.S4, V17.S4
-	FMOVS 32(R2), F1
-	VDUP V1.S[0], V1.S4
-	VFMLA V17.S4, V18.S4, V1.S4
-	FMOVS 36(R2), F25
+	WORD $0x4e31d615 // fadd v21.4s, v16.4s, v17.4s
+	WORD $0x4e31d6fb // fadd v27.4s, v23.4s, v17.4s
+	FMOVS 44(R2), F25
 	VDUP V25.S[0], V25.S4
-	VFMLA V1.S4, V18.S4, V25.S4
-	FMOVS 40(R2), F28
-	VDUP V28.S[0], V28.S4
-	VFMLA V25.S4, V18.S4, V28.S4
-	FMOVS 44(R2), F24
-	VDUP V24.S[0], V24.S4
-	VFMLA V28.S4, V18.S4, V24.S4
-	FMOVS 48(R2), F0
-	VDUP V0.S[0], V0.S4
-	VFMLA V24.S4, V18.S4, V0.S4
-	FMOVS 48(R2), F4
-	VDUP V4.S[0], V4.S4
-	VFMLA V0.S4, V18.S4, V4.S4
-	VSHL $23, V16.S4, V30.S4
-	WORD $0x6e3edc8e // fmul v14.4s, v4.4s, v30.4s
-	FMOVS 44(R2), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x4e28d5cc // fadd v12.4s, v14.4s, v8.4s
-	WORD $0x6e2cfd2b // fdiv v11.4s, v9.4s, v12.4s
-	FMOVS 68(R2), F10
-	VDUP V10.S[0], V10.S4
-	WORD $0x4e2af5a7 // fmax v7.4s, v13.4s, v10.4s
-	FMOVS 72(R2), F29
-	VDUP V29.S[0], V29.S4
-	WORD $0x4ebdf4f7 // fmin v23.4s, v7.4s, v29.4s
-	WORD $0x6e37def5 // fmul v21.4s, v23.4s, v23.4s
-	FMOVS 76(R2), F22
-	VDUP V22.S[0], V22.S4
-	FMOVS 80(R2), F5
-	VDUP V5.S[0], V5.S4
-	VFMLA V22.S4, V21.S4, V5.S4
-	FMOVS 84(R2), F26
-	VDUP V26.S[0], V26.S4
-	VFMLA V5.S4, V21.S4, V26.S4
-	FMOVS 88(R2), F27
-	VDUP V27.S[0], V27.S4
-	VFMLA V26.S4, V21.S4, V27.S4
-	FMOVS 92(R2), F2
-	VDUP V2.S[0], V2.S4
-	VFMLA V27.S4, V21.S4, V2.S4
-	FMOVS 96(R2), F31
-	VDUP V31.S[0], V31.S4
-	VFMLA V2.S4, V21.S4, V31.S4
-	FMOVS 100(R2), F6
-	VDUP V6.S[0], V6.S4
-	VFMLA V31.S4, V21.S4, V6.S4
-	WORD $0x6e26deef // fmul v15.4s, v23.4s, v6.4s
-	FMOVS 104(R2), F24
-	VDUP V24.S[0], V24.S4
-	FMOVS 108(R2), F3
-	VDUP V3.S[0], V3.S4
-	VFMLA V24.S4, V21.S4, V3.S4
-	FMOVS 112(R2), F18
-	VDUP V18.S[0], V18.S4
-	VFMLA V3.S4, V21.S4, V18.S4
-	FMOVS 116(R2), F4
-	VDUP V4.S[0], V4.S4
-	VFMLA V18.S4, V21.S4, V4.S4
-	WORD $0x6e24fdee // fdiv v14.4s, v15.4s, v4.4s
-	FMOVS 64(R2), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x4e28f5c9 // fmax v9.4s, v14.4s, v8.4s
-	FMOVS 44(R2), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x4eacf52a // fmin v10.4s, v9.4s, v12.4s
-	WORD $0x6e2add67 // fmul v7.4s, v11.4s, v10.4s
-	FMOVQ F7, 0(R3)
-	FMOVQ F13, 0(R4)
-	MOVD (mapArgs_steps+0)(R0), R15
-	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
-	MOVD (mapArgs_steps+16)(R0), R15
-	ADD R15, R5
+	WORD $0x6e35ff3a // fdiv v26.4s, v25.4s, v21.4s
+	WORD $0x6e3bff3e // fdiv v30.4s, v25.4s, v27.4s
+	FMOVQ 0(R6), F24
 	MOVD (mapArgs_steps+24)(R0), R15
 	ADD R15, R6
+	FMOVQ 0(R6), F29
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVS 64(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e21df1c // fmul v28.4s, v24.4s, v1.4s
+	WORD $0x6e21dfa0 // fmul v0.4s, v29.4s, v1.4s
+	FMOVS 0(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e24f79f // fmax v31.4s, v28.4s, v4.4s
+	WORD $0x4e24f403 // fmax v3.4s, v0.4s, v4.4s
+	FMOVS 4(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea7f7e2 // fmin v2.4s, v31.4s, v7.4s
+	WORD $0x4ea7f466 // fmin v6.4s, v3.4s, v7.4s
+	FMOVS 12(R2), F12
+	VDUP V12.S[0], V12.S4
+	FMOVS 8(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V12.B16, V14.B16
+	VFMLA V2.S4, V5.S4, V14.S4
+	VFMLA V6.S4, V5.S4, V12.S4
+	FMOVS 12(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x4eb4d5c8 // fsub v8.4s, v14.4s, v20.4s
+	WORD $0x4eb4d58a // fsub v10.4s, v12.4s, v20.4s
+	FMOVS 20(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V8.S4, V13.S4, V2.S4
+	VFMLA V10.S4, V13.S4, V6.S4
+	FMOVS 16(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V8.S4, V18.S4, V2.S4
+	VFMLA V10.S4, V18.S4, V6.S4
+	FMOVS 28(R2), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 24(R2), F23
+	VDUP V23.S[0], V23.S4
+	VMOV V16.B16, V17.B16
+	VFMLA V23.S4, V2.S4, V17.S4
+	VFMLA V23.S4, V6.S4, V16.S4
+	FMOVS 32(R2), F25
+	VDUP V25.S[0], V25.S4
+	VMOV V25.B16, V27.B16
+	VFMLA V17.S4, V2.S4, V27.S4
+	VFMLA V16.S4, V6.S4, V25.S4
+	FMOVS 36(R2), F29
+	VDUP V29.S[0], V29.S4
+	VMOV V29.B16, V1.B16
+	VFMLA V27.S4, V2.S4, V1.S4
+	VFMLA V25.S4, V6.S4, V29.S4
+	FMOVS 40(R2), F0
+	VDUP V0.S[0], V0.S4
+	VMOV V0.B16, V4.B16
+	VFMLA V1.S4, V2.S4, V4.S4
+	VFMLA V29.S4, V6.S4, V0.S4
+	FMOVS 44(R2), F3
+	VDUP V3.S[0], V3.S4
+	VMOV V3.B16, V7.B16
+	VFMLA V4.S4, V2.S4, V7.S4
+	VFMLA V0.S4, V6.S4, V3.S4
+	FMOVS 48(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V20.B16
+	VFMLA V7.S4, V2.S4, V20.S4
+	VFMLA V3.S4, V6.S4, V5.S4
+	FMOVS 48(R2), F19
+	VDUP V19.S[0], V19.S4
+	VMOV V19.B16, V13.B16
+	VFMLA V20.S4, V2.S4, V13.S4
+	VFMLA V5.S4, V6.S4, V19.S4
+	VSHL $23, V14.S4, V8.S4
+	VSHL $23, V12.S4, V22.S4
+	WORD $0x6e28ddaa // fmul v10.4s, v13.4s, v8.4s
+	WORD $0x6e36de72 // fmul v18.4s, v19.4s, v22.4s
+	FMOVS 44(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4e35d557 // fadd v23.4s, v10.4s, v21.4s
+	WORD $0x4e35d651 // fadd v17.4s, v18.4s, v21.4s
+	FMOVS 44(R2), F24
+	VDUP V24.S[0], V24.S4
+	WORD $0x6e37ff10 // fdiv v16.4s, v24.4s, v23.4s
+	WORD $0x6e31ff1b // fdiv v27.4s, v24.4s, v17.4s
+	FMOVQ 0(R7), F28
 	MOVD (mapArgs_steps+32)(R0), R15
 	ADD R15, R7
-	MOVD (mapArgs_steps+40)(R0), R15
-	ADD R15, R8
+	FMOVQ 0(R7), F25
+	MOVD (mapArgs_steps+32)(R0), R15
+	ADD R15, R7
+	FMOVS 68(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21f79f // fmax v31.4s, v28.4s, v1.4s
+	WORD $0x4e21f73d // fmax v29.4s, v25.4s, v1.4s
+	FMOVS 72(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4ea4f7e9 // fmin v9.4s, v31.4s, v4.4s
+	WORD $0x4ea4f7a0 // fmin v0.4s, v29.4s, v4.4s
+	WORD $0x6e29dd27 // fmul v7.4s, v9.4s, v9.4s
+	WORD $0x6e20dc0b // fmul v11.4s, v0.4s, v0.4s
+	FMOVS 80(R2), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS 76(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V3.B16, V2.B16
+	VFMLA V20.S4, V7.S4, V2.S4
+	VFMLA V20.S4, V11.S4, V3.S4
+	FMOVS 84(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V2.S4, V7.S4, V6.S4
+	VFMLA V3.S4, V11.S4, V5.S4
+	FMOVS 88(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V13.B16
+	VFMLA V6.S4, V7.S4, V13.S4
+	VFMLA V5.S4, V11.S4, V12.S4
+	FMOVS 92(R2), F19
+	VDUP V19.S[0], V19.S4
+	VMOV V19.B16, V22.B16
+	VFMLA V13.S4, V7.S4, V22.S4
+	VFMLA V12.S4, V11.S4, V19.S4
+	FMOVS 96(R2), F18
+	VDUP V18.S[0], V18.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V22.S4, V7.S4, V21.S4
+	VFMLA V19.S4, V11.S4, V18.S4
+	FMOVS 100(R2), F24
+	VDUP V24.S[0], V24.S4
+	VMOV V24.B16, V17.B16
+	VFMLA V21.S4, V7.S4, V17.S4
+	VFMLA V18.S4, V11.S4, V24.S4
+	WORD $0x6e31dd39 // fmul v25.4s, v9.4s, v17.4s
+	WORD $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	FMOVS 108(R2), F31
+	VDUP V31.S[0], V31.S4
+	FMOVS 104(R2), F29
+	VDUP V29.S[0], V29.S4
+	VMOV V31.B16, V4.B16
+	VFMLA V29.S4, V7.S4, V4.S4
+	VFMLA V29.S4, V11.S4, V31.S4
+	FMOVS 112(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V2.B16
+	VFMLA V4.S4, V7.S4, V2.S4
+	VFMLA V31.S4, V11.S4, V20.S4
+	FMOVS 116(R2), F3
+	VDUP V3.S[0], V3.S4
+	VMOV V3.B16, V6.B16
+	VFMLA V2.S4, V7.S4, V6.S4
+	VFMLA V20.S4, V11.S4, V3.S4
+	WORD $0x6e26ff25 // fdiv v5.4s, v25.4s, v6.4s
+	WORD $0x6e23fc2d // fdiv v13.4s, v1.4s, v3.4s
+	FMOVS 64(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4e2af4ac // fmax v12.4s, v5.4s, v10.4s
+	WORD $0x4e2af5b6 // fmax v22.4s, v13.4s, v10.4s
+	FMOVS 44(R2), F23
+	VDUP V23.S[0], V23.S4
+	WORD $0x4eb7f593 // fmin v19.4s, v12.4s, v23.4s
+	WORD $0x4eb7f6d5 // fmin v21.4s, v22.4s, v23.4s
+	WORD $0x6e33de1c // fmul v28.4s, v16.4s, v19.4s
+	WORD $0x6e35df72 // fmul v18.4s, v27.4s, v21.4s
+	FMOVQ 0(R9), F9
 	MOVD (mapArgs_steps+48)(R0), R15
 	ADD R15, R9
+	FMOVQ 0(R9), F17
+	MOVD (mapArgs_steps+48)(R0), R15
+	ADD R15, R9
+	VFMLA V26.S4, V9.S4, V28.S4
+	VFMLA V30.S4, V17.S4, V18.S4
+	FMOVQ 0(R8), F15
+	MOVD (mapArgs_steps+40)(R0), R15
+	ADD R15, R8
+	FMOVQ 0(R8), F29
+	MOVD (mapArgs_steps+40)(R0), R15
+	ADD R15, R8
+	FMOVS 64(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x6e24ddee // fmul v14.4s, v15.4s, v4.4s
+	WORD $0x6e24dfbf // fmul v31.4s, v29.4s, v4.4s
+	FMOVS 0(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22f5c7 // fmax v7.4s, v14.4s, v2.4s
+	WORD $0x4e22f7e8 // fmax v8.4s, v31.4s, v2.4s
+	FMOVS 4(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x4eb4f4eb // fmin v11.4s, v7.4s, v20.4s
+	WORD $0x4eb4f519 // fmin v25.4s, v8.4s, v20.4s
+	FMOVS 12(R2), F6
+	VDUP V6.S[0], V6.S4
+	FMOVS 8(R2), F1
+	VDUP V1.S[0], V1.S4
+	VMOV V6.B16, V3.B16
+	VFMLA V11.S4, V1.S4, V3.S4
+	VFMLA V25.S4, V1.S4, V6.S4
+	FMOVS 12(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4eadd46a // fsub v10.4s, v3.4s, v13.4s
+	WORD $0x4eadd4cc // fsub v12.4s, v6.4s, v13.4s
+	FMOVS 20(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V10.S4, V22.S4, V11.S4
+	VFMLA V12.S4, V22.S4, V25.S4
+	FMOVS 16(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V10.S4, V19.S4, V11.S4
+	VFMLA V12.S4, V19.S4, V25.S4
+	FMOVS 28(R2), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS 24(R2), F26
+	VDUP V26.S[0], V26.S4
+	VMOV V0.B16, V9.B16
+	VFMLA V26.S4, V11.S4, V9.S4
+	VFMLA V26.S4, V25.S4, V0.S4
+	FMOVS 32(R2), F30
+	VDUP V30.S[0], V30.S4
+	VMOV V30.B16, V17.B16
+	VFMLA V9.S4, V11.S4, V17.S4
+	VFMLA V0.S4, V25.S4, V30.S4
+	FMOVS 36(R2), F29
+	VDUP V29.S[0], V29.S4
+	VMOV V29.B16, V4.B16
+	VFMLA V17.S4, V11.S4, V4.S4
+	VFMLA V30.S4, V25.S4, V29.S4
+	FMOVS 40(R2), F31
+	VDUP V31.S[0], V31.S4
+	VMOV V31.B16, V2.B16
+	VFMLA V4.S4, V11.S4, V2.S4
+	VFMLA V29.S4, V25.S4, V31.S4
+	FMOVS 44(R2), F8
+	VDUP V8.S[0], V8.S4
+	VMOV V8.B16, V20.B16
+	VFMLA V2.S4, V11.S4, V20.S4
+	VFMLA V31.S4, V25.S4, V8.S4
+	FMOVS 48(R2), F1
+	VDUP V1.S[0], V1.S4
+	VMOV V1.B16, V13.B16
+	VFMLA V20.S4, V11.S4, V13.S4
+	VFMLA V8.S4, V25.S4, V1.S4
+	FMOVS 48(R2), F16
+	VDUP V16.S[0], V16.S4
+	VMOV V16.B16, V22.B16
+	VFMLA V13.S4, V11.S4, V22.S4
+	VFMLA V1.S4, V25.S4, V16.S4
+	VSHL $23, V3.S4, V10.S4
+	VSHL $23, V6.S4, V21.S4
+	WORD $0x6e2adecc // fmul v12.4s, v22.4s, v10.4s
+	WORD $0x6e35de13 // fmul v19.4s, v16.4s, v21.4s
+	FMOVS 44(R2), F24
+	VDUP V24.S[0], V24.S4
+	WORD $0x4e38d59a // fadd v26.4s, v12.4s, v24.4s
+	WORD $0x4e38d669 // fadd v9.4s, v19.4s, v24.4s
+	FMOVS 44(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x6e3afde0 // fdiv v0.4s, v15.4s, v26.4s
+	WORD $0x6e29fdf1 // fdiv v17.4s, v15.4s, v9.4s
+	FMOVS 68(R2), F14
+	VDUP V14.S[0], V14.S4
+	WORD $0x4e2ef79e // fmax v30.4s, v28.4s, v14.4s
+	WORD $0x4e2ef644 // fmax v4.4s, v18.4s, v14.4s
+	FMOVS 72(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea7f7dd // fmin v29.4s, v30.4s, v7.4s
+	WORD $0x4ea7f482 // fmin v2.4s, v4.4s, v7.4s
+	WORD $0x6e3ddfa5 // fmul v5.4s, v29.4s, v29.4s
+	WORD $0x6e22dc5f // fmul v31.4s, v2.4s, v2.4s
+	FMOVS 80(R2), F20
+	VDUP V20.S[0], V20.S4
+	FMOVS 76(R2), F23
+	VDUP V23.S[0], V23.S4
+	VMOV V20.B16, V8.B16
+	VFMLA V23.S4, V5.S4, V8.S4
+	VFMLA V23.S4, V31.S4, V20.S4
+	FMOVS 84(R2), F11
+	VDUP V11.S[0], V11.S4
+	VMOV V11.B16, V27.B16
+	VFMLA V8.S4, V5.S4, V27.S4
+	VFMLA V20.S4, V31.S4, V11.S4
+	FMOVS 88(R2), F25
+	VDUP V25.S[0], V25.S4
+	VMOV V25.B16, V3.B16
+	VFMLA V27.S4, V5.S4, V3.S4
+	VFMLA V11.S4, V31.S4, V25.S4
+	FMOVS 92(R2), F22
+	VDUP V22.S[0], V22.S4
+	VMOV V22.B16, V10.B16
+	VFMLA V3.S4, V5.S4, V10.S4
+	VFMLA V25.S4, V31.S4, V22.S4
+	FMOVS 96(R2), F21
+	VDUP V21.S[0], V21.S4
+	VMOV V21.B16, V12.B16
+	VFMLA V10.S4, V5.S4, V12.S4
+	VFMLA V22.S4, V31.S4, V21.S4
+	FMOVS 100(R2), F24
+	VDUP V24.S[0], V24.S4
+	VMOV V24.B16, V26.B16
+	VFMLA V12.S4, V5.S4, V26.S4
+	VFMLA V21.S4, V31.S4, V24.S4
+	WORD $0x6e3adfa9 // fmul v9.4s, v29.4s, v26.4s
+	WORD $0x6e38dc4e // fmul v14.4s, v2.4s, v24.4s
+	FMOVS 108(R2), F30
+	VDUP V30.S[0], V30.S4
+	FMOVS 104(R2), F4
+	VDUP V4.S[0], V4.S4
+	VMOV V30.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VFMLA V4.S4, V31.S4, V30.S4
+	FMOVS 112(R2), F23
+	VDUP V23.S[0], V23.S4
+	VMOV V23.B16, V8.B16
+	VFMLA V7.S4, V5.S4, V8.S4
+	VFMLA V30.S4, V31.S4, V23.S4
+	FMOVS 116(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V27.B16
+	VFMLA V8.S4, V5.S4, V27.S4
+	VFMLA V23.S4, V31.S4, V20.S4
+	WORD $0x6e3bfd2b // fdiv v11.4s, v9.4s, v27.4s
+	WORD $0x6e34fdc3 // fdiv v3.4s, v14.4s, v20.4s
+	FMOVS 64(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x4e30f579 // fmax v25.4s, v11.4s, v16.4s
+	WORD $0x4e30f46a // fmax v10.4s, v3.4s, v16.4s
+	FMOVS 44(R2), F19
+	VDUP V19.S[0], V19.S4
+	WORD $0x4eb3f736 // fmin v22.4s, v25.4s, v19.4s
+	WORD $0x4eb3f54c // fmin v12.4s, v10.4s, v19.4s
+	WORD $0x6e36dc0f // fmul v15.4s, v0.4s, v22.4s
+	WORD $0x6e2cde35 // fmul v21.4s, v17.4s, v12.4s
+	FMOVQ F15, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F21, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F28, 0(R4)
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ F18, 0(R4)
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R5), F0
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 64(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e23f444 // fmax v4.4s, v2.4s, v3.4s
+	FMOVS 4(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f486 // fmin v6.4s, v4.4s, v5.4s
+	FMOVS 12(R2), F7
+	VDUP V7.S[0], V7.S4
+	FMOVS 8(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V6.S4, V8.S4, V7.S4
+	FMOVS 12(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4eaad4eb // fsub v11.4s, v7.4s, v10.4s
+	FMOVS 20(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V11.S4, V12.S4, V6.S4
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V11.S4, V14.S4, V6.S4
+	FMOVS 28(R2), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 24(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V17.S4, V6.S4, V16.S4
+	FMOVS 32(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V16.S4, V6.S4, V19.S4
+	FMOVS 36(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V19.S4, V6.S4, V21.S4
+	FMOVS 40(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V21.S4, V6.S4, V23.S4
+	FMOVS 44(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V23.S4, V6.S4, V25.S4
+	FMOVS 48(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V25.S4, V6.S4, V27.S4
+	FMOVS 48(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V27.S4, V6.S4, V29.S4
+	VSHL $23, V7.S4, V31.S4
+	WORD $0x6e3fdfa0 // fmul v0.4s, v29.4s, v31.4s
+	FMOVS 44(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVS 44(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e22fc64 // fdiv v4.4s, v3.4s, v2.4s
+	FMOVQ 0(R6), F5
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVS 64(R2), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x6e29dca8 // fmul v8.4s, v5.4s, v9.4s
+	FMOVS 0(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4e2af50d // fmax v13.4s, v8.4s, v10.4s
+	FMOVS 4(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eacf5af // fmin v15.4s, v13.4s, v12.4s
+	FMOVS 12(R2), F11
+	VDUP V11.S[0], V11.S4
+	FMOVS 8(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V15.S4, V14.S4, V11.S4
+	FMOVS 12(R2), F17
+	VDUP V17.S[0], V17.S4
+	WORD $0x4eb1d574 // fsub v20.4s, v11.4s, v17.4s
+	FMOVS 20(R2), F16
+	VDUP V16.S[0], V16.S4
+	VFMLA V20.S4, V16.S4, V15.S4
+	FMOVS 16(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V20.S4, V19.S4, V15.S4
+	FMOVS 28(R2), F21
+	VDUP V21.S[0], V21.S4
+	FMOVS 24(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V26.S4, V15.S4, V21.S4
+	FMOVS 32(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V21.S4, V15.S4, V28.S4
+	FMOVS 36(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V28.S4, V15.S4, V30.S4
+	FMOVS 40(R2), F6
+	VDUP V6.S[0], V6.S4
+	VFMLA V30.S4, V15.S4, V6.S4
+	FMOVS 44(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V6.S4, V15.S4, V29.S4
+	FMOVS 48(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V29.S4, V15.S4, V0.S4
+	FMOVS 48(R2), F3
+	VDUP V3.S[0], V3.S4
+	VFMLA V0.S4, V15.S4, V3.S4
+	VSHL $23, V11.S4, V5.S4
+	WORD $0x6e25dc69 // fmul v9.4s, v3.4s, v5.4s
+	FMOVS 44(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e28d52a // fadd v10.4s, v9.4s, v8.4s
+	FMOVS 44(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x6e2afdac // fdiv v12.4s, v13.4s, v10.4s
+	FMOVQ 0(R7), F18
+	MOVD (mapArgs_steps+32)(R0), R15
+	ADD R15, R7
+	FMOVS 68(R2), F14
+	VDUP V14.S[0], V14.S4
+	WORD $0x4e2ef651 // fmax v17.4s, v18.4s, v14.4s
+	FMOVS 72(R2), F22
+	VDUP V22.S[0], V22.S4
+	WORD $0x4eb6f630 // fmin v16.4s, v17.4s, v22.4s
+	WORD $0x6e30de18 // fmul v24.4s, v16.4s, v16.4s
+	FMOVS 80(R2), F20
+	VDUP V20.S[0], V20.S4
+	FMOVS 76(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V19.S4, V24.S4, V20.S4
+	FMOVS 84(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V20.S4, V24.S4, V26.S4
+	FMOVS 88(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V26.S4, V24.S4, V21.S4
+	FMOVS 92(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V21.S4, V24.S4, V28.S4
+	FMOVS 96(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V28.S4, V24.S4, V30.S4
+	FMOVS 100(R2), F6
+	VDUP V6.S[0], V6.S4
+	VFMLA V30.S4, V24.S4, V6.S4
+	WORD $0x6e26de1d // fmul v29.4s, v16.4s, v6.4s
+	FMOVS 108(R2), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 104(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V0.S4, V24.S4, V2.S4
+	FMOVS 112(R2), F11
+	VDUP V11.S[0], V11.S4
+	VFMLA V2.S4, V24.S4, V11.S4
+	FMOVS 116(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V11.S4, V24.S4, V5.S4
+	WORD $0x6e25ffa8 // fdiv v8.4s, v29.4s, v5.4s
+	FMOVS 64(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4e2df50a // fmax v10.4s, v8.4s, v13.4s
+	FMOVS 44(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb2f54e // fmin v14.4s, v10.4s, v18.4s
+	WORD $0x6e2edd91 // fmul v17.4s, v12.4s, v14.4s
+	FMOVQ 0(R9), F22
+	MOVD (mapArgs_steps+48)(R0), R15
+	ADD R15, R9
+	VFMLA V4.S4, V22.S4, V17.S4
+	FMOVQ 0(R8), F19
+	MOVD (mapArgs_steps+40)(R0), R15
+	ADD R15, R8
+	FMOVS 64(R2), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x6e39de74 // fmul v20.4s, v19.4s, v25.4s
+	FMOVS 0(R2), F27
+	VDUP V27.S[0], V27.S4
+	WORD $0x4e3bf69a // fmax v26.4s, v20.4s, v27.4s
+	FMOVS 4(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea7f755 // fmin v21.4s, v26.4s, v7.4s
+	FMOVS 12(R2), F31
+	VDUP V31.S[0], V31.S4
+	FMOVS 8(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V21.S4, V28.S4, V31.S4
+	FMOVS 12(R2), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebed7f0 // fsub v16.4s, v31.4s, v30.4s
+	FMOVS 20(R2), F6
+	VDUP V6.S[0], V6.S4
+	VFMLA V16.S4, V6.S4, V21.S4
+	FMOVS 16(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V16.S4, V0.S4, V21.S4
+	FMOVS 28(R2), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 24(R2), F9
+	VDUP V9.S[0], V9.S4
+	VFMLA V9.S4, V21.S4, V2.S4
+	FMOVS 32(R2), F24
+	VDUP V24.S[0], V24.S4
+	VFMLA V2.S4, V21.S4, V24.S4
+	FMOVS 36(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V24.S4, V21.S4, V5.S4
+	FMOVS 40(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V5.S4, V21.S4, V13.S4
+	FMOVS 44(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V13.S4, V21.S4, V18.S4
+	FMOVS 48(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V18.S4, V21.S4, V14.S4
+	FMOVS 48(R2), F4
+	VDUP V4.S[0], V4.S4
+	VFMLA V14.S4, V21.S4, V4.S4
+	VSHL $23, V31.S4, V19.S4
+	WORD $0x6e33dc99 // fmul v25.4s, v4.4s, v19.4s
+	FMOVS 44(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x4e34d73b // fadd v27.4s, v25.4s, v20.4s
+	FMOVS 44(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6e3bff47 // fdiv v7.4s, v26.4s, v27.4s
+	FMOVS 68(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21f63c // fmax v28.4s, v17.4s, v1.4s
+	FMOVS 72(R2), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebef78f // fmin v15.4s, v28.4s, v30.4s
+	WORD $0x6e2fdde6 // fmul v6.4s, v15.4s, v15.4s
+	FMOVS 80(R2), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS 76(R2), F16
+	VDUP V16.S[0], V16.S4
+	VFMLA V16.S4, V6.S4, V3.S4
+	FMOVS 84(R2), F11
+	VDUP V11.S[0], V11.S4
+	VFMLA V3.S4, V6.S4, V11.S4
+	FMOVS 88(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V11.S4, V6.S4, V29.S4
+	FMOVS 92(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V29.S4, V6.S4, V8.S4
+	FMOVS 96(R2), F10
+	VDUP V10.S[0], V10.S4
+	VFMLA V8.S4, V6.S4, V10.S4
+	FMOVS 100(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V10.S4, V6.S4, V12.S4
+	WORD $0x6e2cddf7 // fmul v23.4s, v15.4s, v12.4s
+	FMOVS 108(R2), F18
+	VDUP V18.S[0], V18.S4
+	FMOVS 104(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V22.S4, V6.S4, V18.S4
+	FMOVS 112(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V18.S4, V6.S4, V21.S4
+	FMOVS 116(R2), F4
+	VDUP V4.S[0], V4.S4
+	VFMLA V21.S4, V6.S4, V4.S4
+	WORD $0x6e24fef9 // fdiv v25.4s, v23.4s, v4.4s
+	FMOVS 64(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x4e34f73a // fmax v26.4s, v25.4s, v20.4s
+	FMOVS 44(R2), F27
+	VDUP V27.S[0], V27.S4
+	WORD $0x4ebbf741 // fmin v1.4s, v26.4s, v27.4s
+	WORD $0x6e21dcfc // fmul v28.4s, v7.4s, v1.4s
+	FMOVQ F28, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F17, 0(R4)
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15
@@ -8599,185 +10470,466 @@ TEXT ·neonGRUCell(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R0), R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 l1:
-	MOVD mapArgs_vectors(R0), R1
-l2:
-	FMOVQ 0(R4), F0
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R5), F0
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
 	FMOVQ 0(R5), F1
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R7), F3
-	FMOVQ 0(R8), F4
-	FMOVS 44(R2), F5
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 64(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e22dc03 // fmul v3.4s, v0.4s, v2.4s
+	WORD $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	FMOVS 0(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 64(R2), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x6e26dc27 // fmul v7.4s, v1.4s, v6.4s
-	FMOVS 0(R2), F8
+	WORD $0x4e25f466 // fmax v6.4s, v3.4s, v5.4s
+	WORD $0x4e25f487 // fmax v7.4s, v4.4s, v5.4s
+	FMOVS 4(R2), F8
 	VDUP V8.S[0], V8.S4
-	WORD $0x4e28f4e9 // fmax v9.4s, v7.4s, v8.4s
-	FMOVS 4(R2), F10
-	VDUP V10.S[0], V10.S4
-	WORD $0x4eaaf52b // fmin v11.4s, v9.4s, v10.4s
+	WORD $0x4ea8f4c9 // fmin v9.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4ea // fmin v10.4s, v7.4s, v8.4s
+	FMOVS 12(R2), F11
+	VDUP V11.S[0], V11.S4
 	FMOVS 8(R2), F12
 	VDUP V12.S[0], V12.S4
-	FMOVS 12(R2), F13
-	VDUP V13.S[0], V13.S4
-	VFMLA V11.S4, V12.S4, V13.S4
+	VMOV V11.B16, V13.B16
+	VFMLA V9.S4, V12.S4, V13.S4
+	VFMLA V10.S4, V12.S4, V11.S4
 	FMOVS 12(R2), F15
 	VDUP V15.S[0], V15.S4
 	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
-	FMOVS 16(R2), F17
-	VDUP V17.S[0], V17.S4
+	WORD $0x4eafd571 // fsub v17.4s, v11.4s, v15.4s
 	FMOVS 20(R2), F18
 	VDUP V18.S[0], V18.S4
-	VFMLA V16.S4, V18.S4, V11.S4
-	VFMLA V16.S4, V17.S4, V11.S4
-	FMOVS 24(R2), F21
+	VFMLA V16.S4, V18.S4, V9.S4
+	VFMLA V17.S4, V18.S4, V10.S4
+	FMOVS 16(R2), F21
 	VDUP V21.S[0], V21.S4
-	FMOVS 28(R2), F22
-	VDUP V22.S[0], V22.S4
-	VFMLA V21.S4, V11.S4, V22.S4
-	FMOVS 32(R2), F24
+	VFMLA V16.S4, V21.S4, V9.S4
+	VFMLA V17.S4, V21.S4, V10.S4
+	FMOVS 28(R2), F24
 	VDUP V24.S[0], V24.S4
-	VFMLA V22.S4, V11.S4, V24.S4
-	FMOVS 36(R2), F26
-	VDUP V26.S[0], V26.S4
-	VFMLA V24.S4, V11.S4, V26.S4
-	FMOVS 40(R2), F28
-	VDUP V28.S[0], V28.S4
-	VFMLA V26.S4, V11.S4, V28.S4
-	FMOVS 44(R2), F30
-	VDUP V30.S[0], V30.S4
-	VFMLA V28.S4, V11.S4, V30.S4
-	FMOVS 48(R2), F1
-	VDUP V1.S[0], V1.S4
-	VFMLA V30.S4, V11.S4, V1.S4
-	FMOVS 48(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V1.S4, V11.S4, V7.S4
-	VSHL $23, V13.S4, V9.S4
-	WORD $0x6e29dcea // fmul v10.4s, v7.4s, v9.4s
-	FMOVS 44(R2), F14
-	VDUP V14.S[0], V14.S4
-	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
-	WORD $0x6e2cfcaf // fdiv v15.4s, v5.4s, v12.4s
-	VFMLA V15.S4, V3.S4, V2.S4
-	FMOVS 68(R2), F18
-	VDUP V18.S[0], V18.S4
-	WORD $0x4e32f454 // fmax v20.4s, v2.4s, v18.4s
-	FMOVS 72(R2), F16
-	VDUP V16.S[0], V16.S4
-	WORD $0x4eb0f691 // fmin v17.4s, v20.4s, v16.4s
-	WORD $0x6e31de37 // fmul v23.4s, v17.4s, v17.4s
-	FMOVS 76(R2), F21
-	VDUP V21.S[0], V21.S4
-	FMOVS 80(R2), F25
+	FMOVS 24(R2), F25
 	VDUP V25.S[0], V25.S4
-	VFMLA V21.S4, V23.S4, V25.S4
-	FMOVS 84(R2), F27
-	VDUP V27.S[0], V27.S4
-	VFMLA V25.S4, V23.S4, V27.S4
-	FMOVS 88(R2), F29
-	VDUP V29.S[0], V29.S4
-	VFMLA V27.S4, V23.S4, V29.S4
-	FMOVS 92(R2), F31
+	VMOV V24.B16, V26.B16
+	VFMLA V25.S4, V9.S4, V26.S4
+	VFMLA V25.S4, V10.S4, V24.S4
+	FMOVS 32(R2), F28
+	VDUP V28.S[0], V28.S4
+	VMOV V28.B16, V29.B16
+	VFMLA V26.S4, V9.S4, V29.S4
+	VFMLA V24.S4, V10.S4, V28.S4
+	FMOVS 36(R2), F31
 	VDUP V31.S[0], V31.S4
-	VFMLA V29.S4, V23.S4, V31.S4
-	FMOVS 96(R2), F6
-	VDUP V6.S[0], V6.S4
-	VFMLA V31.S4, V23.S4, V6.S4
-	FMOVS 100(R2), F8
-	VDUP V8.S[0], V8.S4
-	VFMLA V6.S4, V23.S4, V8.S4
-	WORD $0x6e28de2b // fmul v11.4s, v17.4s, v8.4s
-	FMOVS 104(R2), F13
-	VDUP V13.S[0], V13.S4
-	FMOVS 108(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V13.S4, V23.S4, V7.S4
-	FMOVS 112(R2), F10
-	VDUP V10.S[0], V10.S4
-	VFMLA V7.S4, V23.S4, V10.S4
-	FMOVS 116(R2), F5
-	VDUP V5.S[0], V5.S4
-	VFMLA V10.S4, V23.S4, V5.S4
-	WORD $0x6e25fd73 // fdiv v19.4s, v11.4s, v5.4s
-	FMOVS 64(R2), F15
-	VDUP V15.S[0], V15.S4
-	WORD $0x4e2ff663 // fmax v3.4s, v19.4s, v15.4s
-	FMOVS 44(R2), F2
+	VMOV V31.B16, V0.B16
+	VFMLA V29.S4, V9.S4, V0.S4
+	VFMLA V28.S4, V10.S4, V31.S4
+	FMOVS 40(R2), F2
 	VDUP V2.S[0], V2.S4
-	WORD $0x4ea2f472 // fmin v18.4s, v3.4s, v2.4s
-	FMOVS 44(R2), F20
+	VMOV V2.B16, V3.B16
+	VFMLA V0.S4, V9.S4, V3.S4
+	VFMLA V31.S4, V10.S4, V2.S4
+	FMOVS 44(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VFMLA V2.S4, V10.S4, V5.S4
+	FMOVS 48(R2), F8
+	VDUP V8.S[0], V8.S4
+	VMOV V8.B16, V14.B16
+	VFMLA V6.S4, V9.S4, V14.S4
+	VFMLA V5.S4, V10.S4, V8.S4
+	FMOVS 48(R2), F15
+	VDUP V15.S[0], V15.S4
+	VMOV V15.B16, V19.B16
+	VFMLA V14.S4, V9.S4, V19.S4
+	VFMLA V8.S4, V10.S4, V15.S4
+	VSHL $23, V13.S4, V18.S4
+	VSHL $23, V11.S4, V22.S4
+	WORD $0x6e32de70 // fmul v16.4s, v19.4s, v18.4s
+	WORD $0x6e36ddf7 // fmul v23.4s, v15.4s, v22.4s
+	FMOVS 44(R2), F17
+	VDUP V17.S[0], V17.S4
+	WORD $0x4e31d615 // fadd v21.4s, v16.4s, v17.4s
+	WORD $0x4e31d6fb // fadd v27.4s, v23.4s, v17.4s
+	FMOVS 44(R2), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x6e35ff3a // fdiv v26.4s, v25.4s, v21.4s
+	WORD $0x6e3bff3e // fdiv v30.4s, v25.4s, v27.4s
+	FMOVQ 0(R6), F24
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R6), F29
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R7), F1
+	MOVD (mapArgs_steps+32)(R0), R15
+	ADD R15, R7
+	FMOVQ 0(R7), F28
+	MOVD (mapArgs_steps+32)(R0), R15
+	ADD R15, R7
+	VFMLA V26.S4, V1.S4, V24.S4
+	VFMLA V30.S4, V28.S4, V29.S4
+	FMOVS 68(R2), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4e3ff703 // fmax v3.4s, v24.4s, v31.4s
+	WORD $0x4e3ff7a7 // fmax v7.4s, v29.4s, v31.4s
+	FMOVS 72(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4ea2f466 // fmin v6.4s, v3.4s, v2.4s
+	WORD $0x4ea2f4ec // fmin v12.4s, v7.4s, v2.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	WORD $0x6e2cdd8e // fmul v14.4s, v12.4s, v12.4s
+	FMOVS 80(R2), F9
+	VDUP V9.S[0], V9.S4
+	FMOVS 76(R2), F20
 	VDUP V20.S[0], V20.S4
+	VMOV V9.B16, V8.B16
+	VFMLA V20.S4, V5.S4, V8.S4
+	VFMLA V20.S4, V14.S4, V9.S4
+	FMOVS 84(R2), F13
+	VDUP V13.S[0], V13.S4
+	VMOV V13.B16, V11.B16
+	VFMLA V8.S4, V5.S4, V11.S4
+	VFMLA V9.S4, V14.S4, V13.S4
+	FMOVS 88(R2), F18
+	VDUP V18.S[0], V18.S4
+	VMOV V18.B16, V15.B16
+	VFMLA V11.S4, V5.S4, V15.S4
+	VFMLA V13.S4, V14.S4, V18.S4
+	FMOVS 92(R2), F16
+	VDUP V16.S[0], V16.S4
+	VMOV V16.B16, V23.B16
+	VFMLA V15.S4, V5.S4, V23.S4
+	VFMLA V18.S4, V14.S4, V16.S4
+	FMOVS 96(R2), F21
+	VDUP V21.S[0], V21.S4
+	VMOV V21.B16, V25.B16
+	VFMLA V23.S4, V5.S4, V25.S4
+	VFMLA V16.S4, V14.S4, V21.S4
+	FMOVS 100(R2), F0
+	VDUP V0.S[0], V0.S4
+	VMOV V0.B16, V26.B16
+	VFMLA V25.S4, V5.S4, V26.S4
+	VFMLA V21.S4, V14.S4, V0.S4
+	WORD $0x6e3adcc4 // fmul v4.4s, v6.4s, v26.4s
+	WORD $0x6e20dd9e // fmul v30.4s, v12.4s, v0.4s
+	FMOVS 108(R2), F28
+	VDUP V28.S[0], V28.S4
+	FMOVS 104(R2), F24
+	VDUP V24.S[0], V24.S4
+	VMOV V28.B16, V29.B16
+	VFMLA V24.S4, V5.S4, V29.S4
+	VFMLA V24.S4, V14.S4, V28.S4
+	FMOVS 112(R2), F3
+	VDUP V3.S[0], V3.S4
+	VMOV V3.B16, V7.B16
+	VFMLA V29.S4, V5.S4, V7.S4
+	VFMLA V28.S4, V14.S4, V3.S4
+	FMOVS 116(R2), F10
+	VDUP V10.S[0], V10.S4
+	VMOV V10.B16, V20.B16
+	VFMLA V7.S4, V5.S4, V20.S4
+	VFMLA V3.S4, V14.S4, V10.S4
+	WORD $0x6e34fc93 // fdiv v19.4s, v4.4s, v20.4s
+	WORD $0x6e2affc9 // fdiv v9.4s, v30.4s, v10.4s
+	FMOVS 64(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4e2bf676 // fmax v22.4s, v19.4s, v11.4s
+	WORD $0x4e2bf52d // fmax v13.4s, v9.4s, v11.4s
+	FMOVS 44(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eaff6d1 // fmin v17.4s, v22.4s, v15.4s
+	WORD $0x4eaff5b2 // fmin v18.4s, v13.4s, v15.4s
+	FMOVQ 0(R4), F23
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F27
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
 	FMOVS 64(R2), F16
 	VDUP V16.S[0], V16.S4
-	WORD $0x6e30dc16 // fmul v22.4s, v0.4s, v16.4s
+	WORD $0x6e30def9 // fmul v25.4s, v23.4s, v16.4s
+	WORD $0x6e30df61 // fmul v1.4s, v27.4s, v16.4s
 	FMOVS 0(R2), F21
 	VDUP V21.S[0], V21.S4
-	WORD $0x4e35f6d8 // fmax v24.4s, v22.4s, v21.4s
-	FMOVS 4(R2), F25
-	VDUP V25.S[0], V25.S4
-	WORD $0x4eb9f71a // fmin v26.4s, v24.4s, v25.4s
-	FMOVS 8(R2), F27
-	VDUP V27.S[0], V27.S4
-	FMOVS 12(R2), F28
-	VDUP V28.S[0], V28.S4
-	VFMLA V26.S4, V27.S4, V28.S4
-	FMOVS 12(R2), F30
-	VDUP V30.S[0], V30.S4
-	WORD $0x4ebed79f // fsub v31.4s, v28.4s, v30.4s
-	FMOVS 16(R2), F1
-	VDUP V1.S[0], V1.S4
-	FMOVS 20(R2), F6
-	VDUP V6.S[0], V6.S4
-	VFMLA V31.S4, V6.S4, V26.S4
-	VFMLA V31.S4, V1.S4, V26.S4
+	WORD $0x4e35f726 // fmax v6.4s, v25.4s, v21.4s
+	WORD $0x4e35f43a // fmax v26.4s, v1.4s, v21.4s
+	FMOVS 4(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eacf4c0 // fmin v0.4s, v6.4s, v12.4s
+	WORD $0x4eacf75f // fmin v31.4s, v26.4s, v12.4s
+	FMOVS 12(R2), F24
+	VDUP V24.S[0], V24.S4
+	FMOVS 8(R2), F29
+	VDUP V29.S[0], V29.S4
+	VMOV V24.B16, V2.B16
+	VFMLA V0.S4, V29.S4, V2.S4
+	VFMLA V31.S4, V29.S4, V24.S4
+	FMOVS 12(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea7d445 // fsub v5.4s, v2.4s, v7.4s
+	WORD $0x4ea7d708 // fsub v8.4s, v24.4s, v7.4s
+	FMOVS 20(R2), F3
+	VDUP V3.S[0], V3.S4
+	VFMLA V5.S4, V3.S4, V0.S4
+	VFMLA V8.S4, V3.S4, V31.S4
+	FMOVS 16(R2), F20
+	VDUP V20.S[0], V20.S4
+	VFMLA V5.S4, V20.S4, V0.S4
+	VFMLA V8.S4, V20.S4, V31.S4
+	FMOVS 28(R2), F19
+	VDUP V19.S[0], V19.S4
 	FMOVS 24(R2), F9
 	VDUP V9.S[0], V9.S4
-	FMOVS 28(R2), F13
+	VMOV V19.B16, V11.B16
+	VFMLA V9.S4, V0.S4, V11.S4
+	VFMLA V9.S4, V31.S4, V19.S4
+	FMOVS 32(R2), F13
 	VDUP V13.S[0], V13.S4
-	VFMLA V9.S4, V26.S4, V13.S4
-	FMOVS 32(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V13.S4, V26.S4, V7.S4
-	FMOVS 36(R2), F10
-	VDUP V10.S[0], V10.S4
-	VFMLA V7.S4, V26.S4, V10.S4
-	FMOVS 40(R2), F11
-	VDUP V11.S[0], V11.S4
-	VFMLA V10.S4, V26.S4, V11.S4
-	FMOVS 44(R2), F19
-	VDUP V19.S[0], V19.S4
-	VFMLA V11.S4, V26.S4, V19.S4
-	FMOVS 48(R2), F3
-	VDUP V3.S[0], V3.S4
-	VFMLA V19.S4, V26.S4, V3.S4
-	FMOVS 48(R2), F0
-	VDUP V0.S[0], V0.S4
-	VFMLA V3.S4, V26.S4, V0.S4
-	VSHL $23, V28.S4, V22.S4
-	WORD $0x6e36dc15 // fmul v21.4s, v0.4s, v22.4s
-	FMOVS 44(R2), F24
-	VDUP V24.S[0], V24.S4
-	WORD $0x4e38d6b9 // fadd v25.4s, v21.4s, v24.4s
-	WORD $0x6e39fe9d // fdiv v29.4s, v20.4s, v25.4s
-	WORD $0x4eb2d49b // fsub v27.4s, v4.4s, v18.4s
-	VFMLA V29.S4, V27.S4, V18.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V11.S4, V0.S4, V15.S4
+	VFMLA V19.S4, V31.S4, V13.S4
+	FMOVS 36(R2), F27
+	VDUP V27.S[0], V27.S4
+	VMOV V27.B16, V16.B16
+	VFMLA V15.S4, V0.S4, V16.S4
+	VFMLA V13.S4, V31.S4, V27.S4
+	FMOVS 40(R2), F1
+	VDUP V1.S[0], V1.S4
+	VMOV V1.B16, V21.B16
+	VFMLA V16.S4, V0.S4, V21.S4
+	VFMLA V27.S4, V31.S4, V1.S4
+	FMOVS 44(R2), F26
+	VDUP V26.S[0], V26.S4
+	VMOV V26.B16, V12.B16
+	VFMLA V21.S4, V0.S4, V12.S4
+	VFMLA V1.S4, V31.S4, V26.S4
+	FMOVS 48(R2), F29
+	VDUP V29.S[0], V29.S4
+	VMOV V29.B16, V7.B16
+	VFMLA V12.S4, V0.S4, V7.S4
+	VFMLA V26.S4, V31.S4, V29.S4
+	FMOVS 48(R2), F4
+	VDUP V4.S[0], V4.S4
+	VMOV V4.B16, V3.B16
+	VFMLA V7.S4, V0.S4, V3.S4
+	VFMLA V29.S4, V31.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSHL $23, V24.S4, V10.S4
+	WORD $0x6e25dc68 // fmul v8.4s, v3.4s, v5.4s
+	WORD $0x6e2adc94 // fmul v20.4s, v4.4s, v10.4s
+	FMOVS 44(R2), F22
+	VDUP V22.S[0], V22.S4
+	WORD $0x4e36d509 // fadd v9.4s, v8.4s, v22.4s
+	WORD $0x4e36d68b // fadd v11.4s, v20.4s, v22.4s
+	FMOVS 44(R2), F23
+	VDUP V23.S[0], V23.S4
+	WORD $0x6e29fef3 // fdiv v19.4s, v23.4s, v9.4s
+	WORD $0x6e2bfeef // fdiv v15.4s, v23.4s, v11.4s
+	FMOVQ 0(R8), F25
+	MOVD (mapArgs_steps+40)(R0), R15
+	ADD R15, R8
+	FMOVQ 0(R8), F13
+	MOVD (mapArgs_steps+40)(R0), R15
+	ADD R15, R8
+	WORD $0x4eb1d730 // fsub v16.4s, v25.4s, v17.4s
+	WORD $0x4eb2d5a6 // fsub v6.4s, v13.4s, v18.4s
+	VFMLA V19.S4, V16.S4, V17.S4
+	VFMLA V15.S4, V6.S4, V18.S4
+	FMOVQ F17, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
 	FMOVQ F18, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	MOVD (mapArgs_steps+8)(R0), R15
-	ADD R15, R4
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R5), F0
 	MOVD (mapArgs_steps+16)(R0), R15
 	ADD R15, R5
+	FMOVS 64(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e21dc02 // fmul v2.4s, v0.4s, v1.4s
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e23f444 // fmax v4.4s, v2.4s, v3.4s
+	FMOVS 4(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f486 // fmin v6.4s, v4.4s, v5.4s
+	FMOVS 12(R2), F7
+	VDUP V7.S[0], V7.S4
+	FMOVS 8(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V6.S4, V8.S4, V7.S4
+	FMOVS 12(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4eaad4eb // fsub v11.4s, v7.4s, v10.4s
+	FMOVS 20(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V11.S4, V12.S4, V6.S4
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V11.S4, V14.S4, V6.S4
+	FMOVS 28(R2), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 24(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V17.S4, V6.S4, V16.S4
+	FMOVS 32(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V16.S4, V6.S4, V19.S4
+	FMOVS 36(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V19.S4, V6.S4, V21.S4
+	FMOVS 40(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V21.S4, V6.S4, V23.S4
+	FMOVS 44(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V23.S4, V6.S4, V25.S4
+	FMOVS 48(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V25.S4, V6.S4, V27.S4
+	FMOVS 48(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V27.S4, V6.S4, V29.S4
+	VSHL $23, V7.S4, V31.S4
+	WORD $0x6e3fdfa0 // fmul v0.4s, v29.4s, v31.4s
+	FMOVS 44(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVS 44(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e22fc64 // fdiv v4.4s, v3.4s, v2.4s
+	FMOVQ 0(R6), F5
 	MOVD (mapArgs_steps+24)(R0), R15
 	ADD R15, R6
+	FMOVQ 0(R7), F9
 	MOVD (mapArgs_steps+32)(R0), R15
 	ADD R15, R7
+	VFMLA V4.S4, V9.S4, V5.S4
+	FMOVS 68(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4e2af4ad // fmax v13.4s, v5.4s, v10.4s
+	FMOVS 72(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eacf5af // fmin v15.4s, v13.4s, v12.4s
+	WORD $0x6e2fddeb // fmul v11.4s, v15.4s, v15.4s
+	FMOVS 80(R2), F14
+	VDUP V14.S[0], V14.S4
+	FMOVS 76(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V18.S4, V11.S4, V14.S4
+	FMOVS 84(R2), F20
+	VDUP V20.S[0], V20.S4
+	VFMLA V14.S4, V11.S4, V20.S4
+	FMOVS 88(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V20.S4, V11.S4, V22.S4
+	FMOVS 92(R2), F24
+	VDUP V24.S[0], V24.S4
+	VFMLA V22.S4, V11.S4, V24.S4
+	FMOVS 96(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V24.S4, V11.S4, V26.S4
+	FMOVS 100(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V26.S4, V11.S4, V28.S4
+	WORD $0x6e3cddfe // fmul v30.4s, v15.4s, v28.4s
+	FMOVS 108(R2), F27
+	VDUP V27.S[0], V27.S4
+	FMOVS 104(R2), F6
+	VDUP V6.S[0], V6.S4
+	VFMLA V6.S4, V11.S4, V27.S4
+	FMOVS 112(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V27.S4, V11.S4, V29.S4
+	FMOVS 116(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V29.S4, V11.S4, V0.S4
+	WORD $0x6e20ffc3 // fdiv v3.4s, v30.4s, v0.4s
+	FMOVS 64(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22f468 // fmax v8.4s, v3.4s, v2.4s
+	FMOVS 44(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4ea4f509 // fmin v9.4s, v8.4s, v4.4s
+	FMOVQ 0(R4), F5
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 64(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6e2adcad // fmul v13.4s, v5.4s, v10.4s
+	FMOVS 0(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4e2cf5b1 // fmax v17.4s, v13.4s, v12.4s
+	FMOVS 4(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb2f630 // fmin v16.4s, v17.4s, v18.4s
+	FMOVS 12(R2), F14
+	VDUP V14.S[0], V14.S4
+	FMOVS 8(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V16.S4, V19.S4, V14.S4
+	FMOVS 12(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4eb5d5d6 // fsub v22.4s, v14.4s, v21.4s
+	FMOVS 20(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V22.S4, V23.S4, V16.S4
+	FMOVS 16(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V22.S4, V25.S4, V16.S4
+	FMOVS 28(R2), F15
+	VDUP V15.S[0], V15.S4
+	FMOVS 24(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V28.S4, V16.S4, V15.S4
+	FMOVS 32(R2), F6
+	VDUP V6.S[0], V6.S4
+	VFMLA V15.S4, V16.S4, V6.S4
+	FMOVS 36(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V6.S4, V16.S4, V27.S4
+	FMOVS 40(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V27.S4, V16.S4, V29.S4
+	FMOVS 44(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V29.S4, V16.S4, V30.S4
+	FMOVS 48(R2), F3
+	VDUP V3.S[0], V3.S4
+	VFMLA V30.S4, V16.S4, V3.S4
+	FMOVS 48(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VSHL $23, V14.S4, V5.S4
+	WORD $0x6e25dd0a // fmul v10.4s, v8.4s, v5.4s
+	FMOVS 44(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4e2dd54c // fadd v12.4s, v10.4s, v13.4s
+	FMOVS 44(R2), F17
+	VDUP V17.S[0], V17.S4
+	WORD $0x6e2cfe32 // fdiv v18.4s, v17.4s, v12.4s
+	FMOVQ 0(R8), F20
 	MOVD (mapArgs_steps+40)(R0), R15
 	ADD R15, R8
+	WORD $0x4ea9d693 // fsub v19.4s, v20.4s, v9.4s
+	VFMLA V18.S4, V19.S4, V9.S4
+	FMOVQ F9, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
 	ADD $-1, R1
-	CBNZ R1, l2
+	CBNZ R1, l5
+l4:
 	MOVD (mapArgs_skips+0)(R0), R15
 	ADD R15, R3
 	MOVD (mapArgs_skips+8)(R0), R15

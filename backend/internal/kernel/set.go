@@ -19,6 +19,8 @@ type Set struct {
 	name string
 	// lanes is the number of floats in a vector. A GEMM tile is tileRows by tileVectors of them.
 	lanes, tileRows, tileVectors int
+	// abreast is the number of vectors that an elementwise kernel computes at a time.
+	abreast int
 
 	gemm           [][]func(*gemmArgs)
 	maps           [functionCount]func(*mapArgs)

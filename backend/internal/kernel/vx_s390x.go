@@ -3,7 +3,7 @@
 package kernel
 
 var vxSet = Set{
-	name: "vx", lanes: 4, tileRows: 4, tileVectors: 4,
+	name: "vx", lanes: 4, tileRows: 4, tileVectors: 4, abreast: 2,
 	gemm: [][]func(*gemmArgs){
 		{vxGemm1x1, vxGemm1x2, vxGemm1x3, vxGemm1x4},
 		{vxGemm2x1, vxGemm2x2, vxGemm2x3, vxGemm2x4},

@@ -3372,10 +3372,39 @@ TEXT ·vxAdd(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v1,%v3
+	VLREPF (mapArgs_bounds+0)(R1), V6
+	WORD $0xe7746010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v6,1
+	WORD $0xe7856010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v5,%v6,1
+	VLREPF (mapArgs_bounds+4)(R1), V9
+	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
+	WORD $0xe7b89010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v8,%v9,1
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
 	WORD $0xe7201000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v0,%v1
 	VLREPF (mapArgs_bounds+0)(R1), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
@@ -3383,10 +3412,9 @@ l2:
 	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
 	VST V6, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3405,10 +3433,39 @@ TEXT ·vxSub(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v1,%v3
+	VLREPF (mapArgs_bounds+0)(R1), V6
+	WORD $0xe7746010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v6,1
+	WORD $0xe7856010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v5,%v6,1
+	VLREPF (mapArgs_bounds+4)(R1), V9
+	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
+	WORD $0xe7b89010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v8,%v9,1
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
 	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
 	VLREPF (mapArgs_bounds+0)(R1), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
@@ -3416,10 +3473,9 @@ l2:
 	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
 	VST V6, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3438,10 +3494,39 @@ TEXT ·vxMul(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v1,%v3
+	VLREPF (mapArgs_bounds+0)(R1), V6
+	WORD $0xe7746010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v6,1
+	WORD $0xe7856010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v5,%v6,1
+	VLREPF (mapArgs_bounds+4)(R1), V9
+	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
+	WORD $0xe7b89010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v8,%v9,1
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
 	WORD $0xe7201000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v0,%v1
 	VLREPF (mapArgs_bounds+0)(R1), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
@@ -3449,10 +3534,9 @@ l2:
 	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
 	VST V6, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3471,10 +3555,39 @@ TEXT ·vxDiv(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe5 // vfdsb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe5 // vfdsb %v5,%v1,%v3
+	VLREPF (mapArgs_bounds+0)(R1), V6
+	WORD $0xe7746010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v6,1
+	WORD $0xe7856010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v5,%v6,1
+	VLREPF (mapArgs_bounds+4)(R1), V9
+	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
+	WORD $0xe7b89010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v8,%v9,1
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
 	WORD $0xe7201000; BYTE $0x20; BYTE $0xe5 // vfdsb %v2,%v0,%v1
 	VLREPF (mapArgs_bounds+0)(R1), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
@@ -3482,10 +3595,9 @@ l2:
 	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
 	VST V6, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3504,19 +3616,45 @@ TEXT ·vxMaximum(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v0,%v2,1
+	WORD $0xe7513010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v1,%v3,1
+	WORD $0xe7620010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v2,%v0,1
+	WORD $0xe7731010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v3,%v1,1
+	VO V4, V6, V8
+	VO V5, V7, V9
+	VST V8, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V9, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
 	WORD $0xe7201010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v0,%v1,1
 	WORD $0xe7310010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v1,%v0,1
 	VO V2, V3, V4
 	VST V4, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3535,19 +3673,45 @@ TEXT ·vxMinimum(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v0,%v2,1
+	WORD $0xe7513010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v1,%v3,1
+	WORD $0xe7620010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v0,1
+	WORD $0xe7731010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v3,%v1,1
+	VO V4, V6, V8
+	VO V5, V7, V9
+	VST V8, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V9, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
 	WORD $0xe7201010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v0,%v1,1
 	WORD $0xe7310010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v1,%v0,1
 	VO V2, V3, V4
 	VST V4, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3566,18 +3730,42 @@ TEXT ·vxSquaredDifference(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v1,%v3
+	WORD $0xe7644000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v4,%v4
+	WORD $0xe7755000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v5,%v5
+	VST V6, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V7, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
 	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
 	WORD $0xe7322000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v2,%v2
 	VST V3, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3596,29 +3784,97 @@ TEXT ·vxExpOfDifference(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v1,%v3
+	VLREPF 0(R3), V6
+	WORD $0xe7746010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v6,1
+	WORD $0xe7856010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v5,%v6,1
+	VLREPF 4(R3), V9
+	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
+	WORD $0xe7b89010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v8,%v9,1
+	VLREPF 12(R3), V12
+	VLREPF 8(R3), V13
+	WORD $0xe7ead200; BYTE $0xc0; BYTE $0x8f // vfmasb %v14,%v10,%v13,%v12
+	WORD $0xe7cbd200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v11,%v13,%v12
+	VLREPF 12(R3), V16
+	WORD $0xe71e0000; BYTE $0x2a; BYTE $0xe2 // vfssb %v17,%v14,%v16
+	WORD $0xe72c0000; BYTE $0x2a; BYTE $0xe2 // vfssb %v18,%v12,%v16
+	VLREPF 20(R3), V19
+	WORD $0xe7a13200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v19,%v10
+	WORD $0xe7b23200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v18,%v19,%v11
+	VLREPF 16(R3), V22
+	WORD $0xe7a16200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v22,%v10
+	WORD $0xe7b26200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v18,%v22,%v11
+	VLREPF 28(R3), V25
+	VLREPF 24(R3), V26
+	WORD $0xe7baa200; BYTE $0x9d; BYTE $0x8f // vfmasb %v27,%v26,%v10,%v25
+	WORD $0xe79ab200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v26,%v11,%v25
+	VLREPF 32(R3), V29
+	WORD $0xe7bba200; BYTE $0xdd; BYTE $0x8f // vfmasb %v27,%v27,%v10,%v29
+	WORD $0xe7d9b200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v25,%v11,%v29
+	VLREPF 36(R3), V0
+	WORD $0xe7bba200; BYTE $0x0c; BYTE $0x8f // vfmasb %v27,%v27,%v10,%v0
+	WORD $0xe70db200; BYTE $0x04; BYTE $0x8f // vfmasb %v0,%v29,%v11,%v0
+	VLREPF 40(R3), V3
+	WORD $0xe7bba200; BYTE $0x3c; BYTE $0x8f // vfmasb %v27,%v27,%v10,%v3
+	WORD $0xe730b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v0,%v11,%v3
+	VLREPF 44(R3), V6
+	WORD $0xe7bba200; BYTE $0x6c; BYTE $0x8f // vfmasb %v27,%v27,%v10,%v6
+	WORD $0xe763b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v3,%v11,%v6
+	VLREPF 48(R3), V9
+	WORD $0xe7bba200; BYTE $0x9c; BYTE $0x8f // vfmasb %v27,%v27,%v10,%v9
+	WORD $0xe796b200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v6,%v11,%v9
+	VLREPF 48(R3), V16
+	WORD $0xe7bba200; BYTE $0x0d; BYTE $0x8f // vfmasb %v27,%v27,%v10,%v16
+	WORD $0xe709b200; BYTE $0x09; BYTE $0x8f // vfmasb %v16,%v9,%v11,%v16
+	VESLF $23, V14, V19
+	VESLF $23, V12, V23
+	WORD $0xe71b3000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v17,%v27,%v19
+	WORD $0xe7807000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v24,%v16,%v23
+	VST V17, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V24, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
 	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
 	VLREPF 0(R3), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
 	VLREPF 4(R3), V5
 	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
-	VLREPF 8(R3), V7
-	VLREPF 12(R3), V8
-	WORD $0xe7867200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v6,%v7,%v8
+	VLREPF 12(R3), V7
+	VLREPF 8(R3), V8
+	WORD $0xe7768200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v8,%v7
 	VLREPF 12(R3), V10
-	WORD $0xe7b8a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v8,%v10
-	VLREPF 16(R3), V12
-	VLREPF 20(R3), V13
-	WORD $0xe76bd200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v13,%v6
+	WORD $0xe7b7a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v7,%v10
+	VLREPF 20(R3), V12
 	WORD $0xe76bc200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v12,%v6
-	VLREPF 24(R3), V16
-	VLREPF 28(R3), V17
-	WORD $0xe7106200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v16,%v6,%v17
+	VLREPF 16(R3), V14
+	WORD $0xe76be200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v14,%v6
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V17
+	WORD $0xe7016200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v17,%v6,%v16
 	VLREPF 32(R3), V19
-	WORD $0xe7316200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v17,%v6,%v19
+	WORD $0xe7306200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v16,%v6,%v19
 	VLREPF 36(R3), V21
 	WORD $0xe7536200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v19,%v6,%v21
 	VLREPF 40(R3), V23
@@ -3629,14 +3885,13 @@ l2:
 	WORD $0xe7b96200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v6,%v27
 	VLREPF 48(R3), V29
 	WORD $0xe7db6200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v6,%v29
-	VESLF $23, V8, V31
+	VESLF $23, V7, V31
 	WORD $0xe70df000; BYTE $0x26; BYTE $0xe7 // vfmsb %v0,%v29,%v31
 	VST V0, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3656,23 +3911,55 @@ TEXT ·vxMulAdd(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R7), V0
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R7), V1
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R5), V2
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V3
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V4
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V5
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
+	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
+	VLREPF (mapArgs_bounds+0)(R1), V8
+	WORD $0xe7908010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v0,%v8,1
+	WORD $0xe7a18010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v1,%v8,1
+	VLREPF (mapArgs_bounds+4)(R1), V11
+	WORD $0xe7c9b010; BYTE $0x20; BYTE $0xee // vfminsb %v12,%v9,%v11,1
+	WORD $0xe7dab010; BYTE $0x20; BYTE $0xee // vfminsb %v13,%v10,%v11,1
+	VST V12, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V13, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
 l2:
-	VL 0(R5), V0
-	VL 0(R6), V1
-	VL 0(R7), V2
-	WORD $0xe7201200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v0,%v1,%v2
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R7), V0
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
 	VLREPF (mapArgs_bounds+0)(R1), V4
-	WORD $0xe7524010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v2,%v4,1
+	WORD $0xe7504010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v0,%v4,1
 	VLREPF (mapArgs_bounds+4)(R1), V6
 	WORD $0xe7756010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v5,%v6,1
 	VST V7, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
-	ADD (mapArgs_steps+24)(R1), R7
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3695,25 +3982,63 @@ TEXT ·vxNormalize(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
-	VL 0(R6), V1
-	VL 0(R7), V2
-	VL 0(R8), V3
-	VL 0(R9), V4
-	WORD $0xe7501000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v0,%v1
-	WORD $0xe7652000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v5,%v2
-	WORD $0xe7463200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v3,%v4
-	VST V4, 0(R4)
-	ADD (mapArgs_steps+0)(R1), R4
 	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
 	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v1,%v3
+	VL 0(R7), V6
 	ADD (mapArgs_steps+24)(R1), R7
-	ADD (mapArgs_steps+32)(R1), R8
+	VL 0(R7), V7
+	ADD (mapArgs_steps+24)(R1), R7
+	WORD $0xe7846000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v4,%v6
+	WORD $0xe7957000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v5,%v7
+	VL 0(R9), V10
 	ADD (mapArgs_steps+40)(R1), R9
+	VL 0(R9), V11
+	ADD (mapArgs_steps+40)(R1), R9
+	VL 0(R8), V12
+	ADD (mapArgs_steps+32)(R1), R8
+	VL 0(R8), V13
+	ADD (mapArgs_steps+32)(R1), R8
+	WORD $0xe7a8c200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v8,%v12,%v10
+	WORD $0xe7b9d200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v9,%v13,%v11
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
+	VL 0(R7), V3
+	ADD (mapArgs_steps+24)(R1), R7
+	WORD $0xe7423000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v2,%v3
+	VL 0(R9), V5
+	ADD (mapArgs_steps+40)(R1), R9
+	VL 0(R8), V6
+	ADD (mapArgs_steps+32)(R1), R8
+	WORD $0xe7546200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v4,%v6,%v5
+	VST V5, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -3734,18 +4059,40 @@ TEXT ·vxClamp(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF (mapArgs_bounds+0)(R1), V2
+	WORD $0xe7302010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v0,%v2,1
+	WORD $0xe7412010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v1,%v2,1
+	VLREPF (mapArgs_bounds+4)(R1), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v4,%v5,1
+	VST V6, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V7, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF (mapArgs_bounds+0)(R1), V1
 	WORD $0xe7201010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v0,%v1,1
 	VLREPF (mapArgs_bounds+4)(R1), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v2,%v3,1
 	VST V4, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -3762,20 +4109,45 @@ TEXT ·vxLeaky(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
-	VLREPF mapArgs_slope(R1), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 52(R3), V2
 	WORD $0xe7302010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v0,%v2,1
-	VLREPF 52(R3), V4
-	WORD $0xe7504010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v0,%v4,1
-	WORD $0xe7531200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v3,%v1,%v5
-	VST V5, 0(R4)
+	WORD $0xe7412010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v1,%v2,1
+	VLREPF 52(R3), V5
+	WORD $0xe7605010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v0,%v5,1
+	WORD $0xe7715010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v1,%v5,1
+	VLREPF mapArgs_slope(R1), V8
+	WORD $0xe7638200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v3,%v8,%v6
+	WORD $0xe7748200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v4,%v8,%v7
+	VST V6, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
+	VST V7, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 52(R3), V1
+	WORD $0xe7201010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v0,%v1,1
+	VLREPF 52(R3), V3
+	WORD $0xe7403010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v0,%v3,1
+	VLREPF mapArgs_slope(R1), V5
+	WORD $0xe7425200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v2,%v5,%v4
+	VST V4, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -3792,16 +4164,35 @@ TEXT ·vxAbs(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V2
+	VN V0, V2, V3
+	VN V1, V2, V4
+	VST V3, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V4, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 56(R3), V1
 	VN V0, V1, V2
 	VST V2, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -3818,16 +4209,35 @@ TEXT ·vxNeg(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 60(R3), V2
+	VX V0, V2, V3
+	VX V1, V2, V4
+	VST V3, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V4, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 60(R3), V1
 	VX V0, V1, V2
 	VST V2, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -3844,15 +4254,33 @@ TEXT ·vxSquare(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7200000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v0,%v0
+	WORD $0xe7311000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v1,%v1
+	VST V2, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V3, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	WORD $0xe7100000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v0,%v0
 	VST V1, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -3869,15 +4297,33 @@ TEXT ·vxSqrt(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7200000; BYTE $0x20; BYTE $0xce // vfsqsb %v2,%v0
+	WORD $0xe7310000; BYTE $0x20; BYTE $0xce // vfsqsb %v3,%v1
+	VST V2, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V3, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	WORD $0xe7100000; BYTE $0x20; BYTE $0xce // vfsqsb %v1,%v0
 	VST V1, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -3894,17 +4340,38 @@ TEXT ·vxRsqrt(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
-	VLREPF 44(R3), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
 	WORD $0xe7200000; BYTE $0x20; BYTE $0xce // vfsqsb %v2,%v0
-	WORD $0xe7312000; BYTE $0x20; BYTE $0xe5 // vfdsb %v3,%v1,%v2
+	WORD $0xe7310000; BYTE $0x20; BYTE $0xce // vfsqsb %v3,%v1
+	VLREPF 44(R3), V4
+	WORD $0xe7542000; BYTE $0x20; BYTE $0xe5 // vfdsb %v5,%v4,%v2
+	WORD $0xe7643000; BYTE $0x20; BYTE $0xe5 // vfdsb %v6,%v4,%v3
+	VST V5, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V6, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7100000; BYTE $0x20; BYTE $0xce // vfsqsb %v1,%v0
+	VLREPF 44(R3), V2
+	WORD $0xe7321000; BYTE $0x20; BYTE $0xe5 // vfdsb %v3,%v2,%v1
 	VST V3, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -3921,27 +4388,88 @@ TEXT ·vxExp(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 0(R3), V2
+	WORD $0xe7302010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v0,%v2,1
+	WORD $0xe7412010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v1,%v2,1
+	VLREPF 4(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v4,%v5,1
+	VLREPF 12(R3), V8
+	VLREPF 8(R3), V9
+	WORD $0xe7a69200; BYTE $0x80; BYTE $0x8f // vfmasb %v10,%v6,%v9,%v8
+	WORD $0xe7879200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v7,%v9,%v8
+	VLREPF 12(R3), V12
+	WORD $0xe7dac000; BYTE $0x20; BYTE $0xe2 // vfssb %v13,%v10,%v12
+	WORD $0xe7e8c000; BYTE $0x20; BYTE $0xe2 // vfssb %v14,%v8,%v12
+	VLREPF 20(R3), V15
+	WORD $0xe76df200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v13,%v15,%v6
+	WORD $0xe77ef200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v14,%v15,%v7
+	VLREPF 16(R3), V18
+	WORD $0xe76d2200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v13,%v18,%v6
+	WORD $0xe77e2200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v14,%v18,%v7
+	VLREPF 28(R3), V21
+	VLREPF 24(R3), V22
+	WORD $0xe7766200; BYTE $0x5d; BYTE $0x8f // vfmasb %v23,%v22,%v6,%v21
+	WORD $0xe7567200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v22,%v7,%v21
+	VLREPF 32(R3), V25
+	WORD $0xe7776200; BYTE $0x9d; BYTE $0x8f // vfmasb %v23,%v23,%v6,%v25
+	WORD $0xe7957200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v21,%v7,%v25
+	VLREPF 36(R3), V28
+	WORD $0xe7776200; BYTE $0xcd; BYTE $0x8f // vfmasb %v23,%v23,%v6,%v28
+	WORD $0xe7c97200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v25,%v7,%v28
+	VLREPF 40(R3), V31
+	WORD $0xe7776200; BYTE $0xfd; BYTE $0x8f // vfmasb %v23,%v23,%v6,%v31
+	WORD $0xe7fc7200; BYTE $0xfd; BYTE $0x8f // vfmasb %v31,%v28,%v7,%v31
+	VLREPF 44(R3), V2
+	WORD $0xe7776200; BYTE $0x2c; BYTE $0x8f // vfmasb %v23,%v23,%v6,%v2
+	WORD $0xe72f7200; BYTE $0x24; BYTE $0x8f // vfmasb %v2,%v31,%v7,%v2
+	VLREPF 48(R3), V5
+	WORD $0xe7776200; BYTE $0x5c; BYTE $0x8f // vfmasb %v23,%v23,%v6,%v5
+	WORD $0xe7527200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v2,%v7,%v5
+	VLREPF 48(R3), V12
+	WORD $0xe7776200; BYTE $0xcc; BYTE $0x8f // vfmasb %v23,%v23,%v6,%v12
+	WORD $0xe7c57200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v5,%v7,%v12
+	VESLF $23, V10, V15
+	VESLF $23, V8, V19
+	WORD $0xe7d7f000; BYTE $0x24; BYTE $0xe7 // vfmsb %v13,%v23,%v15
+	WORD $0xe74c3000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v20,%v12,%v19
+	VST V13, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V20, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 0(R3), V1
 	WORD $0xe7201010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v0,%v1,1
 	VLREPF 4(R3), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v2,%v3,1
-	VLREPF 8(R3), V5
-	VLREPF 12(R3), V6
-	WORD $0xe7645200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v4,%v5,%v6
+	VLREPF 12(R3), V5
+	VLREPF 8(R3), V6
+	WORD $0xe7546200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v4,%v6,%v5
 	VLREPF 12(R3), V8
-	WORD $0xe7968000; BYTE $0x20; BYTE $0xe2 // vfssb %v9,%v6,%v8
-	VLREPF 16(R3), V10
-	VLREPF 20(R3), V11
-	WORD $0xe749b200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v9,%v11,%v4
+	WORD $0xe7958000; BYTE $0x20; BYTE $0xe2 // vfssb %v9,%v5,%v8
+	VLREPF 20(R3), V10
 	WORD $0xe749a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v9,%v10,%v4
-	VLREPF 24(R3), V14
-	VLREPF 28(R3), V15
-	WORD $0xe7fe4200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v14,%v4,%v15
+	VLREPF 16(R3), V12
+	WORD $0xe749c200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v9,%v12,%v4
+	VLREPF 28(R3), V14
+	VLREPF 24(R3), V15
+	WORD $0xe7ef4200; BYTE $0xe0; BYTE $0x8f // vfmasb %v14,%v15,%v4,%v14
 	VLREPF 32(R3), V17
-	WORD $0xe71f4200; BYTE $0x19; BYTE $0x8f // vfmasb %v17,%v15,%v4,%v17
+	WORD $0xe71e4200; BYTE $0x19; BYTE $0x8f // vfmasb %v17,%v14,%v4,%v17
 	VLREPF 36(R3), V19
 	WORD $0xe7314200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v17,%v4,%v19
 	VLREPF 40(R3), V21
@@ -3952,13 +4480,13 @@ l2:
 	WORD $0xe7974200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v23,%v4,%v25
 	VLREPF 48(R3), V27
 	WORD $0xe7b94200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v4,%v27
-	VESLF $23, V6, V29
+	VESLF $23, V5, V29
 	WORD $0xe7ebd000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v30,%v27,%v29
 	VST V30, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -3975,50 +4503,120 @@ TEXT ·vxSigmoid(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
-	VLREPF 44(R3), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 64(R3), V2
 	WORD $0xe7302000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v0,%v2
-	VLREPF 0(R3), V4
-	WORD $0xe7534010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v3,%v4,1
-	VLREPF 4(R3), V6
-	WORD $0xe7756010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v5,%v6,1
-	VLREPF 8(R3), V8
-	VLREPF 12(R3), V9
-	WORD $0xe7978200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v7,%v8,%v9
+	WORD $0xe7412000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v1,%v2
+	VLREPF 0(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v5,1
+	VLREPF 4(R3), V8
+	WORD $0xe7968010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v6,%v8,1
+	WORD $0xe7a78010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v8,1
 	VLREPF 12(R3), V11
-	WORD $0xe7c9b000; BYTE $0x20; BYTE $0xe2 // vfssb %v12,%v9,%v11
-	VLREPF 16(R3), V13
-	VLREPF 20(R3), V14
-	WORD $0xe77ce200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v12,%v14,%v7
-	WORD $0xe77cd200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v12,%v13,%v7
-	VLREPF 24(R3), V17
-	VLREPF 28(R3), V18
-	WORD $0xe7217200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v17,%v7,%v18
-	VLREPF 32(R3), V20
-	WORD $0xe7427200; BYTE $0x4d; BYTE $0x8f // vfmasb %v20,%v18,%v7,%v20
-	VLREPF 36(R3), V22
-	WORD $0xe7647200; BYTE $0x6d; BYTE $0x8f // vfmasb %v22,%v20,%v7,%v22
-	VLREPF 40(R3), V24
-	WORD $0xe7867200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v22,%v7,%v24
-	VLREPF 44(R3), V26
-	WORD $0xe7a87200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v24,%v7,%v26
-	VLREPF 48(R3), V28
-	WORD $0xe7ca7200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v26,%v7,%v28
-	VLREPF 48(R3), V30
-	WORD $0xe7ec7200; BYTE $0xed; BYTE $0x8f // vfmasb %v30,%v28,%v7,%v30
-	VESLF $23, V9, V0
-	WORD $0xe72e0000; BYTE $0x24; BYTE $0xe7 // vfmsb %v2,%v30,%v0
-	VLREPF 44(R3), V3
-	WORD $0xe7423000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v2,%v3
-	WORD $0xe7514000; BYTE $0x20; BYTE $0xe5 // vfdsb %v5,%v1,%v4
-	VST V5, 0(R4)
+	VLREPF 8(R3), V12
+	WORD $0xe7d9c200; BYTE $0xb0; BYTE $0x8f // vfmasb %v13,%v9,%v12,%v11
+	WORD $0xe7bac200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v12,%v11
+	VLREPF 12(R3), V15
+	WORD $0xe70df000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v13,%v15
+	WORD $0xe71bf000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v11,%v15
+	VLREPF 20(R3), V18
+	WORD $0xe7902200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v18,%v9
+	WORD $0xe7a12200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v18,%v10
+	VLREPF 16(R3), V21
+	WORD $0xe7905200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v21,%v9
+	WORD $0xe7a15200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v21,%v10
+	VLREPF 28(R3), V24
+	VLREPF 24(R3), V25
+	WORD $0xe7a99200; BYTE $0x8d; BYTE $0x8f // vfmasb %v26,%v25,%v9,%v24
+	WORD $0xe789a200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v25,%v10,%v24
+	VLREPF 32(R3), V28
+	WORD $0xe7aa9200; BYTE $0xcd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v28
+	WORD $0xe7c8a200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v24,%v10,%v28
+	VLREPF 36(R3), V31
+	WORD $0xe7aa9200; BYTE $0xfd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v31
+	WORD $0xe7fca200; BYTE $0xfd; BYTE $0x8f // vfmasb %v31,%v28,%v10,%v31
+	VLREPF 40(R3), V2
+	WORD $0xe7aa9200; BYTE $0x2c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v2
+	WORD $0xe72fa200; BYTE $0x24; BYTE $0x8f // vfmasb %v2,%v31,%v10,%v2
+	VLREPF 44(R3), V5
+	WORD $0xe7aa9200; BYTE $0x5c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v5
+	WORD $0xe752a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v2,%v10,%v5
+	VLREPF 48(R3), V8
+	WORD $0xe7aa9200; BYTE $0x8c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v8
+	WORD $0xe785a200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v5,%v10,%v8
+	VLREPF 48(R3), V15
+	WORD $0xe7aa9200; BYTE $0xfc; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v15
+	WORD $0xe7f8a200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v8,%v10,%v15
+	VESLF $23, V13, V18
+	VESLF $23, V11, V22
+	WORD $0xe70a2000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v16,%v26,%v18
+	WORD $0xe77f6000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v23,%v15,%v22
+	VLREPF 44(R3), V17
+	WORD $0xe7501000; BYTE $0x2e; BYTE $0xe3 // vfasb %v21,%v16,%v17
+	WORD $0xe7b71000; BYTE $0x2e; BYTE $0xe3 // vfasb %v27,%v23,%v17
+	VLREPF 44(R3), V25
+	WORD $0xe7d95000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v29,%v25,%v21
+	WORD $0xe7e9b000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v30,%v25,%v27
+	VST V29, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
+	VST V30, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 64(R3), V1
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v0,%v1
+	VLREPF 0(R3), V3
+	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
+	VLREPF 4(R3), V5
+	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
+	VLREPF 12(R3), V7
+	VLREPF 8(R3), V8
+	WORD $0xe7768200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v8,%v7
+	VLREPF 12(R3), V10
+	WORD $0xe7b7a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v7,%v10
+	VLREPF 20(R3), V12
+	WORD $0xe76bc200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v12,%v6
+	VLREPF 16(R3), V14
+	WORD $0xe76be200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v14,%v6
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V17
+	WORD $0xe7016200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v17,%v6,%v16
+	VLREPF 32(R3), V19
+	WORD $0xe7306200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v16,%v6,%v19
+	VLREPF 36(R3), V21
+	WORD $0xe7536200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v19,%v6,%v21
+	VLREPF 40(R3), V23
+	WORD $0xe7756200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v21,%v6,%v23
+	VLREPF 44(R3), V25
+	WORD $0xe7976200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v23,%v6,%v25
+	VLREPF 48(R3), V27
+	WORD $0xe7b96200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v6,%v27
+	VLREPF 48(R3), V29
+	WORD $0xe7db6200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v6,%v29
+	VESLF $23, V7, V31
+	WORD $0xe70df000; BYTE $0x26; BYTE $0xe7 // vfmsb %v0,%v29,%v31
+	VLREPF 44(R3), V1
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v0,%v1
+	VLREPF 44(R3), V3
+	WORD $0xe7432000; BYTE $0x20; BYTE $0xe5 // vfdsb %v4,%v3,%v2
+	VST V4, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -4035,19 +4633,82 @@ TEXT ·vxTanh(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 68(R3), V2
+	WORD $0xe7302010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v0,%v2,1
+	WORD $0xe7412010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v1,%v2,1
+	VLREPF 72(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v4,%v5,1
+	WORD $0xe7866000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v6,%v6
+	WORD $0xe7977000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v7,%v7
+	VLREPF 80(R3), V10
+	VLREPF 76(R3), V11
+	WORD $0xe7cb8200; BYTE $0xa0; BYTE $0x8f // vfmasb %v12,%v11,%v8,%v10
+	WORD $0xe7ab9200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v11,%v9,%v10
+	VLREPF 84(R3), V14
+	WORD $0xe7cc8200; BYTE $0xe0; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v14
+	WORD $0xe7ea9200; BYTE $0xe0; BYTE $0x8f // vfmasb %v14,%v10,%v9,%v14
+	VLREPF 88(R3), V17
+	WORD $0xe7cc8200; BYTE $0x11; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v17
+	WORD $0xe71e9200; BYTE $0x19; BYTE $0x8f // vfmasb %v17,%v14,%v9,%v17
+	VLREPF 92(R3), V20
+	WORD $0xe7cc8200; BYTE $0x41; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v20
+	WORD $0xe7419200; BYTE $0x4d; BYTE $0x8f // vfmasb %v20,%v17,%v9,%v20
+	VLREPF 96(R3), V23
+	WORD $0xe7cc8200; BYTE $0x71; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v23
+	WORD $0xe7749200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v20,%v9,%v23
+	VLREPF 100(R3), V26
+	WORD $0xe7cc8200; BYTE $0xa1; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v26
+	WORD $0xe7a79200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v23,%v9,%v26
+	WORD $0xe7d6c000; BYTE $0x28; BYTE $0xe7 // vfmsb %v29,%v6,%v12
+	WORD $0xe7e7a000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v30,%v7,%v26
+	VLREPF 108(R3), V31
+	VLREPF 104(R3), V0
+	WORD $0xe7108200; BYTE $0xf1; BYTE $0x8f // vfmasb %v1,%v0,%v8,%v31
+	WORD $0xe7f09200; BYTE $0xf9; BYTE $0x8f // vfmasb %v31,%v0,%v9,%v31
+	VLREPF 112(R3), V3
+	WORD $0xe7118200; BYTE $0x30; BYTE $0x8f // vfmasb %v1,%v1,%v8,%v3
+	WORD $0xe73f9200; BYTE $0x34; BYTE $0x8f // vfmasb %v3,%v31,%v9,%v3
+	VLREPF 116(R3), V13
+	WORD $0xe7118200; BYTE $0xd0; BYTE $0x8f // vfmasb %v1,%v1,%v8,%v13
+	WORD $0xe7d39200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v3,%v9,%v13
+	WORD $0xe70d1000; BYTE $0x2c; BYTE $0xe5 // vfdsb %v16,%v29,%v1
+	WORD $0xe7aed000; BYTE $0x24; BYTE $0xe5 // vfdsb %v10,%v30,%v13
+	VLREPF 64(R3), V18
+	WORD $0xe7302010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v19,%v16,%v18,1
+	WORD $0xe7ea2010; BYTE $0x22; BYTE $0xef // vfmaxsb %v14,%v10,%v18,1
+	VLREPF 44(R3), V21
+	WORD $0xe7635010; BYTE $0x2e; BYTE $0xee // vfminsb %v22,%v19,%v21,1
+	WORD $0xe71e5010; BYTE $0x2a; BYTE $0xee // vfminsb %v17,%v14,%v21,1
+	VST V22, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V17, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 68(R3), V1
 	WORD $0xe7201010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v0,%v1,1
 	VLREPF 72(R3), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v2,%v3,1
 	WORD $0xe7544000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v4,%v4
-	VLREPF 76(R3), V6
-	VLREPF 80(R3), V7
-	WORD $0xe7765200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v5,%v7
+	VLREPF 80(R3), V6
+	VLREPF 76(R3), V7
+	WORD $0xe7675200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v7,%v5,%v6
 	VLREPF 84(R3), V9
-	WORD $0xe7975200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v7,%v5,%v9
+	WORD $0xe7965200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v6,%v5,%v9
 	VLREPF 88(R3), V11
 	WORD $0xe7b95200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v9,%v5,%v11
 	VLREPF 92(R3), V13
@@ -4057,11 +4718,11 @@ l2:
 	VLREPF 100(R3), V17
 	WORD $0xe71f5200; BYTE $0x19; BYTE $0x8f // vfmasb %v17,%v15,%v5,%v17
 	WORD $0xe7341000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v19,%v4,%v17
-	VLREPF 104(R3), V20
-	VLREPF 108(R3), V21
-	WORD $0xe7545200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v20,%v5,%v21
+	VLREPF 108(R3), V20
+	VLREPF 104(R3), V21
+	WORD $0xe7455200; BYTE $0x4d; BYTE $0x8f // vfmasb %v20,%v21,%v5,%v20
 	VLREPF 112(R3), V23
-	WORD $0xe7755200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v21,%v5,%v23
+	WORD $0xe7745200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v20,%v5,%v23
 	VLREPF 116(R3), V25
 	WORD $0xe7975200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v23,%v5,%v25
 	WORD $0xe7b39000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v27,%v19,%v25
@@ -4071,9 +4732,9 @@ l2:
 	WORD $0xe7fde010; BYTE $0x2e; BYTE $0xee // vfminsb %v31,%v29,%v30,1
 	VST V31, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -4090,19 +4751,85 @@ TEXT ·vxErf(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 120(R3), V2
+	WORD $0xe7302010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v0,%v2,1
+	WORD $0xe7412010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v1,%v2,1
+	VLREPF 124(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v4,%v5,1
+	WORD $0xe7866000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v6,%v6
+	WORD $0xe7977000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v7,%v7
+	VLREPF 132(R3), V10
+	VLREPF 128(R3), V11
+	WORD $0xe7cb8200; BYTE $0xa0; BYTE $0x8f // vfmasb %v12,%v11,%v8,%v10
+	WORD $0xe7ab9200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v11,%v9,%v10
+	VLREPF 136(R3), V14
+	WORD $0xe7cc8200; BYTE $0xe0; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v14
+	WORD $0xe7ea9200; BYTE $0xe0; BYTE $0x8f // vfmasb %v14,%v10,%v9,%v14
+	VLREPF 140(R3), V17
+	WORD $0xe7cc8200; BYTE $0x11; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v17
+	WORD $0xe71e9200; BYTE $0x19; BYTE $0x8f // vfmasb %v17,%v14,%v9,%v17
+	VLREPF 144(R3), V20
+	WORD $0xe7cc8200; BYTE $0x41; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v20
+	WORD $0xe7419200; BYTE $0x4d; BYTE $0x8f // vfmasb %v20,%v17,%v9,%v20
+	VLREPF 148(R3), V23
+	WORD $0xe7cc8200; BYTE $0x71; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v23
+	WORD $0xe7749200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v20,%v9,%v23
+	VLREPF 152(R3), V26
+	WORD $0xe7cc8200; BYTE $0xa1; BYTE $0x8f // vfmasb %v12,%v12,%v8,%v26
+	WORD $0xe7a79200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v23,%v9,%v26
+	WORD $0xe7d6c000; BYTE $0x28; BYTE $0xe7 // vfmsb %v29,%v6,%v12
+	WORD $0xe7e7a000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v30,%v7,%v26
+	VLREPF 160(R3), V31
+	VLREPF 156(R3), V0
+	WORD $0xe7108200; BYTE $0xf1; BYTE $0x8f // vfmasb %v1,%v0,%v8,%v31
+	WORD $0xe7f09200; BYTE $0xf9; BYTE $0x8f // vfmasb %v31,%v0,%v9,%v31
+	VLREPF 164(R3), V3
+	WORD $0xe7118200; BYTE $0x30; BYTE $0x8f // vfmasb %v1,%v1,%v8,%v3
+	WORD $0xe73f9200; BYTE $0x34; BYTE $0x8f // vfmasb %v3,%v31,%v9,%v3
+	VLREPF 168(R3), V13
+	WORD $0xe7118200; BYTE $0xd0; BYTE $0x8f // vfmasb %v1,%v1,%v8,%v13
+	WORD $0xe7d39200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v3,%v9,%v13
+	VLREPF 172(R3), V16
+	WORD $0xe7118200; BYTE $0x01; BYTE $0x8f // vfmasb %v1,%v1,%v8,%v16
+	WORD $0xe70d9200; BYTE $0x09; BYTE $0x8f // vfmasb %v16,%v13,%v9,%v16
+	WORD $0xe73d1000; BYTE $0x2c; BYTE $0xe5 // vfdsb %v19,%v29,%v1
+	WORD $0xe7ee0000; BYTE $0x26; BYTE $0xe5 // vfdsb %v14,%v30,%v16
+	VLREPF 64(R3), V21
+	WORD $0xe7635010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v22,%v19,%v21,1
+	WORD $0xe71e5010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v17,%v14,%v21,1
+	VLREPF 44(R3), V24
+	WORD $0xe7968010; BYTE $0x2e; BYTE $0xee // vfminsb %v25,%v22,%v24,1
+	WORD $0xe7418010; BYTE $0x2e; BYTE $0xee // vfminsb %v20,%v17,%v24,1
+	VST V25, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V20, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 120(R3), V1
 	WORD $0xe7201010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v0,%v1,1
 	VLREPF 124(R3), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v2,%v3,1
 	WORD $0xe7544000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v4,%v4
-	VLREPF 128(R3), V6
-	VLREPF 132(R3), V7
-	WORD $0xe7765200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v5,%v7
+	VLREPF 132(R3), V6
+	VLREPF 128(R3), V7
+	WORD $0xe7675200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v7,%v5,%v6
 	VLREPF 136(R3), V9
-	WORD $0xe7975200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v7,%v5,%v9
+	WORD $0xe7965200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v6,%v5,%v9
 	VLREPF 140(R3), V11
 	WORD $0xe7b95200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v9,%v5,%v11
 	VLREPF 144(R3), V13
@@ -4112,11 +4839,11 @@ l2:
 	VLREPF 152(R3), V17
 	WORD $0xe71f5200; BYTE $0x19; BYTE $0x8f // vfmasb %v17,%v15,%v5,%v17
 	WORD $0xe7341000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v19,%v4,%v17
-	VLREPF 156(R3), V20
-	VLREPF 160(R3), V21
-	WORD $0xe7545200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v20,%v5,%v21
+	VLREPF 160(R3), V20
+	VLREPF 156(R3), V21
+	WORD $0xe7455200; BYTE $0x4d; BYTE $0x8f // vfmasb %v20,%v21,%v5,%v20
 	VLREPF 164(R3), V23
-	WORD $0xe7755200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v21,%v5,%v23
+	WORD $0xe7745200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v20,%v5,%v23
 	VLREPF 168(R3), V25
 	WORD $0xe7975200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v23,%v5,%v25
 	VLREPF 172(R3), V27
@@ -4128,9 +4855,9 @@ l2:
 	WORD $0xe71f0010; BYTE $0x24; BYTE $0xee // vfminsb %v1,%v31,%v0,1
 	VST V1, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -4147,24 +4874,125 @@ TEXT ·vxGelu(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V2
+	VN V0, V2, V3
+	VN V1, V2, V4
+	VLREPF 176(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v4,%v5,1
+	VLREPF 44(R3), V8
+	VLREPF 180(R3), V9
+	WORD $0xe7a96200; BYTE $0x80; BYTE $0x8f // vfmasb %v10,%v9,%v6,%v8
+	WORD $0xe7897200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v9,%v7,%v8
+	VLREPF 44(R3), V12
+	WORD $0xe7dca000; BYTE $0x20; BYTE $0xe5 // vfdsb %v13,%v12,%v10
+	WORD $0xe7ec8000; BYTE $0x20; BYTE $0xe5 // vfdsb %v14,%v12,%v8
+	WORD $0xe7fd6000; BYTE $0x20; BYTE $0xe7 // vfmsb %v15,%v13,%v6
+	WORD $0xe70e7000; BYTE $0x28; BYTE $0xe7 // vfmsb %v16,%v14,%v7
+	VLREPF 188(R3), V17
+	VLREPF 184(R3), V18
+	WORD $0xe732d200; BYTE $0x1d; BYTE $0x8f // vfmasb %v19,%v18,%v13,%v17
+	WORD $0xe712e200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v18,%v14,%v17
+	VLREPF 192(R3), V21
+	WORD $0xe733d200; BYTE $0x5d; BYTE $0x8f // vfmasb %v19,%v19,%v13,%v21
+	WORD $0xe751e200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v17,%v14,%v21
+	VLREPF 196(R3), V24
+	WORD $0xe733d200; BYTE $0x8d; BYTE $0x8f // vfmasb %v19,%v19,%v13,%v24
+	WORD $0xe785e200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v21,%v14,%v24
+	VLREPF 200(R3), V27
+	WORD $0xe733d200; BYTE $0xbd; BYTE $0x8f // vfmasb %v19,%v19,%v13,%v27
+	WORD $0xe7b8e200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v24,%v14,%v27
+	WORD $0xe7ef3000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v30,%v15,%v19
+	WORD $0xe7f0b000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v31,%v16,%v27
+	WORD $0xe7266000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v6,%v6
+	WORD $0xe7377000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v7,%v7
+	VLREPF 204(R3), V4
+	WORD $0xe7524000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v2,%v4
+	WORD $0xe7b34000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v3,%v4
+	VLREPF 0(R3), V9
+	WORD $0xe7a59010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v5,%v9,1
+	WORD $0xe7cb9010; BYTE $0x20; BYTE $0xef // vfmaxsb %v12,%v11,%v9,1
+	VLREPF 4(R3), V8
+	WORD $0xe74a8010; BYTE $0x28; BYTE $0xee // vfminsb %v20,%v10,%v8,1
+	WORD $0xe72c8010; BYTE $0x28; BYTE $0xee // vfminsb %v18,%v12,%v8,1
+	VLREPF 12(R3), V22
+	VLREPF 8(R3), V23
+	WORD $0xe7147200; BYTE $0x6f; BYTE $0x8f // vfmasb %v17,%v20,%v23,%v22
+	WORD $0xe7627200; BYTE $0x6f; BYTE $0x8f // vfmasb %v22,%v18,%v23,%v22
+	VLREPF 12(R3), V26
+	WORD $0xe751a000; BYTE $0x2e; BYTE $0xe2 // vfssb %v21,%v17,%v26
+	WORD $0xe7c6a000; BYTE $0x2e; BYTE $0xe2 // vfssb %v28,%v22,%v26
+	VLREPF 20(R3), V13
+	WORD $0xe745d200; BYTE $0x4d; BYTE $0x8f // vfmasb %v20,%v21,%v13,%v20
+	WORD $0xe72cd200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v28,%v13,%v18
+	VLREPF 16(R3), V14
+	WORD $0xe745e200; BYTE $0x4d; BYTE $0x8f // vfmasb %v20,%v21,%v14,%v20
+	WORD $0xe72ce200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v28,%v14,%v18
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V27
+	WORD $0xe76b4200; BYTE $0x07; BYTE $0x8f // vfmasb %v6,%v27,%v20,%v16
+	WORD $0xe70b2200; BYTE $0x0f; BYTE $0x8f // vfmasb %v16,%v27,%v18,%v16
+	VLREPF 32(R3), V2
+	WORD $0xe7664200; BYTE $0x22; BYTE $0x8f // vfmasb %v6,%v6,%v20,%v2
+	WORD $0xe7202200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v16,%v18,%v2
+	VLREPF 36(R3), V5
+	WORD $0xe7664200; BYTE $0x52; BYTE $0x8f // vfmasb %v6,%v6,%v20,%v5
+	WORD $0xe7522200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v2,%v18,%v5
+	VLREPF 40(R3), V10
+	WORD $0xe7664200; BYTE $0xa2; BYTE $0x8f // vfmasb %v6,%v6,%v20,%v10
+	WORD $0xe7a52200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v5,%v18,%v10
+	VLREPF 44(R3), V25
+	WORD $0xe7664200; BYTE $0x93; BYTE $0x8f // vfmasb %v6,%v6,%v20,%v25
+	WORD $0xe79a2200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v18,%v25
+	VLREPF 48(R3), V29
+	WORD $0xe7664200; BYTE $0xd3; BYTE $0x8f // vfmasb %v6,%v6,%v20,%v29
+	WORD $0xe7d92200; BYTE $0xdf; BYTE $0x8f // vfmasb %v29,%v25,%v18,%v29
+	VLREPF 48(R3), V15
+	WORD $0xe7664200; BYTE $0xf2; BYTE $0x8f // vfmasb %v6,%v6,%v20,%v15
+	WORD $0xe7fd2200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v29,%v18,%v15
+	VESLF $23, V17, V28
+	VESLF $23, V22, V14
+	WORD $0xe776c000; BYTE $0x22; BYTE $0xe7 // vfmsb %v7,%v6,%v28
+	WORD $0xe7bfe000; BYTE $0x28; BYTE $0xe7 // vfmsb %v27,%v15,%v14
+	VLREPF 52(R3), V3
+	WORD $0xe7403010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v0,%v3,1
+	WORD $0xe7013010; BYTE $0x28; BYTE $0xef // vfmaxsb %v16,%v1,%v3,1
+	WORD $0xe74e7200; BYTE $0x44; BYTE $0x8f // vfmasb %v4,%v30,%v7,%v4
+	WORD $0xe70fb200; BYTE $0x0f; BYTE $0x8f // vfmasb %v16,%v31,%v27,%v16
+	VST V4, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V16, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 56(R3), V1
 	VN V0, V1, V2
 	VLREPF 176(R3), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v2,%v3,1
 	VLREPF 44(R3), V5
 	VLREPF 180(R3), V6
-	VLREPF 44(R3), V7
-	WORD $0xe7764200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v4,%v7
-	WORD $0xe7957000; BYTE $0x20; BYTE $0xe5 // vfdsb %v9,%v5,%v7
+	WORD $0xe7564200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v4,%v5
+	VLREPF 44(R3), V8
+	WORD $0xe7985000; BYTE $0x20; BYTE $0xe5 // vfdsb %v9,%v8,%v5
 	WORD $0xe7a94000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v9,%v4
-	VLREPF 184(R3), V11
-	VLREPF 188(R3), V12
-	WORD $0xe7cb9200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v11,%v9,%v12
+	VLREPF 188(R3), V11
+	VLREPF 184(R3), V12
+	WORD $0xe7bc9200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v12,%v9,%v11
 	VLREPF 192(R3), V14
-	WORD $0xe7ec9200; BYTE $0xe0; BYTE $0x8f // vfmasb %v14,%v12,%v9,%v14
+	WORD $0xe7eb9200; BYTE $0xe0; BYTE $0x8f // vfmasb %v14,%v11,%v9,%v14
 	VLREPF 196(R3), V16
 	WORD $0xe70e9200; BYTE $0x09; BYTE $0x8f // vfmasb %v16,%v14,%v9,%v16
 	VLREPF 200(R3), V18
@@ -4177,40 +5005,40 @@ l2:
 	WORD $0xe7978010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v25,%v23,%v24,1
 	VLREPF 4(R3), V26
 	WORD $0xe7b9a010; BYTE $0x2e; BYTE $0xee // vfminsb %v27,%v25,%v26,1
-	VLREPF 8(R3), V28
-	VLREPF 12(R3), V29
-	WORD $0xe7dbc200; BYTE $0xdf; BYTE $0x8f // vfmasb %v29,%v27,%v28,%v29
+	VLREPF 12(R3), V28
+	VLREPF 8(R3), V29
+	WORD $0xe7cbd200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v27,%v29,%v28
 	VLREPF 12(R3), V31
-	WORD $0xe71df000; BYTE $0x26; BYTE $0xe2 // vfssb %v1,%v29,%v31
-	VLREPF 16(R3), V2
-	VLREPF 20(R3), V3
-	WORD $0xe7b13200; BYTE $0xb9; BYTE $0x8f // vfmasb %v27,%v1,%v3,%v27
+	WORD $0xe71cf000; BYTE $0x26; BYTE $0xe2 // vfssb %v1,%v28,%v31
+	VLREPF 20(R3), V2
 	WORD $0xe7b12200; BYTE $0xb9; BYTE $0x8f // vfmasb %v27,%v1,%v2,%v27
+	VLREPF 16(R3), V7
+	WORD $0xe7b17200; BYTE $0xb9; BYTE $0x8f // vfmasb %v27,%v1,%v7,%v27
+	VLREPF 28(R3), V8
 	VLREPF 24(R3), V5
-	VLREPF 28(R3), V7
-	WORD $0xe775b200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v5,%v27,%v7
-	VLREPF 32(R3), V11
-	WORD $0xe7b7b200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v7,%v27,%v11
-	VLREPF 36(R3), V12
-	WORD $0xe7cbb200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v11,%v27,%v12
+	WORD $0xe785b200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v5,%v27,%v8
+	VLREPF 32(R3), V12
+	WORD $0xe7c8b200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v27,%v12
+	VLREPF 36(R3), V11
+	WORD $0xe7bcb200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v12,%v27,%v11
 	VLREPF 40(R3), V14
-	WORD $0xe7ecb200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v12,%v27,%v14
+	WORD $0xe7ebb200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v11,%v27,%v14
 	VLREPF 44(R3), V16
 	WORD $0xe70eb200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v14,%v27,%v16
 	VLREPF 48(R3), V10
 	WORD $0xe7a0b200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v16,%v27,%v10
 	VLREPF 48(R3), V4
 	WORD $0xe74ab200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v10,%v27,%v4
-	VESLF $23, V29, V22
+	VESLF $23, V28, V22
 	WORD $0xe7746000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v23,%v4,%v22
 	VLREPF 52(R3), V24
 	WORD $0xe7908010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v25,%v0,%v24,1
 	WORD $0xe7947200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v20,%v23,%v25
 	VST V25, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -4227,32 +5055,106 @@ TEXT ·vxGeluTanh(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7200000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v0,%v0
+	WORD $0xe7311000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v1,%v1
+	VLREPF 212(R3), V4
+	VLREPF 208(R3), V5
+	WORD $0xe7652200; BYTE $0x40; BYTE $0x8f // vfmasb %v6,%v5,%v2,%v4
+	WORD $0xe7453200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v3,%v4
+	WORD $0xe7806000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v0,%v6
+	WORD $0xe7914000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v1,%v4
+	VLREPF 0(R3), V10
+	WORD $0xe7b8a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v11,%v8,%v10,1
+	WORD $0xe7c9a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v12,%v9,%v10,1
+	VLREPF 4(R3), V13
+	WORD $0xe7ebd010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v11,%v13,1
+	WORD $0xe7fcd010; BYTE $0x20; BYTE $0xee // vfminsb %v15,%v12,%v13,1
+	VLREPF 12(R3), V16
+	VLREPF 8(R3), V17
+	WORD $0xe72e1200; BYTE $0x0b; BYTE $0x8f // vfmasb %v18,%v14,%v17,%v16
+	WORD $0xe70f1200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v15,%v17,%v16
+	VLREPF 12(R3), V20
+	WORD $0xe7524000; BYTE $0x2e; BYTE $0xe2 // vfssb %v21,%v18,%v20
+	WORD $0xe7604000; BYTE $0x2e; BYTE $0xe2 // vfssb %v22,%v16,%v20
+	VLREPF 20(R3), V23
+	WORD $0xe7e57200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v21,%v23,%v14
+	WORD $0xe7f67200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v22,%v23,%v15
+	VLREPF 16(R3), V26
+	WORD $0xe7e5a200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v21,%v26,%v14
+	WORD $0xe7f6a200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v22,%v26,%v15
+	VLREPF 28(R3), V29
+	VLREPF 24(R3), V30
+	WORD $0xe7fee200; BYTE $0xdd; BYTE $0x8f // vfmasb %v31,%v30,%v14,%v29
+	WORD $0xe7def200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v30,%v15,%v29
+	VLREPF 32(R3), V7
+	WORD $0xe7ffe200; BYTE $0x7c; BYTE $0x8f // vfmasb %v31,%v31,%v14,%v7
+	WORD $0xe77df200; BYTE $0x74; BYTE $0x8f // vfmasb %v7,%v29,%v15,%v7
+	VLREPF 36(R3), V6
+	WORD $0xe7ffe200; BYTE $0x6c; BYTE $0x8f // vfmasb %v31,%v31,%v14,%v6
+	WORD $0xe767f200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v7,%v15,%v6
+	VLREPF 40(R3), V9
+	WORD $0xe7ffe200; BYTE $0x9c; BYTE $0x8f // vfmasb %v31,%v31,%v14,%v9
+	WORD $0xe796f200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v6,%v15,%v9
+	VLREPF 44(R3), V12
+	WORD $0xe7ffe200; BYTE $0xcc; BYTE $0x8f // vfmasb %v31,%v31,%v14,%v12
+	WORD $0xe7c9f200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v9,%v15,%v12
+	VLREPF 48(R3), V17
+	WORD $0xe7ffe200; BYTE $0x1d; BYTE $0x8f // vfmasb %v31,%v31,%v14,%v17
+	WORD $0xe71cf200; BYTE $0x19; BYTE $0x8f // vfmasb %v17,%v12,%v15,%v17
+	VLREPF 48(R3), V25
+	WORD $0xe7ffe200; BYTE $0x9d; BYTE $0x8f // vfmasb %v31,%v31,%v14,%v25
+	WORD $0xe791f200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v17,%v15,%v25
+	VESLF $23, V18, V21
+	VESLF $23, V16, V28
+	WORD $0xe76f5000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v22,%v31,%v21
+	WORD $0xe7a9c000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v26,%v25,%v28
+	VLREPF 44(R3), V2
+	WORD $0xe7e62000; BYTE $0x2c; BYTE $0xe3 // vfasb %v30,%v22,%v2
+	WORD $0xe75a2000; BYTE $0x24; BYTE $0xe3 // vfasb %v5,%v26,%v2
+	WORD $0xe730e000; BYTE $0x22; BYTE $0xe5 // vfdsb %v3,%v0,%v30
+	WORD $0xe7d15000; BYTE $0x28; BYTE $0xe5 // vfdsb %v29,%v1,%v5
+	VST V3, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V29, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	WORD $0xe7100000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v0,%v0
-	VLREPF 208(R3), V2
-	VLREPF 212(R3), V3
-	WORD $0xe7321200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v2,%v1,%v3
-	WORD $0xe7503000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v0,%v3
+	VLREPF 212(R3), V2
+	VLREPF 208(R3), V3
+	WORD $0xe7231200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v1,%v2
+	WORD $0xe7502000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v0,%v2
 	VLREPF 0(R3), V6
 	WORD $0xe7756010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v5,%v6,1
 	VLREPF 4(R3), V8
 	WORD $0xe7978010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v7,%v8,1
-	VLREPF 8(R3), V10
-	VLREPF 12(R3), V11
-	WORD $0xe7b9a200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v9,%v10,%v11
+	VLREPF 12(R3), V10
+	VLREPF 8(R3), V11
+	WORD $0xe7a9b200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v9,%v11,%v10
 	VLREPF 12(R3), V13
-	WORD $0xe7ebd000; BYTE $0x20; BYTE $0xe2 // vfssb %v14,%v11,%v13
-	VLREPF 16(R3), V15
-	VLREPF 20(R3), V16
-	WORD $0xe79e0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v14,%v16,%v9
+	WORD $0xe7ead000; BYTE $0x20; BYTE $0xe2 // vfssb %v14,%v10,%v13
+	VLREPF 20(R3), V15
 	WORD $0xe79ef200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v14,%v15,%v9
-	VLREPF 24(R3), V19
-	VLREPF 28(R3), V20
-	WORD $0xe7439200; BYTE $0x4d; BYTE $0x8f // vfmasb %v20,%v19,%v9,%v20
+	VLREPF 16(R3), V17
+	WORD $0xe79e1200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v14,%v17,%v9
+	VLREPF 28(R3), V19
+	VLREPF 24(R3), V20
+	WORD $0xe7349200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v20,%v9,%v19
 	VLREPF 32(R3), V22
-	WORD $0xe7649200; BYTE $0x6d; BYTE $0x8f // vfmasb %v22,%v20,%v9,%v22
+	WORD $0xe7639200; BYTE $0x6d; BYTE $0x8f // vfmasb %v22,%v19,%v9,%v22
 	VLREPF 36(R3), V24
 	WORD $0xe7869200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v22,%v9,%v24
 	VLREPF 40(R3), V26
@@ -4263,16 +5165,16 @@ l2:
 	WORD $0xe7ec9200; BYTE $0xed; BYTE $0x8f // vfmasb %v30,%v28,%v9,%v30
 	VLREPF 48(R3), V4
 	WORD $0xe74e9200; BYTE $0x44; BYTE $0x8f // vfmasb %v4,%v30,%v9,%v4
-	VESLF $23, V11, V1
-	WORD $0xe7341000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v4,%v1
+	VESLF $23, V10, V1
+	WORD $0xe7241000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v4,%v1
 	VLREPF 44(R3), V5
-	WORD $0xe7635000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v3,%v5
+	WORD $0xe7625000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v2,%v5
 	WORD $0xe7706000; BYTE $0x20; BYTE $0xe5 // vfdsb %v7,%v0,%v6
 	VST V7, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -4289,29 +5191,98 @@ TEXT ·vxSwish(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 64(R3), V2
+	WORD $0xe7302000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v0,%v2
+	WORD $0xe7412000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v1,%v2
+	VLREPF 0(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v5,1
+	VLREPF 4(R3), V8
+	WORD $0xe7968010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v6,%v8,1
+	WORD $0xe7a78010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v8,1
+	VLREPF 12(R3), V11
+	VLREPF 8(R3), V12
+	WORD $0xe7d9c200; BYTE $0xb0; BYTE $0x8f // vfmasb %v13,%v9,%v12,%v11
+	WORD $0xe7bac200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v12,%v11
+	VLREPF 12(R3), V15
+	WORD $0xe70df000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v13,%v15
+	WORD $0xe71bf000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v11,%v15
+	VLREPF 20(R3), V18
+	WORD $0xe7902200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v18,%v9
+	WORD $0xe7a12200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v18,%v10
+	VLREPF 16(R3), V21
+	WORD $0xe7905200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v21,%v9
+	WORD $0xe7a15200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v21,%v10
+	VLREPF 28(R3), V24
+	VLREPF 24(R3), V25
+	WORD $0xe7a99200; BYTE $0x8d; BYTE $0x8f // vfmasb %v26,%v25,%v9,%v24
+	WORD $0xe789a200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v25,%v10,%v24
+	VLREPF 32(R3), V28
+	WORD $0xe7aa9200; BYTE $0xcd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v28
+	WORD $0xe7c8a200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v24,%v10,%v28
+	VLREPF 36(R3), V31
+	WORD $0xe7aa9200; BYTE $0xfd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v31
+	WORD $0xe7fca200; BYTE $0xfd; BYTE $0x8f // vfmasb %v31,%v28,%v10,%v31
+	VLREPF 40(R3), V4
+	WORD $0xe7aa9200; BYTE $0x4c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v4
+	WORD $0xe74fa200; BYTE $0x44; BYTE $0x8f // vfmasb %v4,%v31,%v10,%v4
+	VLREPF 44(R3), V7
+	WORD $0xe7aa9200; BYTE $0x7c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v7
+	WORD $0xe774a200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v4,%v10,%v7
+	VLREPF 48(R3), V12
+	WORD $0xe7aa9200; BYTE $0xcc; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v12
+	WORD $0xe7c7a200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v7,%v10,%v12
+	VLREPF 48(R3), V20
+	WORD $0xe7aa9200; BYTE $0x4d; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v20
+	WORD $0xe74ca200; BYTE $0x49; BYTE $0x8f // vfmasb %v20,%v12,%v10,%v20
+	VESLF $23, V13, V16
+	VESLF $23, V11, V23
+	WORD $0xe71a0000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v17,%v26,%v16
+	WORD $0xe7547000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v21,%v20,%v23
+	VLREPF 44(R3), V27
+	WORD $0xe791b000; BYTE $0x2e; BYTE $0xe3 // vfasb %v25,%v17,%v27
+	WORD $0xe7d5b000; BYTE $0x2e; BYTE $0xe3 // vfasb %v29,%v21,%v27
+	WORD $0xe7e09000; BYTE $0x2a; BYTE $0xe5 // vfdsb %v30,%v0,%v25
+	WORD $0xe781d000; BYTE $0x2a; BYTE $0xe5 // vfdsb %v24,%v1,%v29
+	VST V30, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V24, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 64(R3), V1
 	WORD $0xe7201000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v0,%v1
 	VLREPF 0(R3), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
 	VLREPF 4(R3), V5
 	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
-	VLREPF 8(R3), V7
-	VLREPF 12(R3), V8
-	WORD $0xe7867200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v6,%v7,%v8
+	VLREPF 12(R3), V7
+	VLREPF 8(R3), V8
+	WORD $0xe7768200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v8,%v7
 	VLREPF 12(R3), V10
-	WORD $0xe7b8a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v8,%v10
-	VLREPF 16(R3), V12
-	VLREPF 20(R3), V13
-	WORD $0xe76bd200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v13,%v6
+	WORD $0xe7b7a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v7,%v10
+	VLREPF 20(R3), V12
 	WORD $0xe76bc200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v12,%v6
-	VLREPF 24(R3), V16
-	VLREPF 28(R3), V17
-	WORD $0xe7106200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v16,%v6,%v17
+	VLREPF 16(R3), V14
+	WORD $0xe76be200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v14,%v6
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V17
+	WORD $0xe7016200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v17,%v6,%v16
 	VLREPF 32(R3), V19
-	WORD $0xe7316200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v17,%v6,%v19
+	WORD $0xe7306200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v16,%v6,%v19
 	VLREPF 36(R3), V21
 	WORD $0xe7536200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v19,%v6,%v21
 	VLREPF 40(R3), V23
@@ -4322,16 +5293,16 @@ l2:
 	WORD $0xe7b96200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v6,%v27
 	VLREPF 48(R3), V29
 	WORD $0xe7db6200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v6,%v29
-	VESLF $23, V8, V31
+	VESLF $23, V7, V31
 	WORD $0xe71df000; BYTE $0x26; BYTE $0xe7 // vfmsb %v1,%v29,%v31
 	VLREPF 44(R3), V2
 	WORD $0xe7312000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v1,%v2
 	WORD $0xe7403000; BYTE $0x20; BYTE $0xe5 // vfdsb %v4,%v0,%v3
 	VST V4, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -4348,29 +5319,105 @@ TEXT ·vxMish(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 216(R3), V2
+	WORD $0xe7302010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v0,%v2,1
+	WORD $0xe7412010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v1,%v2,1
+	VLREPF 0(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v5,1
+	VLREPF 4(R3), V8
+	WORD $0xe7968010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v6,%v8,1
+	WORD $0xe7a78010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v8,1
+	VLREPF 12(R3), V11
+	VLREPF 8(R3), V12
+	WORD $0xe7d9c200; BYTE $0xb0; BYTE $0x8f // vfmasb %v13,%v9,%v12,%v11
+	WORD $0xe7bac200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v12,%v11
+	VLREPF 12(R3), V15
+	WORD $0xe70df000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v13,%v15
+	WORD $0xe71bf000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v11,%v15
+	VLREPF 20(R3), V18
+	WORD $0xe7902200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v18,%v9
+	WORD $0xe7a12200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v18,%v10
+	VLREPF 16(R3), V21
+	WORD $0xe7905200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v21,%v9
+	WORD $0xe7a15200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v21,%v10
+	VLREPF 28(R3), V24
+	VLREPF 24(R3), V25
+	WORD $0xe7a99200; BYTE $0x8d; BYTE $0x8f // vfmasb %v26,%v25,%v9,%v24
+	WORD $0xe789a200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v25,%v10,%v24
+	VLREPF 32(R3), V28
+	WORD $0xe7aa9200; BYTE $0xcd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v28
+	WORD $0xe7c8a200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v24,%v10,%v28
+	VLREPF 36(R3), V31
+	WORD $0xe7aa9200; BYTE $0xfd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v31
+	WORD $0xe7fca200; BYTE $0xfd; BYTE $0x8f // vfmasb %v31,%v28,%v10,%v31
+	VLREPF 40(R3), V4
+	WORD $0xe7aa9200; BYTE $0x4c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v4
+	WORD $0xe74fa200; BYTE $0x44; BYTE $0x8f // vfmasb %v4,%v31,%v10,%v4
+	VLREPF 44(R3), V7
+	WORD $0xe7aa9200; BYTE $0x7c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v7
+	WORD $0xe774a200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v4,%v10,%v7
+	VLREPF 48(R3), V12
+	WORD $0xe7aa9200; BYTE $0xcc; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v12
+	WORD $0xe7c7a200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v7,%v10,%v12
+	VLREPF 48(R3), V20
+	WORD $0xe7aa9200; BYTE $0x4d; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v20
+	WORD $0xe74ca200; BYTE $0x49; BYTE $0x8f // vfmasb %v20,%v12,%v10,%v20
+	VESLF $23, V13, V16
+	VESLF $23, V11, V23
+	WORD $0xe71a0000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v17,%v26,%v16
+	WORD $0xe7547000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v21,%v20,%v23
+	VLREPF 48(R3), V27
+	WORD $0xe791b000; BYTE $0x2e; BYTE $0xe3 // vfasb %v25,%v17,%v27
+	WORD $0xe7d5b000; BYTE $0x2e; BYTE $0xe3 // vfasb %v29,%v21,%v27
+	WORD $0xe7e19000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v30,%v17,%v25
+	WORD $0xe785d000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v24,%v21,%v29
+	VLREPF 48(R3), V2
+	WORD $0xe73e2000; BYTE $0x24; BYTE $0xe3 // vfasb %v3,%v30,%v2
+	WORD $0xe7c82000; BYTE $0x2c; BYTE $0xe3 // vfasb %v28,%v24,%v2
+	WORD $0xe75e3000; BYTE $0x24; BYTE $0xe5 // vfdsb %v5,%v30,%v3
+	WORD $0xe768c000; BYTE $0x26; BYTE $0xe5 // vfdsb %v6,%v24,%v28
+	WORD $0xe7f05000; BYTE $0x28; BYTE $0xe7 // vfmsb %v31,%v0,%v5
+	WORD $0xe7816000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v1,%v6
+	VST V31, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V8, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 216(R3), V1
 	WORD $0xe7201010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v0,%v1,1
 	VLREPF 0(R3), V3
 	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
 	VLREPF 4(R3), V5
 	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
-	VLREPF 8(R3), V7
-	VLREPF 12(R3), V8
-	WORD $0xe7867200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v6,%v7,%v8
+	VLREPF 12(R3), V7
+	VLREPF 8(R3), V8
+	WORD $0xe7768200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v8,%v7
 	VLREPF 12(R3), V10
-	WORD $0xe7b8a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v8,%v10
-	VLREPF 16(R3), V12
-	VLREPF 20(R3), V13
-	WORD $0xe76bd200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v13,%v6
+	WORD $0xe7b7a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v7,%v10
+	VLREPF 20(R3), V12
 	WORD $0xe76bc200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v12,%v6
-	VLREPF 24(R3), V16
-	VLREPF 28(R3), V17
-	WORD $0xe7106200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v16,%v6,%v17
+	VLREPF 16(R3), V14
+	WORD $0xe76be200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v14,%v6
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V17
+	WORD $0xe7016200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v17,%v6,%v16
 	VLREPF 32(R3), V19
-	WORD $0xe7316200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v17,%v6,%v19
+	WORD $0xe7306200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v16,%v6,%v19
 	VLREPF 36(R3), V21
 	WORD $0xe7536200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v19,%v6,%v21
 	VLREPF 40(R3), V23
@@ -4381,20 +5428,20 @@ l2:
 	WORD $0xe7b96200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v6,%v27
 	VLREPF 48(R3), V29
 	WORD $0xe7db6200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v6,%v29
-	VESLF $23, V8, V31
+	VESLF $23, V7, V31
 	WORD $0xe71df000; BYTE $0x26; BYTE $0xe7 // vfmsb %v1,%v29,%v31
 	VLREPF 48(R3), V2
 	WORD $0xe7312000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v1,%v2
 	WORD $0xe7413000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v1,%v3
 	VLREPF 48(R3), V5
 	WORD $0xe7945000; BYTE $0x20; BYTE $0xe3 // vfasb %v9,%v4,%v5
-	WORD $0xe7749000; BYTE $0x20; BYTE $0xe5 // vfdsb %v7,%v4,%v9
-	WORD $0xe7a07000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v0,%v7
+	WORD $0xe7849000; BYTE $0x20; BYTE $0xe5 // vfdsb %v8,%v4,%v9
+	WORD $0xe7a08000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v0,%v8
 	VST V10, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	MOVD (mapArgs_counters+0)(R1), R2
@@ -4416,197 +5463,495 @@ TEXT ·vxLSTMCell(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
 	VL 0(R6), V0
-	VL 0(R7), V1
-	VL 0(R8), V2
-	VL 0(R9), V3
-	VL 0(R12), V4
-	VLREPF 44(R3), V5
-	VLREPF 64(R3), V6
-	WORD $0xe7706000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v0,%v6
-	VLREPF 0(R3), V8
-	WORD $0xe7978010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v7,%v8,1
-	VLREPF 4(R3), V10
-	WORD $0xe7b9a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v9,%v10,1
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 64(R3), V2
+	WORD $0xe7302000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v0,%v2
+	WORD $0xe7412000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v1,%v2
+	VLREPF 0(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v5,1
+	VLREPF 4(R3), V8
+	WORD $0xe7968010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v6,%v8,1
+	WORD $0xe7a78010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v8,1
+	VLREPF 12(R3), V11
 	VLREPF 8(R3), V12
-	VLREPF 12(R3), V13
-	WORD $0xe7dbc200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v11,%v12,%v13
+	WORD $0xe7d9c200; BYTE $0xb0; BYTE $0x8f // vfmasb %v13,%v9,%v12,%v11
+	WORD $0xe7bac200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v12,%v11
 	VLREPF 12(R3), V15
 	WORD $0xe70df000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v13,%v15
-	VLREPF 16(R3), V17
+	WORD $0xe71bf000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v11,%v15
 	VLREPF 20(R3), V18
-	WORD $0xe7b02200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v16,%v18,%v11
-	WORD $0xe7b01200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v16,%v17,%v11
-	VLREPF 24(R3), V21
-	VLREPF 28(R3), V22
-	WORD $0xe765b200; BYTE $0x6d; BYTE $0x8f // vfmasb %v22,%v21,%v11,%v22
-	VLREPF 32(R3), V24
-	WORD $0xe786b200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v22,%v11,%v24
-	VLREPF 36(R3), V26
-	WORD $0xe7a8b200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v24,%v11,%v26
-	VLREPF 40(R3), V28
-	WORD $0xe7cab200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v26,%v11,%v28
-	VLREPF 44(R3), V30
-	WORD $0xe7ecb200; BYTE $0xed; BYTE $0x8f // vfmasb %v30,%v28,%v11,%v30
-	VLREPF 48(R3), V0
-	WORD $0xe70eb200; BYTE $0x04; BYTE $0x8f // vfmasb %v0,%v30,%v11,%v0
-	VLREPF 48(R3), V7
-	WORD $0xe770b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v0,%v11,%v7
-	VESLF $23, V13, V9
-	WORD $0xe7a79000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v7,%v9
-	VLREPF 44(R3), V14
-	WORD $0xe7cae000; BYTE $0x20; BYTE $0xe3 // vfasb %v12,%v10,%v14
-	WORD $0xe7f5c000; BYTE $0x20; BYTE $0xe5 // vfdsb %v15,%v5,%v12
-	VLREPF 44(R3), V19
-	VLREPF 64(R3), V18
-	WORD $0xe7412000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v20,%v1,%v18
-	VLREPF 0(R3), V16
-	WORD $0xe7140010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v17,%v20,%v16,1
-	VLREPF 4(R3), V23
-	WORD $0xe7517010; BYTE $0x2e; BYTE $0xee // vfminsb %v21,%v17,%v23,1
-	VLREPF 8(R3), V25
-	VLREPF 12(R3), V22
-	WORD $0xe7659200; BYTE $0x6f; BYTE $0x8f // vfmasb %v22,%v21,%v25,%v22
-	VLREPF 12(R3), V24
-	WORD $0xe7d68000; BYTE $0x2e; BYTE $0xe2 // vfssb %v29,%v22,%v24
-	VLREPF 16(R3), V26
-	VLREPF 20(R3), V31
-	WORD $0xe75df200; BYTE $0x5f; BYTE $0x8f // vfmasb %v21,%v29,%v31,%v21
-	WORD $0xe75da200; BYTE $0x5f; BYTE $0x8f // vfmasb %v21,%v29,%v26,%v21
-	VLREPF 24(R3), V30
-	VLREPF 28(R3), V8
-	WORD $0xe78e5200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v30,%v21,%v8
-	VLREPF 32(R3), V11
-	WORD $0xe7b85200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v8,%v21,%v11
-	VLREPF 36(R3), V7
-	WORD $0xe77b5200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v11,%v21,%v7
-	VLREPF 40(R3), V10
-	WORD $0xe7a75200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v7,%v21,%v10
+	WORD $0xe7902200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v18,%v9
+	WORD $0xe7a12200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v18,%v10
+	VLREPF 16(R3), V21
+	WORD $0xe7905200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v21,%v9
+	WORD $0xe7a15200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v21,%v10
+	VLREPF 28(R3), V24
+	VLREPF 24(R3), V25
+	WORD $0xe7a99200; BYTE $0x8d; BYTE $0x8f // vfmasb %v26,%v25,%v9,%v24
+	WORD $0xe789a200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v25,%v10,%v24
+	VLREPF 32(R3), V28
+	WORD $0xe7aa9200; BYTE $0xcd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v28
+	WORD $0xe7c8a200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v24,%v10,%v28
+	VLREPF 36(R3), V31
+	WORD $0xe7aa9200; BYTE $0xfd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v31
+	WORD $0xe7fca200; BYTE $0xfd; BYTE $0x8f // vfmasb %v31,%v28,%v10,%v31
+	VLREPF 40(R3), V2
+	WORD $0xe7aa9200; BYTE $0x2c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v2
+	WORD $0xe72fa200; BYTE $0x24; BYTE $0x8f // vfmasb %v2,%v31,%v10,%v2
 	VLREPF 44(R3), V5
-	WORD $0xe75a5200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v10,%v21,%v5
-	VLREPF 48(R3), V1
-	WORD $0xe7155200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v5,%v21,%v1
-	VLREPF 48(R3), V20
-	WORD $0xe7415200; BYTE $0x4b; BYTE $0x8f // vfmasb %v20,%v1,%v21,%v20
-	VESLF $23, V22, V17
-	WORD $0xe7741000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v23,%v20,%v17
-	VLREPF 44(R3), V27
-	WORD $0xe797b000; BYTE $0x2e; BYTE $0xe3 // vfasb %v25,%v23,%v27
-	WORD $0xe7839000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v24,%v19,%v25
-	VLREPF 68(R3), V28
-	WORD $0xe7f2c010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v31,%v2,%v28,1
-	VLREPF 72(R3), V6
-	WORD $0xe7df6010; BYTE $0x2c; BYTE $0xee // vfminsb %v29,%v31,%v6,1
-	WORD $0xe7add000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v26,%v29,%v29
-	VLREPF 76(R3), V0
-	VLREPF 80(R3), V30
-	WORD $0xe7e0a200; BYTE $0xeb; BYTE $0x8f // vfmasb %v30,%v0,%v26,%v30
-	VLREPF 84(R3), V8
-	WORD $0xe78ea200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v30,%v26,%v8
-	VLREPF 88(R3), V11
-	WORD $0xe7b8a200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v8,%v26,%v11
-	VLREPF 92(R3), V7
-	WORD $0xe77ba200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v11,%v26,%v7
-	VLREPF 96(R3), V10
-	WORD $0xe7a7a200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v7,%v26,%v10
-	VLREPF 100(R3), V5
-	WORD $0xe75aa200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v10,%v26,%v5
-	WORD $0xe71d5000; BYTE $0x24; BYTE $0xe7 // vfmsb %v1,%v29,%v5
-	VLREPF 104(R3), V21
-	VLREPF 108(R3), V22
-	WORD $0xe765a200; BYTE $0x6f; BYTE $0x8f // vfmasb %v22,%v21,%v26,%v22
-	VLREPF 112(R3), V17
-	WORD $0xe716a200; BYTE $0x1f; BYTE $0x8f // vfmasb %v17,%v22,%v26,%v17
-	VLREPF 116(R3), V27
-	WORD $0xe7b1a200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v17,%v26,%v27
-	WORD $0xe791b000; BYTE $0x2a; BYTE $0xe5 // vfdsb %v25,%v1,%v27
-	VLREPF 64(R3), V2
-	WORD $0xe7c92010; BYTE $0x2c; BYTE $0xef // vfmaxsb %v28,%v25,%v2,1
-	VLREPF 44(R3), V31
-	WORD $0xe76cf010; BYTE $0x26; BYTE $0xee // vfminsb %v6,%v28,%v31,1
-	WORD $0xe7d86000; BYTE $0x24; BYTE $0xe7 // vfmsb %v13,%v24,%v6
-	WORD $0xe7df4200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v15,%v4,%v13
-	VLREPF 44(R3), V9
-	VLREPF 64(R3), V30
-	WORD $0xe7e3e000; BYTE $0x22; BYTE $0xe7 // vfmsb %v14,%v3,%v30
-	VLREPF 0(R3), V8
-	WORD $0xe7ce8010; BYTE $0x20; BYTE $0xef // vfmaxsb %v12,%v14,%v8,1
-	VLREPF 4(R3), V11
-	WORD $0xe72cb010; BYTE $0x28; BYTE $0xee // vfminsb %v18,%v12,%v11,1
-	VLREPF 8(R3), V7
-	VLREPF 12(R3), V16
-	WORD $0xe7027200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v18,%v7,%v16
-	VLREPF 12(R3), V29
-	WORD $0xe750d000; BYTE $0x26; BYTE $0xe2 // vfssb %v5,%v16,%v29
-	VLREPF 16(R3), V20
-	VLREPF 20(R3), V21
-	WORD $0xe7255200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v5,%v21,%v18
-	WORD $0xe7254200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v5,%v20,%v18
-	VLREPF 24(R3), V19
-	VLREPF 28(R3), V17
-	WORD $0xe7132200; BYTE $0x1f; BYTE $0x8f // vfmasb %v17,%v19,%v18,%v17
-	VLREPF 32(R3), V1
-	WORD $0xe7112200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v17,%v18,%v1
-	VLREPF 36(R3), V25
-	WORD $0xe7912200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v1,%v18,%v25
-	VLREPF 40(R3), V28
-	WORD $0xe7c92200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v25,%v18,%v28
-	VLREPF 44(R3), V24
-	WORD $0xe78c2200; BYTE $0x8f; BYTE $0x8f // vfmasb %v24,%v28,%v18,%v24
-	VLREPF 48(R3), V0
-	WORD $0xe7082200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v24,%v18,%v0
-	VLREPF 48(R3), V4
-	WORD $0xe7402200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v0,%v18,%v4
-	VESLF $23, V16, V30
-	WORD $0xe7e4e000; BYTE $0x22; BYTE $0xe7 // vfmsb %v14,%v4,%v30
-	VLREPF 44(R3), V8
-	WORD $0xe7ce8000; BYTE $0x20; BYTE $0xe3 // vfasb %v12,%v14,%v8
-	WORD $0xe7b9c000; BYTE $0x20; BYTE $0xe5 // vfdsb %v11,%v9,%v12
-	VLREPF 68(R3), V10
-	WORD $0xe77da010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v13,%v10,1
-	VLREPF 72(R3), V29
-	WORD $0xe777d010; BYTE $0x2a; BYTE $0xee // vfminsb %v23,%v7,%v29,1
-	WORD $0xe7577000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v21,%v23,%v23
-	VLREPF 76(R3), V22
-	VLREPF 80(R3), V5
-	WORD $0xe7565200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v22,%v21,%v5
-	VLREPF 84(R3), V26
-	WORD $0xe7a55200; BYTE $0xab; BYTE $0x8f // vfmasb %v26,%v5,%v21,%v26
-	VLREPF 88(R3), V27
-	WORD $0xe7ba5200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v26,%v21,%v27
-	VLREPF 92(R3), V2
-	WORD $0xe72b5200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v27,%v21,%v2
-	VLREPF 96(R3), V31
-	WORD $0xe7f25200; BYTE $0xfb; BYTE $0x8f // vfmasb %v31,%v2,%v21,%v31
-	VLREPF 100(R3), V6
-	WORD $0xe76f5200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v31,%v21,%v6
-	WORD $0xe7f76000; BYTE $0x24; BYTE $0xe7 // vfmsb %v15,%v23,%v6
-	VLREPF 104(R3), V24
-	VLREPF 108(R3), V3
-	WORD $0xe7385200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v24,%v21,%v3
-	VLREPF 112(R3), V18
-	WORD $0xe7235200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v3,%v21,%v18
-	VLREPF 116(R3), V4
-	WORD $0xe7425200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v18,%v21,%v4
-	WORD $0xe7ef4000; BYTE $0x20; BYTE $0xe5 // vfdsb %v14,%v15,%v4
-	VLREPF 64(R3), V8
-	WORD $0xe79e8010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v14,%v8,1
-	VLREPF 44(R3), V12
-	WORD $0xe7a9c010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v9,%v12,1
-	WORD $0xe77ba000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v11,%v10
-	VST V7, 0(R4)
-	VST V13, 0(R5)
-	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7aa9200; BYTE $0x5c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v5
+	WORD $0xe752a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v2,%v10,%v5
+	VLREPF 48(R3), V8
+	WORD $0xe7aa9200; BYTE $0x8c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v8
+	WORD $0xe785a200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v5,%v10,%v8
+	VLREPF 48(R3), V15
+	WORD $0xe7aa9200; BYTE $0xfc; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v15
+	WORD $0xe7f8a200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v8,%v10,%v15
+	VESLF $23, V13, V18
+	VESLF $23, V11, V22
+	WORD $0xe70a2000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v16,%v26,%v18
+	WORD $0xe77f6000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v23,%v15,%v22
+	VLREPF 44(R3), V17
+	WORD $0xe7501000; BYTE $0x2e; BYTE $0xe3 // vfasb %v21,%v16,%v17
+	WORD $0xe7b71000; BYTE $0x2e; BYTE $0xe3 // vfasb %v27,%v23,%v17
+	VLREPF 44(R3), V25
+	WORD $0xe7d95000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v29,%v25,%v21
+	WORD $0xe7e9b000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v30,%v25,%v27
+	VL 0(R7), V24
 	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R7), V0
+	ADD (mapArgs_steps+24)(R1), R7
+	VLREPF 64(R3), V1
+	WORD $0xe7c81000; BYTE $0x2c; BYTE $0xe7 // vfmsb %v28,%v24,%v1
+	WORD $0xe7301000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v0,%v1
+	VLREPF 0(R3), V4
+	WORD $0xe7fc4010; BYTE $0x2c; BYTE $0xef // vfmaxsb %v31,%v28,%v4,1
+	WORD $0xe7634010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v3,%v4,1
+	VLREPF 4(R3), V7
+	WORD $0xe72f7010; BYTE $0x24; BYTE $0xee // vfminsb %v2,%v31,%v7,1
+	WORD $0xe7e67010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v7,1
+	VLREPF 12(R3), V12
+	VLREPF 8(R3), V5
+	WORD $0xe7325200; BYTE $0xc8; BYTE $0x8f // vfmasb %v19,%v2,%v5,%v12
+	WORD $0xe7ce5200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v14,%v5,%v12
+	VLREPF 12(R3), V20
+	WORD $0xe7834000; BYTE $0x26; BYTE $0xe2 // vfssb %v8,%v19,%v20
+	WORD $0xe7ac4000; BYTE $0x22; BYTE $0xe2 // vfssb %v10,%v12,%v20
+	VLREPF 20(R3), V13
+	WORD $0xe728d200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v13,%v2
+	WORD $0xe7ead200; BYTE $0xe0; BYTE $0x8f // vfmasb %v14,%v10,%v13,%v14
+	VLREPF 16(R3), V18
+	WORD $0xe7282200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v18,%v2
+	WORD $0xe7ea2200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v18,%v14
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V23
+	WORD $0xe7172200; BYTE $0x0d; BYTE $0x8f // vfmasb %v17,%v23,%v2,%v16
+	WORD $0xe707e200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v23,%v14,%v16
+	VLREPF 32(R3), V25
+	WORD $0xe7112200; BYTE $0x9d; BYTE $0x8f // vfmasb %v17,%v17,%v2,%v25
+	WORD $0xe790e200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v16,%v14,%v25
+	VLREPF 36(R3), V0
+	WORD $0xe7112200; BYTE $0x0c; BYTE $0x8f // vfmasb %v17,%v17,%v2,%v0
+	WORD $0xe709e200; BYTE $0x04; BYTE $0x8f // vfmasb %v0,%v25,%v14,%v0
+	VLREPF 40(R3), V3
+	WORD $0xe7112200; BYTE $0x3c; BYTE $0x8f // vfmasb %v17,%v17,%v2,%v3
+	WORD $0xe730e200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v0,%v14,%v3
+	VLREPF 44(R3), V6
+	WORD $0xe7112200; BYTE $0x6c; BYTE $0x8f // vfmasb %v17,%v17,%v2,%v6
+	WORD $0xe763e200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v3,%v14,%v6
+	VLREPF 48(R3), V5
+	WORD $0xe7112200; BYTE $0x5c; BYTE $0x8f // vfmasb %v17,%v17,%v2,%v5
+	WORD $0xe756e200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v14,%v5
+	VLREPF 48(R3), V26
+	WORD $0xe7112200; BYTE $0xad; BYTE $0x8f // vfmasb %v17,%v17,%v2,%v26
+	WORD $0xe7a5e200; BYTE $0xa9; BYTE $0x8f // vfmasb %v26,%v5,%v14,%v26
+	VESLF $23, V19, V8
+	VESLF $23, V12, V22
+	WORD $0xe7a18000; BYTE $0x24; BYTE $0xe7 // vfmsb %v10,%v17,%v8
+	WORD $0xe72a6000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v18,%v26,%v22
+	VLREPF 44(R3), V21
+	WORD $0xe77a5000; BYTE $0x2a; BYTE $0xe3 // vfasb %v23,%v10,%v21
+	WORD $0xe7b25000; BYTE $0x2e; BYTE $0xe3 // vfasb %v27,%v18,%v21
+	VLREPF 44(R3), V24
+	WORD $0xe7087000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v16,%v24,%v23
+	WORD $0xe718b000; BYTE $0x26; BYTE $0xe5 // vfdsb %v1,%v24,%v27
+	VL 0(R8), V28
 	ADD (mapArgs_steps+32)(R1), R8
-	ADD (mapArgs_steps+40)(R1), R9
+	VL 0(R8), V25
+	ADD (mapArgs_steps+32)(R1), R8
+	VLREPF 68(R3), V4
+	WORD $0xe7fc4010; BYTE $0x2c; BYTE $0xef // vfmaxsb %v31,%v28,%v4,1
+	WORD $0xe7094010; BYTE $0x24; BYTE $0xef // vfmaxsb %v0,%v25,%v4,1
+	VLREPF 72(R3), V7
+	WORD $0xe79f7010; BYTE $0x24; BYTE $0xee // vfminsb %v9,%v31,%v7,1
+	WORD $0xe7307010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v0,%v7,1
+	WORD $0xe7499000; BYTE $0x28; BYTE $0xe7 // vfmsb %v20,%v9,%v9
+	WORD $0xe7b33000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v3,%v3
+	VLREPF 80(R3), V6
+	VLREPF 76(R3), V13
+	WORD $0xe72d4200; BYTE $0x62; BYTE $0x8f // vfmasb %v2,%v13,%v20,%v6
+	WORD $0xe76db200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v13,%v11,%v6
+	VLREPF 84(R3), V5
+	WORD $0xe7224200; BYTE $0x52; BYTE $0x8f // vfmasb %v2,%v2,%v20,%v5
+	WORD $0xe756b200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v11,%v5
+	VLREPF 88(R3), V12
+	WORD $0xe7224200; BYTE $0xc2; BYTE $0x8f // vfmasb %v2,%v2,%v20,%v12
+	WORD $0xe7c5b200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v5,%v11,%v12
+	VLREPF 92(R3), V26
+	WORD $0xe7224200; BYTE $0xa3; BYTE $0x8f // vfmasb %v2,%v2,%v20,%v26
+	WORD $0xe7acb200; BYTE $0xa9; BYTE $0x8f // vfmasb %v26,%v12,%v11,%v26
+	VLREPF 96(R3), V18
+	WORD $0xe7224200; BYTE $0x23; BYTE $0x8f // vfmasb %v2,%v2,%v20,%v18
+	WORD $0xe72ab200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v26,%v11,%v18
+	VLREPF 100(R3), V24
+	WORD $0xe7224200; BYTE $0x83; BYTE $0x8f // vfmasb %v2,%v2,%v20,%v24
+	WORD $0xe782b200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v18,%v11,%v24
+	WORD $0xe7992000; BYTE $0x28; BYTE $0xe7 // vfmsb %v25,%v9,%v2
+	WORD $0xe7438000; BYTE $0x22; BYTE $0xe7 // vfmsb %v4,%v3,%v24
+	VLREPF 108(R3), V31
+	VLREPF 104(R3), V0
+	WORD $0xe7704200; BYTE $0xf3; BYTE $0x8f // vfmasb %v7,%v0,%v20,%v31
+	WORD $0xe7f0b200; BYTE $0xf9; BYTE $0x8f // vfmasb %v31,%v0,%v11,%v31
+	VLREPF 112(R3), V13
+	WORD $0xe7774200; BYTE $0xd2; BYTE $0x8f // vfmasb %v7,%v7,%v20,%v13
+	WORD $0xe7dfb200; BYTE $0xd4; BYTE $0x8f // vfmasb %v13,%v31,%v11,%v13
+	VLREPF 116(R3), V6
+	WORD $0xe7774200; BYTE $0x62; BYTE $0x8f // vfmasb %v7,%v7,%v20,%v6
+	WORD $0xe76db200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v13,%v11,%v6
+	WORD $0xe7597000; BYTE $0x24; BYTE $0xe5 // vfdsb %v5,%v25,%v7
+	WORD $0xe7646000; BYTE $0x28; BYTE $0xe5 // vfdsb %v22,%v4,%v6
+	VLREPF 64(R3), V10
+	WORD $0xe7c5a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v12,%v5,%v10,1
+	WORD $0xe756a010; BYTE $0x2c; BYTE $0xef // vfmaxsb %v21,%v22,%v10,1
+	VLREPF 44(R3), V23
+	WORD $0xe7ac7010; BYTE $0x2a; BYTE $0xee // vfminsb %v26,%v12,%v23,1
+	WORD $0xe7b57010; BYTE $0x2e; BYTE $0xee // vfminsb %v27,%v21,%v23,1
+	WORD $0xe7c0a000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v28,%v16,%v26
+	WORD $0xe721b000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v18,%v1,%v27
+	VL 0(R12), V9
 	ADD (mapArgs_steps+48)(R1), R12
+	VL 0(R12), V2
+	ADD (mapArgs_steps+48)(R1), R12
+	WORD $0xe7cd9200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v29,%v9,%v28
+	WORD $0xe72e2200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v30,%v2,%v18
+	VL 0(R9), V15
+	ADD (mapArgs_steps+40)(R1), R9
+	VL 0(R9), V0
+	ADD (mapArgs_steps+40)(R1), R9
+	VLREPF 64(R3), V14
+	WORD $0xe73fe000; BYTE $0x28; BYTE $0xe7 // vfmsb %v19,%v15,%v14
+	WORD $0xe7f0e000; BYTE $0x28; BYTE $0xe7 // vfmsb %v31,%v0,%v14
+	VLREPF 0(R3), V17
+	WORD $0xe7431010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v20,%v19,%v17,1
+	WORD $0xe78f1010; BYTE $0x26; BYTE $0xef // vfmaxsb %v8,%v31,%v17,1
+	VLREPF 4(R3), V13
+	WORD $0xe7b4d010; BYTE $0x24; BYTE $0xee // vfminsb %v11,%v20,%v13,1
+	WORD $0xe798d010; BYTE $0x28; BYTE $0xee // vfminsb %v25,%v8,%v13,1
+	VLREPF 12(R3), V7
+	VLREPF 8(R3), V4
+	WORD $0xe76b4200; BYTE $0x70; BYTE $0x8f // vfmasb %v6,%v11,%v4,%v7
+	WORD $0xe7794200; BYTE $0x74; BYTE $0x8f // vfmasb %v7,%v25,%v4,%v7
+	VLREPF 12(R3), V22
+	WORD $0xe7a66000; BYTE $0x22; BYTE $0xe2 // vfssb %v10,%v6,%v22
+	WORD $0xe7c76000; BYTE $0x22; BYTE $0xe2 // vfssb %v12,%v7,%v22
+	VLREPF 20(R3), V21
+	WORD $0xe7ba5200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v10,%v21,%v11
+	WORD $0xe79c5200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v12,%v21,%v25
+	VLREPF 16(R3), V26
+	WORD $0xe7baa200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v10,%v26,%v11
+	WORD $0xe79ca200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v12,%v26,%v25
+	VLREPF 28(R3), V3
+	VLREPF 24(R3), V29
+	WORD $0xe79db200; BYTE $0x34; BYTE $0x8f // vfmasb %v9,%v29,%v11,%v3
+	WORD $0xe73d9200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v29,%v25,%v3
+	VLREPF 32(R3), V30
+	WORD $0xe799b200; BYTE $0xe1; BYTE $0x8f // vfmasb %v9,%v9,%v11,%v30
+	WORD $0xe7e39200; BYTE $0xeb; BYTE $0x8f // vfmasb %v30,%v3,%v25,%v30
+	VLREPF 36(R3), V0
+	WORD $0xe799b200; BYTE $0x00; BYTE $0x8f // vfmasb %v9,%v9,%v11,%v0
+	WORD $0xe70e9200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v30,%v25,%v0
+	VLREPF 40(R3), V31
+	WORD $0xe799b200; BYTE $0xf1; BYTE $0x8f // vfmasb %v9,%v9,%v11,%v31
+	WORD $0xe7f09200; BYTE $0xfb; BYTE $0x8f // vfmasb %v31,%v0,%v25,%v31
+	VLREPF 44(R3), V8
+	WORD $0xe799b200; BYTE $0x80; BYTE $0x8f // vfmasb %v9,%v9,%v11,%v8
+	WORD $0xe78f9200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v31,%v25,%v8
+	VLREPF 48(R3), V4
+	WORD $0xe799b200; BYTE $0x40; BYTE $0x8f // vfmasb %v9,%v9,%v11,%v4
+	WORD $0xe7489200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v8,%v25,%v4
+	VLREPF 48(R3), V16
+	WORD $0xe799b200; BYTE $0x01; BYTE $0x8f // vfmasb %v9,%v9,%v11,%v16
+	WORD $0xe7049200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v4,%v25,%v16
+	VESLF $23, V6, V10
+	VESLF $23, V7, V27
+	WORD $0xe7c9a000; BYTE $0x20; BYTE $0xe7 // vfmsb %v12,%v9,%v10
+	WORD $0xe7a0b000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v26,%v16,%v27
+	VLREPF 44(R3), V24
+	WORD $0xe7dc8000; BYTE $0x2a; BYTE $0xe3 // vfasb %v29,%v12,%v24
+	WORD $0xe72a8000; BYTE $0x26; BYTE $0xe3 // vfasb %v2,%v26,%v24
+	VLREPF 44(R3), V15
+	WORD $0xe73fd000; BYTE $0x22; BYTE $0xe5 // vfdsb %v3,%v15,%v29
+	WORD $0xe7ef2000; BYTE $0x20; BYTE $0xe5 // vfdsb %v14,%v15,%v2
+	VLREPF 68(R3), V19
+	WORD $0xe7ec3010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v30,%v28,%v19,1
+	WORD $0xe7123010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v17,%v18,%v19,1
+	VLREPF 72(R3), V20
+	WORD $0xe70e4010; BYTE $0x26; BYTE $0xee // vfminsb %v0,%v30,%v20,1
+	WORD $0xe7d14010; BYTE $0x26; BYTE $0xee // vfminsb %v13,%v17,%v20,1
+	WORD $0xe7500000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v0,%v0
+	WORD $0xe7fdd000; BYTE $0x28; BYTE $0xe7 // vfmsb %v31,%v13,%v13
+	VLREPF 80(R3), V22
+	VLREPF 76(R3), V23
+	WORD $0xe7875200; BYTE $0x65; BYTE $0x8f // vfmasb %v8,%v23,%v5,%v22
+	WORD $0xe767f200; BYTE $0x6f; BYTE $0x8f // vfmasb %v22,%v23,%v31,%v22
+	VLREPF 84(R3), V11
+	WORD $0xe7885200; BYTE $0xb0; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v11
+	WORD $0xe7b6f200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v22,%v31,%v11
+	VLREPF 88(R3), V25
+	WORD $0xe7885200; BYTE $0x91; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v25
+	WORD $0xe79bf200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v11,%v31,%v25
+	VLREPF 92(R3), V9
+	WORD $0xe7885200; BYTE $0x90; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v9
+	WORD $0xe799f200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v25,%v31,%v9
+	VLREPF 96(R3), V27
+	WORD $0xe7885200; BYTE $0xb1; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v27
+	WORD $0xe7b9f200; BYTE $0xbb; BYTE $0x8f // vfmasb %v27,%v9,%v31,%v27
+	VLREPF 100(R3), V24
+	WORD $0xe7885200; BYTE $0x81; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v24
+	WORD $0xe78bf200; BYTE $0x8f; BYTE $0x8f // vfmasb %v24,%v27,%v31,%v24
+	WORD $0xe7208000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v0,%v8
+	WORD $0xe73d8000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v19,%v13,%v24
+	VLREPF 108(R3), V30
+	VLREPF 104(R3), V17
+	WORD $0xe7415200; BYTE $0xed; BYTE $0x8f // vfmasb %v20,%v17,%v5,%v30
+	WORD $0xe7e1f200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v17,%v31,%v30
+	VLREPF 112(R3), V23
+	WORD $0xe7445200; BYTE $0x7d; BYTE $0x8f // vfmasb %v20,%v20,%v5,%v23
+	WORD $0xe77ef200; BYTE $0x7f; BYTE $0x8f // vfmasb %v23,%v30,%v31,%v23
+	VLREPF 116(R3), V22
+	WORD $0xe7445200; BYTE $0x6d; BYTE $0x8f // vfmasb %v20,%v20,%v5,%v22
+	WORD $0xe767f200; BYTE $0x6f; BYTE $0x8f // vfmasb %v22,%v23,%v31,%v22
+	WORD $0xe7b24000; BYTE $0x22; BYTE $0xe5 // vfdsb %v11,%v2,%v20
+	WORD $0xe7a36000; BYTE $0x26; BYTE $0xe5 // vfdsb %v10,%v19,%v22
+	VLREPF 64(R3), V16
+	WORD $0xe79b0010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v25,%v11,%v16,1
+	WORD $0xe7ca0010; BYTE $0x22; BYTE $0xef // vfmaxsb %v12,%v10,%v16,1
+	VLREPF 44(R3), V26
+	WORD $0xe799a010; BYTE $0x26; BYTE $0xee // vfminsb %v9,%v25,%v26,1
+	WORD $0xe7dca010; BYTE $0x2a; BYTE $0xee // vfminsb %v29,%v12,%v26,1
+	WORD $0xe7f39000; BYTE $0x20; BYTE $0xe7 // vfmsb %v15,%v3,%v9
+	WORD $0xe7bed000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v27,%v14,%v29
+	VST V15, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V27, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V28, 0(R5)
+	ADD (mapArgs_steps+8)(R1), R5
+	VST V18, 0(R5)
+	ADD (mapArgs_steps+8)(R1), R5
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R6), V0
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 64(R3), V1
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v0,%v1
+	VLREPF 0(R3), V3
+	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
+	VLREPF 4(R3), V5
+	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
+	VLREPF 12(R3), V7
+	VLREPF 8(R3), V8
+	WORD $0xe7768200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v8,%v7
+	VLREPF 12(R3), V10
+	WORD $0xe7b7a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v7,%v10
+	VLREPF 20(R3), V12
+	WORD $0xe76bc200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v12,%v6
+	VLREPF 16(R3), V14
+	WORD $0xe76be200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v14,%v6
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V17
+	WORD $0xe7016200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v17,%v6,%v16
+	VLREPF 32(R3), V19
+	WORD $0xe7306200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v16,%v6,%v19
+	VLREPF 36(R3), V21
+	WORD $0xe7536200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v19,%v6,%v21
+	VLREPF 40(R3), V23
+	WORD $0xe7756200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v21,%v6,%v23
+	VLREPF 44(R3), V25
+	WORD $0xe7976200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v23,%v6,%v25
+	VLREPF 48(R3), V27
+	WORD $0xe7b96200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v6,%v27
+	VLREPF 48(R3), V29
+	WORD $0xe7db6200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v6,%v29
+	VESLF $23, V7, V31
+	WORD $0xe70df000; BYTE $0x26; BYTE $0xe7 // vfmsb %v0,%v29,%v31
+	VLREPF 44(R3), V1
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v0,%v1
+	VLREPF 44(R3), V3
+	WORD $0xe7432000; BYTE $0x20; BYTE $0xe5 // vfdsb %v4,%v3,%v2
+	VL 0(R7), V5
+	ADD (mapArgs_steps+24)(R1), R7
+	VLREPF 64(R3), V9
+	WORD $0xe7859000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v5,%v9
+	VLREPF 0(R3), V10
+	WORD $0xe7d8a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v13,%v8,%v10,1
+	VLREPF 4(R3), V12
+	WORD $0xe7fdc010; BYTE $0x20; BYTE $0xee // vfminsb %v15,%v13,%v12,1
+	VLREPF 12(R3), V11
+	VLREPF 8(R3), V14
+	WORD $0xe7bfe200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v15,%v14,%v11
+	VLREPF 12(R3), V17
+	WORD $0xe74b1000; BYTE $0x2a; BYTE $0xe2 // vfssb %v20,%v11,%v17
+	VLREPF 20(R3), V16
+	WORD $0xe7f40200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v20,%v16,%v15
+	VLREPF 16(R3), V19
+	WORD $0xe7f43200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v20,%v19,%v15
+	VLREPF 28(R3), V21
+	VLREPF 24(R3), V26
+	WORD $0xe75af200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v26,%v15,%v21
+	VLREPF 32(R3), V28
+	WORD $0xe7c5f200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v21,%v15,%v28
+	VLREPF 36(R3), V30
+	WORD $0xe7ecf200; BYTE $0xed; BYTE $0x8f // vfmasb %v30,%v28,%v15,%v30
+	VLREPF 40(R3), V6
+	WORD $0xe76ef200; BYTE $0x64; BYTE $0x8f // vfmasb %v6,%v30,%v15,%v6
+	VLREPF 44(R3), V29
+	WORD $0xe7d6f200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v6,%v15,%v29
+	VLREPF 48(R3), V0
+	WORD $0xe70df200; BYTE $0x04; BYTE $0x8f // vfmasb %v0,%v29,%v15,%v0
+	VLREPF 48(R3), V3
+	WORD $0xe730f200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v0,%v15,%v3
+	VESLF $23, V11, V5
+	WORD $0xe7935000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v3,%v5
+	VLREPF 44(R3), V8
+	WORD $0xe7a98000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v9,%v8
+	VLREPF 44(R3), V13
+	WORD $0xe7cda000; BYTE $0x20; BYTE $0xe5 // vfdsb %v12,%v13,%v10
+	VL 0(R8), V18
+	ADD (mapArgs_steps+32)(R1), R8
+	VLREPF 68(R3), V14
+	WORD $0xe712e010; BYTE $0x2c; BYTE $0xef // vfmaxsb %v17,%v18,%v14,1
+	VLREPF 72(R3), V22
+	WORD $0xe7016010; BYTE $0x2e; BYTE $0xee // vfminsb %v16,%v17,%v22,1
+	WORD $0xe7800000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v24,%v16,%v16
+	VLREPF 80(R3), V20
+	VLREPF 76(R3), V19
+	WORD $0xe7438200; BYTE $0x4f; BYTE $0x8f // vfmasb %v20,%v19,%v24,%v20
+	VLREPF 84(R3), V26
+	WORD $0xe7a48200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v20,%v24,%v26
+	VLREPF 88(R3), V21
+	WORD $0xe75a8200; BYTE $0x5f; BYTE $0x8f // vfmasb %v21,%v26,%v24,%v21
+	VLREPF 92(R3), V28
+	WORD $0xe7c58200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v21,%v24,%v28
+	VLREPF 96(R3), V30
+	WORD $0xe7ec8200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v28,%v24,%v30
+	VLREPF 100(R3), V6
+	WORD $0xe76e8200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v30,%v24,%v6
+	WORD $0xe7d06000; BYTE $0x2c; BYTE $0xe7 // vfmsb %v29,%v16,%v6
+	VLREPF 108(R3), V2
+	VLREPF 104(R3), V0
+	WORD $0xe7208200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v0,%v24,%v2
+	VLREPF 112(R3), V11
+	WORD $0xe7b28200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v2,%v24,%v11
+	VLREPF 116(R3), V5
+	WORD $0xe75b8200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v11,%v24,%v5
+	WORD $0xe78d5000; BYTE $0x24; BYTE $0xe5 // vfdsb %v8,%v29,%v5
+	VLREPF 64(R3), V13
+	WORD $0xe7a8d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v8,%v13,1
+	VLREPF 44(R3), V18
+	WORD $0xe7ea2010; BYTE $0x22; BYTE $0xee // vfminsb %v14,%v10,%v18,1
+	WORD $0xe71ce000; BYTE $0x28; BYTE $0xe7 // vfmsb %v17,%v12,%v14
+	VL 0(R12), V22
+	ADD (mapArgs_steps+48)(R1), R12
+	WORD $0xe7146200; BYTE $0x1b; BYTE $0x8f // vfmasb %v17,%v4,%v22,%v17
+	VL 0(R9), V19
+	ADD (mapArgs_steps+40)(R1), R9
+	VLREPF 64(R3), V25
+	WORD $0xe7439000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v20,%v19,%v25
+	VLREPF 0(R3), V27
+	WORD $0xe7a4b010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v26,%v20,%v27,1
+	VLREPF 4(R3), V7
+	WORD $0xe75a7010; BYTE $0x2c; BYTE $0xee // vfminsb %v21,%v26,%v7,1
+	VLREPF 12(R3), V31
+	VLREPF 8(R3), V28
+	WORD $0xe7f5c200; BYTE $0xff; BYTE $0x8f // vfmasb %v31,%v21,%v28,%v31
+	VLREPF 12(R3), V30
+	WORD $0xe70fe000; BYTE $0x2e; BYTE $0xe2 // vfssb %v16,%v31,%v30
+	VLREPF 20(R3), V6
+	WORD $0xe7506200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v16,%v6,%v21
+	VLREPF 16(R3), V0
+	WORD $0xe7500200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v16,%v0,%v21
+	VLREPF 28(R3), V2
+	VLREPF 24(R3), V9
+	WORD $0xe7295200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v9,%v21,%v2
+	VLREPF 32(R3), V24
+	WORD $0xe7825200; BYTE $0x8b; BYTE $0x8f // vfmasb %v24,%v2,%v21,%v24
+	VLREPF 36(R3), V5
+	WORD $0xe7585200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v24,%v21,%v5
+	VLREPF 40(R3), V13
+	WORD $0xe7d55200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v5,%v21,%v13
+	VLREPF 44(R3), V18
+	WORD $0xe72d5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v13,%v21,%v18
+	VLREPF 48(R3), V14
+	WORD $0xe7e25200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v21,%v14
+	VLREPF 48(R3), V4
+	WORD $0xe74e5200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v14,%v21,%v4
+	VESLF $23, V31, V19
+	WORD $0xe7943000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v25,%v4,%v19
+	VLREPF 44(R3), V20
+	WORD $0xe7b94000; BYTE $0x2e; BYTE $0xe3 // vfasb %v27,%v25,%v20
+	VLREPF 44(R3), V26
+	WORD $0xe77ab000; BYTE $0x26; BYTE $0xe5 // vfdsb %v7,%v26,%v27
+	VLREPF 68(R3), V1
+	WORD $0xe7c11010; BYTE $0x2c; BYTE $0xef // vfmaxsb %v28,%v17,%v1,1
+	VLREPF 72(R3), V30
+	WORD $0xe7fce010; BYTE $0x26; BYTE $0xee // vfminsb %v15,%v28,%v30,1
+	WORD $0xe76ff000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v15,%v15
+	VLREPF 80(R3), V3
+	VLREPF 76(R3), V16
+	WORD $0xe7306200; BYTE $0x34; BYTE $0x8f // vfmasb %v3,%v16,%v6,%v3
+	VLREPF 84(R3), V11
+	WORD $0xe7b36200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v3,%v6,%v11
+	VLREPF 88(R3), V29
+	WORD $0xe7db6200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v11,%v6,%v29
+	VLREPF 92(R3), V8
+	WORD $0xe78d6200; BYTE $0x84; BYTE $0x8f // vfmasb %v8,%v29,%v6,%v8
+	VLREPF 96(R3), V10
+	WORD $0xe7a86200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v8,%v6,%v10
+	VLREPF 100(R3), V12
+	WORD $0xe7ca6200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v10,%v6,%v12
+	WORD $0xe77fc000; BYTE $0x28; BYTE $0xe7 // vfmsb %v23,%v15,%v12
+	VLREPF 108(R3), V18
+	VLREPF 104(R3), V22
+	WORD $0xe7266200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v22,%v6,%v18
+	VLREPF 112(R3), V21
+	WORD $0xe7526200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v18,%v6,%v21
+	VLREPF 116(R3), V4
+	WORD $0xe7456200; BYTE $0x44; BYTE $0x8f // vfmasb %v4,%v21,%v6,%v4
+	WORD $0xe7974000; BYTE $0x2c; BYTE $0xe5 // vfdsb %v25,%v23,%v4
+	VLREPF 64(R3), V20
+	WORD $0xe7a94010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v26,%v25,%v20,1
+	VLREPF 44(R3), V27
+	WORD $0xe71ab010; BYTE $0x26; BYTE $0xee // vfminsb %v1,%v26,%v27,1
+	WORD $0xe7c71000; BYTE $0x28; BYTE $0xe7 // vfmsb %v28,%v7,%v1
+	VST V28, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V17, 0(R5)
+	ADD (mapArgs_steps+8)(R1), R5
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -4632,128 +5977,321 @@ TEXT ·vxGRUCell(SB), NOSPLIT, $0-8
 	MOVD mapArgs_rows(R1), R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 l1:
-	MOVD mapArgs_vectors(R1), R2
-l2:
-	VL 0(R5), V0
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R6), V0
+	ADD (mapArgs_steps+16)(R1), R6
 	VL 0(R6), V1
-	VL 0(R7), V2
-	VL 0(R8), V3
-	VL 0(R9), V4
-	VLREPF 44(R3), V5
-	VLREPF 64(R3), V6
-	WORD $0xe7716000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v1,%v6
-	VLREPF 0(R3), V8
-	WORD $0xe7978010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v7,%v8,1
-	VLREPF 4(R3), V10
-	WORD $0xe7b9a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v9,%v10,1
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 64(R3), V2
+	WORD $0xe7302000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v0,%v2
+	WORD $0xe7412000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v1,%v2
+	VLREPF 0(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v5,1
+	VLREPF 4(R3), V8
+	WORD $0xe7968010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v6,%v8,1
+	WORD $0xe7a78010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v8,1
+	VLREPF 12(R3), V11
 	VLREPF 8(R3), V12
-	VLREPF 12(R3), V13
-	WORD $0xe7dbc200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v11,%v12,%v13
+	WORD $0xe7d9c200; BYTE $0xb0; BYTE $0x8f // vfmasb %v13,%v9,%v12,%v11
+	WORD $0xe7bac200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v12,%v11
 	VLREPF 12(R3), V15
 	WORD $0xe70df000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v13,%v15
-	VLREPF 16(R3), V17
+	WORD $0xe71bf000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v11,%v15
 	VLREPF 20(R3), V18
-	WORD $0xe7b02200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v16,%v18,%v11
-	WORD $0xe7b01200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v16,%v17,%v11
-	VLREPF 24(R3), V21
-	VLREPF 28(R3), V22
-	WORD $0xe765b200; BYTE $0x6d; BYTE $0x8f // vfmasb %v22,%v21,%v11,%v22
-	VLREPF 32(R3), V24
-	WORD $0xe786b200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v22,%v11,%v24
-	VLREPF 36(R3), V26
-	WORD $0xe7a8b200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v24,%v11,%v26
-	VLREPF 40(R3), V28
-	WORD $0xe7cab200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v26,%v11,%v28
-	VLREPF 44(R3), V30
-	WORD $0xe7ecb200; BYTE $0xed; BYTE $0x8f // vfmasb %v30,%v28,%v11,%v30
-	VLREPF 48(R3), V1
-	WORD $0xe71eb200; BYTE $0x14; BYTE $0x8f // vfmasb %v1,%v30,%v11,%v1
-	VLREPF 48(R3), V7
-	WORD $0xe771b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v1,%v11,%v7
-	VESLF $23, V13, V9
-	WORD $0xe7a79000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v7,%v9
-	VLREPF 44(R3), V14
-	WORD $0xe7cae000; BYTE $0x20; BYTE $0xe3 // vfasb %v12,%v10,%v14
-	WORD $0xe7f5c000; BYTE $0x20; BYTE $0xe5 // vfdsb %v15,%v5,%v12
-	WORD $0xe72f3200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v15,%v3,%v2
-	VLREPF 68(R3), V18
-	WORD $0xe7422010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v20,%v2,%v18,1
-	VLREPF 72(R3), V16
-	WORD $0xe7140010; BYTE $0x2e; BYTE $0xee // vfminsb %v17,%v20,%v16,1
-	WORD $0xe7711000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v23,%v17,%v17
-	VLREPF 76(R3), V21
-	VLREPF 80(R3), V25
-	WORD $0xe7957200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v21,%v23,%v25
-	VLREPF 84(R3), V27
-	WORD $0xe7b97200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v25,%v23,%v27
-	VLREPF 88(R3), V29
-	WORD $0xe7db7200; BYTE $0xdf; BYTE $0x8f // vfmasb %v29,%v27,%v23,%v29
-	VLREPF 92(R3), V31
-	WORD $0xe7fd7200; BYTE $0xff; BYTE $0x8f // vfmasb %v31,%v29,%v23,%v31
-	VLREPF 96(R3), V6
-	WORD $0xe76f7200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v31,%v23,%v6
-	VLREPF 100(R3), V8
-	WORD $0xe7867200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v6,%v23,%v8
-	WORD $0xe7b18000; BYTE $0x24; BYTE $0xe7 // vfmsb %v11,%v17,%v8
-	VLREPF 104(R3), V13
-	VLREPF 108(R3), V7
-	WORD $0xe77d7200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v13,%v23,%v7
-	VLREPF 112(R3), V10
-	WORD $0xe7a77200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v7,%v23,%v10
-	VLREPF 116(R3), V5
-	WORD $0xe75a7200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v10,%v23,%v5
-	WORD $0xe73b5000; BYTE $0x28; BYTE $0xe5 // vfdsb %v19,%v11,%v5
+	WORD $0xe7902200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v18,%v9
+	WORD $0xe7a12200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v18,%v10
+	VLREPF 16(R3), V21
+	WORD $0xe7905200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v21,%v9
+	WORD $0xe7a15200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v21,%v10
+	VLREPF 28(R3), V24
+	VLREPF 24(R3), V25
+	WORD $0xe7a99200; BYTE $0x8d; BYTE $0x8f // vfmasb %v26,%v25,%v9,%v24
+	WORD $0xe789a200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v25,%v10,%v24
+	VLREPF 32(R3), V28
+	WORD $0xe7aa9200; BYTE $0xcd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v28
+	WORD $0xe7c8a200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v24,%v10,%v28
+	VLREPF 36(R3), V31
+	WORD $0xe7aa9200; BYTE $0xfd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v31
+	WORD $0xe7fca200; BYTE $0xfd; BYTE $0x8f // vfmasb %v31,%v28,%v10,%v31
+	VLREPF 40(R3), V2
+	WORD $0xe7aa9200; BYTE $0x2c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v2
+	WORD $0xe72fa200; BYTE $0x24; BYTE $0x8f // vfmasb %v2,%v31,%v10,%v2
+	VLREPF 44(R3), V5
+	WORD $0xe7aa9200; BYTE $0x5c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v5
+	WORD $0xe752a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v2,%v10,%v5
+	VLREPF 48(R3), V8
+	WORD $0xe7aa9200; BYTE $0x8c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v8
+	WORD $0xe785a200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v5,%v10,%v8
+	VLREPF 48(R3), V15
+	WORD $0xe7aa9200; BYTE $0xfc; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v15
+	WORD $0xe7f8a200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v8,%v10,%v15
+	VESLF $23, V13, V18
+	VESLF $23, V11, V22
+	WORD $0xe70a2000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v16,%v26,%v18
+	WORD $0xe77f6000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v23,%v15,%v22
+	VLREPF 44(R3), V17
+	WORD $0xe7501000; BYTE $0x2e; BYTE $0xe3 // vfasb %v21,%v16,%v17
+	WORD $0xe7b71000; BYTE $0x2e; BYTE $0xe3 // vfasb %v27,%v23,%v17
+	VLREPF 44(R3), V25
+	WORD $0xe7d95000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v29,%v25,%v21
+	WORD $0xe7e9b000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v30,%v25,%v27
+	VL 0(R7), V24
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R7), V0
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R8), V1
+	ADD (mapArgs_steps+32)(R1), R8
+	VL 0(R8), V28
+	ADD (mapArgs_steps+32)(R1), R8
+	WORD $0xe78d1200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v29,%v1,%v24
+	WORD $0xe70ec200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v30,%v28,%v0
+	VLREPF 68(R3), V31
+	WORD $0xe768f010; BYTE $0x26; BYTE $0xef // vfmaxsb %v6,%v24,%v31,1
+	WORD $0xe770f010; BYTE $0x22; BYTE $0xef // vfmaxsb %v7,%v0,%v31,1
+	VLREPF 72(R3), V2
+	WORD $0xe7e62010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v2,1
+	WORD $0xe7c72010; BYTE $0x20; BYTE $0xee // vfminsb %v12,%v7,%v2,1
+	WORD $0xe75ee000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v14,%v14
+	WORD $0xe73cc000; BYTE $0x28; BYTE $0xe7 // vfmsb %v19,%v12,%v12
+	VLREPF 80(R3), V9
+	VLREPF 76(R3), V20
+	WORD $0xe7845200; BYTE $0x94; BYTE $0x8f // vfmasb %v8,%v20,%v5,%v9
+	WORD $0xe7943200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v20,%v19,%v9
+	VLREPF 84(R3), V13
+	WORD $0xe7885200; BYTE $0xd0; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v13
+	WORD $0xe7d93200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v9,%v19,%v13
+	VLREPF 88(R3), V18
+	WORD $0xe7885200; BYTE $0x21; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v18
+	WORD $0xe72d3200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v13,%v19,%v18
+	VLREPF 92(R3), V16
+	WORD $0xe7885200; BYTE $0x01; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v16
+	WORD $0xe7023200; BYTE $0x0f; BYTE $0x8f // vfmasb %v16,%v18,%v19,%v16
+	VLREPF 96(R3), V21
+	WORD $0xe7885200; BYTE $0x51; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v21
+	WORD $0xe7503200; BYTE $0x5f; BYTE $0x8f // vfmasb %v21,%v16,%v19,%v21
+	VLREPF 100(R3), V3
+	WORD $0xe7885200; BYTE $0x30; BYTE $0x8f // vfmasb %v8,%v8,%v5,%v3
+	WORD $0xe7353200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v21,%v19,%v3
+	WORD $0xe74e8000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v14,%v8
+	WORD $0xe7ec3000; BYTE $0x28; BYTE $0xe7 // vfmsb %v30,%v12,%v3
+	VLREPF 108(R3), V28
+	VLREPF 104(R3), V24
+	WORD $0xe7085200; BYTE $0xc5; BYTE $0x8f // vfmasb %v0,%v24,%v5,%v28
+	WORD $0xe7c83200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v24,%v19,%v28
+	VLREPF 112(R3), V6
+	WORD $0xe7005200; BYTE $0x60; BYTE $0x8f // vfmasb %v0,%v0,%v5,%v6
+	WORD $0xe76c3200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v28,%v19,%v6
+	VLREPF 116(R3), V10
+	WORD $0xe7005200; BYTE $0xa0; BYTE $0x8f // vfmasb %v0,%v0,%v5,%v10
+	WORD $0xe7a63200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v6,%v19,%v10
+	WORD $0xe7a40000; BYTE $0x28; BYTE $0xe5 // vfdsb %v26,%v4,%v0
+	WORD $0xe79ea000; BYTE $0x24; BYTE $0xe5 // vfdsb %v9,%v30,%v10
 	VLREPF 64(R3), V15
-	WORD $0xe733f010; BYTE $0x24; BYTE $0xef // vfmaxsb %v3,%v19,%v15,1
-	VLREPF 44(R3), V2
-	WORD $0xe7232010; BYTE $0x28; BYTE $0xee // vfminsb %v18,%v3,%v2,1
-	VLREPF 44(R3), V20
+	WORD $0xe76af010; BYTE $0x2c; BYTE $0xef // vfmaxsb %v22,%v26,%v15,1
+	WORD $0xe7d9f010; BYTE $0x20; BYTE $0xef // vfmaxsb %v13,%v9,%v15,1
+	VLREPF 44(R3), V23
+	WORD $0xe7167010; BYTE $0x2e; BYTE $0xee // vfminsb %v17,%v22,%v23,1
+	WORD $0xe72d7010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v13,%v23,1
+	VL 0(R5), V25
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V27
+	ADD (mapArgs_steps+8)(R1), R5
 	VLREPF 64(R3), V16
-	WORD $0xe7600000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v22,%v0,%v16
+	WORD $0xe7d90000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v29,%v25,%v16
+	WORD $0xe71b0000; BYTE $0x26; BYTE $0xe7 // vfmsb %v1,%v27,%v16
 	VLREPF 0(R3), V21
-	WORD $0xe7865010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v24,%v22,%v21,1
-	VLREPF 4(R3), V25
-	WORD $0xe7a89010; BYTE $0x2e; BYTE $0xee // vfminsb %v26,%v24,%v25,1
-	VLREPF 8(R3), V27
-	VLREPF 12(R3), V28
-	WORD $0xe7cab200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v26,%v27,%v28
-	VLREPF 12(R3), V30
-	WORD $0xe7fce000; BYTE $0x2e; BYTE $0xe2 // vfssb %v31,%v28,%v30
-	VLREPF 16(R3), V1
+	WORD $0xe7ed5010; BYTE $0x26; BYTE $0xef // vfmaxsb %v14,%v29,%v21,1
+	WORD $0xe7815010; BYTE $0x22; BYTE $0xef // vfmaxsb %v8,%v1,%v21,1
+	VLREPF 4(R3), V12
+	WORD $0xe73ec010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v14,%v12,1
+	WORD $0xe7f8c010; BYTE $0x28; BYTE $0xee // vfminsb %v31,%v8,%v12,1
+	VLREPF 12(R3), V24
+	VLREPF 8(R3), V7
+	WORD $0xe7237200; BYTE $0x81; BYTE $0x8f // vfmasb %v2,%v3,%v7,%v24
+	WORD $0xe78f7200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v31,%v7,%v24
+	VLREPF 12(R3), V20
+	WORD $0xe7524000; BYTE $0x22; BYTE $0xe2 // vfssb %v5,%v2,%v20
+	WORD $0xe7b84000; BYTE $0x26; BYTE $0xe2 // vfssb %v11,%v24,%v20
 	VLREPF 20(R3), V6
-	WORD $0xe7af6200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v6,%v26
-	WORD $0xe7af1200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v1,%v26
+	WORD $0xe7356200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v6,%v3
+	WORD $0xe7fb6200; BYTE $0xf9; BYTE $0x8f // vfmasb %v31,%v11,%v6,%v31
+	VLREPF 16(R3), V0
+	WORD $0xe7350200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v0,%v3
+	WORD $0xe7fb0200; BYTE $0xf9; BYTE $0x8f // vfmasb %v31,%v11,%v0,%v31
+	VLREPF 28(R3), V26
 	VLREPF 24(R3), V9
-	VLREPF 28(R3), V13
-	WORD $0xe7d9a200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v9,%v26,%v13
-	VLREPF 32(R3), V7
-	WORD $0xe77da200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v13,%v26,%v7
-	VLREPF 36(R3), V10
-	WORD $0xe7a7a200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v7,%v26,%v10
-	VLREPF 40(R3), V11
-	WORD $0xe7baa200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v10,%v26,%v11
-	VLREPF 44(R3), V19
-	WORD $0xe73ba200; BYTE $0x3b; BYTE $0x8f // vfmasb %v19,%v11,%v26,%v19
-	VLREPF 48(R3), V3
-	WORD $0xe733a200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v19,%v26,%v3
-	VLREPF 48(R3), V0
-	WORD $0xe703a200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v3,%v26,%v0
-	VESLF $23, V28, V22
-	WORD $0xe7506000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v21,%v0,%v22
-	VLREPF 44(R3), V24
-	WORD $0xe7958000; BYTE $0x2e; BYTE $0xe3 // vfasb %v25,%v21,%v24
-	WORD $0xe7d49000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v29,%v20,%v25
-	WORD $0xe7b42000; BYTE $0x2a; BYTE $0xe2 // vfssb %v27,%v4,%v18
-	WORD $0xe72db200; BYTE $0x2f; BYTE $0x8f // vfmasb %v18,%v29,%v27,%v18
+	WORD $0xe7f93200; BYTE $0xa1; BYTE $0x8f // vfmasb %v15,%v9,%v3,%v26
+	WORD $0xe7a9f200; BYTE $0xab; BYTE $0x8f // vfmasb %v26,%v9,%v31,%v26
+	VLREPF 32(R3), V13
+	WORD $0xe7ff3200; BYTE $0xd0; BYTE $0x8f // vfmasb %v15,%v15,%v3,%v13
+	WORD $0xe7daf200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v26,%v31,%v13
+	VLREPF 36(R3), V27
+	WORD $0xe7ff3200; BYTE $0xb1; BYTE $0x8f // vfmasb %v15,%v15,%v3,%v27
+	WORD $0xe7bdf200; BYTE $0xbb; BYTE $0x8f // vfmasb %v27,%v13,%v31,%v27
+	VLREPF 40(R3), V1
+	WORD $0xe7ff3200; BYTE $0x10; BYTE $0x8f // vfmasb %v15,%v15,%v3,%v1
+	WORD $0xe71bf200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v27,%v31,%v1
+	VLREPF 44(R3), V8
+	WORD $0xe7ff3200; BYTE $0x80; BYTE $0x8f // vfmasb %v15,%v15,%v3,%v8
+	WORD $0xe781f200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v1,%v31,%v8
+	VLREPF 48(R3), V7
+	WORD $0xe7ff3200; BYTE $0x70; BYTE $0x8f // vfmasb %v15,%v15,%v3,%v7
+	WORD $0xe778f200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v8,%v31,%v7
+	VLREPF 48(R3), V4
+	WORD $0xe7ff3200; BYTE $0x40; BYTE $0x8f // vfmasb %v15,%v15,%v3,%v4
+	WORD $0xe747f200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v7,%v31,%v4
+	VESLF $23, V2, V5
+	VESLF $23, V24, V10
+	WORD $0xe7bf5000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v15,%v5
+	WORD $0xe704a000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v4,%v10
+	VLREPF 44(R3), V22
+	WORD $0xe79b6000; BYTE $0x22; BYTE $0xe3 // vfasb %v9,%v11,%v22
+	WORD $0xe7706000; BYTE $0x2a; BYTE $0xe3 // vfasb %v23,%v0,%v22
+	VLREPF 44(R3), V25
+	WORD $0xe7a99000; BYTE $0x2c; BYTE $0xe5 // vfdsb %v26,%v25,%v9
+	WORD $0xe7097000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v16,%v25,%v23
+	VL 0(R9), V29
+	ADD (mapArgs_steps+40)(R1), R9
+	VL 0(R9), V13
+	ADD (mapArgs_steps+40)(R1), R9
+	WORD $0xe75d1000; BYTE $0x2e; BYTE $0xe2 // vfssb %v21,%v29,%v17
+	WORD $0xe7ed2000; BYTE $0x22; BYTE $0xe2 // vfssb %v14,%v13,%v18
+	WORD $0xe71a5200; BYTE $0x1f; BYTE $0x8f // vfmasb %v17,%v26,%v21,%v17
+	WORD $0xe720e200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v16,%v14,%v18
+	VST V17, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
 	VST V18, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	ADD (mapArgs_steps+8)(R1), R5
-	ADD (mapArgs_steps+16)(R1), R6
-	ADD (mapArgs_steps+24)(R1), R7
-	ADD (mapArgs_steps+32)(R1), R8
-	ADD (mapArgs_steps+40)(R1), R9
 	ADD $-1, R2
-	CMPBNE R2, $0, l2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R6), V0
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 64(R3), V1
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v0,%v1
+	VLREPF 0(R3), V3
+	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
+	VLREPF 4(R3), V5
+	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
+	VLREPF 12(R3), V7
+	VLREPF 8(R3), V8
+	WORD $0xe7768200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v8,%v7
+	VLREPF 12(R3), V10
+	WORD $0xe7b7a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v7,%v10
+	VLREPF 20(R3), V12
+	WORD $0xe76bc200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v12,%v6
+	VLREPF 16(R3), V14
+	WORD $0xe76be200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v14,%v6
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V17
+	WORD $0xe7016200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v17,%v6,%v16
+	VLREPF 32(R3), V19
+	WORD $0xe7306200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v16,%v6,%v19
+	VLREPF 36(R3), V21
+	WORD $0xe7536200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v19,%v6,%v21
+	VLREPF 40(R3), V23
+	WORD $0xe7756200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v21,%v6,%v23
+	VLREPF 44(R3), V25
+	WORD $0xe7976200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v23,%v6,%v25
+	VLREPF 48(R3), V27
+	WORD $0xe7b96200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v6,%v27
+	VLREPF 48(R3), V29
+	WORD $0xe7db6200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v6,%v29
+	VESLF $23, V7, V31
+	WORD $0xe70df000; BYTE $0x26; BYTE $0xe7 // vfmsb %v0,%v29,%v31
+	VLREPF 44(R3), V1
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v0,%v1
+	VLREPF 44(R3), V3
+	WORD $0xe7432000; BYTE $0x20; BYTE $0xe5 // vfdsb %v4,%v3,%v2
+	VL 0(R7), V5
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R8), V9
+	ADD (mapArgs_steps+32)(R1), R8
+	WORD $0xe7549200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v4,%v9,%v5
+	VLREPF 68(R3), V10
+	WORD $0xe7d5a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v13,%v5,%v10,1
+	VLREPF 72(R3), V12
+	WORD $0xe7fdc010; BYTE $0x20; BYTE $0xee // vfminsb %v15,%v13,%v12,1
+	WORD $0xe7bff000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v15,%v15
+	VLREPF 80(R3), V14
+	VLREPF 76(R3), V18
+	WORD $0xe7e2b200; BYTE $0xe4; BYTE $0x8f // vfmasb %v14,%v18,%v11,%v14
+	VLREPF 84(R3), V20
+	WORD $0xe74eb200; BYTE $0x49; BYTE $0x8f // vfmasb %v20,%v14,%v11,%v20
+	VLREPF 88(R3), V22
+	WORD $0xe764b200; BYTE $0x6d; BYTE $0x8f // vfmasb %v22,%v20,%v11,%v22
+	VLREPF 92(R3), V24
+	WORD $0xe786b200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v22,%v11,%v24
+	VLREPF 96(R3), V26
+	WORD $0xe7a8b200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v24,%v11,%v26
+	VLREPF 100(R3), V28
+	WORD $0xe7cab200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v26,%v11,%v28
+	WORD $0xe7efc000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v30,%v15,%v28
+	VLREPF 108(R3), V27
+	VLREPF 104(R3), V6
+	WORD $0xe7b6b200; BYTE $0xb9; BYTE $0x8f // vfmasb %v27,%v6,%v11,%v27
+	VLREPF 112(R3), V29
+	WORD $0xe7dbb200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v11,%v29
+	VLREPF 116(R3), V0
+	WORD $0xe70db200; BYTE $0x04; BYTE $0x8f // vfmasb %v0,%v29,%v11,%v0
+	WORD $0xe73e0000; BYTE $0x24; BYTE $0xe5 // vfdsb %v3,%v30,%v0
+	VLREPF 64(R3), V2
+	WORD $0xe7832010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v3,%v2,1
+	VLREPF 44(R3), V4
+	WORD $0xe7984010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v8,%v4,1
+	VL 0(R5), V5
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 64(R3), V10
+	WORD $0xe7d5a000; BYTE $0x20; BYTE $0xe7 // vfmsb %v13,%v5,%v10
+	VLREPF 0(R3), V12
+	WORD $0xe71dc010; BYTE $0x28; BYTE $0xef // vfmaxsb %v17,%v13,%v12,1
+	VLREPF 4(R3), V18
+	WORD $0xe7012010; BYTE $0x2e; BYTE $0xee // vfminsb %v16,%v17,%v18,1
+	VLREPF 12(R3), V14
+	VLREPF 8(R3), V19
+	WORD $0xe7e03200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v16,%v19,%v14
+	VLREPF 12(R3), V21
+	WORD $0xe76e5000; BYTE $0x2a; BYTE $0xe2 // vfssb %v22,%v14,%v21
+	VLREPF 20(R3), V23
+	WORD $0xe7067200; BYTE $0x0f; BYTE $0x8f // vfmasb %v16,%v22,%v23,%v16
+	VLREPF 16(R3), V25
+	WORD $0xe7069200; BYTE $0x0f; BYTE $0x8f // vfmasb %v16,%v22,%v25,%v16
+	VLREPF 28(R3), V15
+	VLREPF 24(R3), V28
+	WORD $0xe7fc0200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v28,%v16,%v15
+	VLREPF 32(R3), V6
+	WORD $0xe76f0200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v15,%v16,%v6
+	VLREPF 36(R3), V27
+	WORD $0xe7b60200; BYTE $0xbb; BYTE $0x8f // vfmasb %v27,%v6,%v16,%v27
+	VLREPF 40(R3), V29
+	WORD $0xe7db0200; BYTE $0xdf; BYTE $0x8f // vfmasb %v29,%v27,%v16,%v29
+	VLREPF 44(R3), V30
+	WORD $0xe7ed0200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v29,%v16,%v30
+	VLREPF 48(R3), V3
+	WORD $0xe73e0200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v30,%v16,%v3
+	VLREPF 48(R3), V8
+	WORD $0xe7830200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v3,%v16,%v8
+	VESLF $23, V14, V5
+	WORD $0xe7a85000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v8,%v5
+	VLREPF 44(R3), V13
+	WORD $0xe7cad000; BYTE $0x20; BYTE $0xe3 // vfasb %v12,%v10,%v13
+	VLREPF 44(R3), V17
+	WORD $0xe721c000; BYTE $0x2c; BYTE $0xe5 // vfdsb %v18,%v17,%v12
+	VL 0(R9), V20
+	ADD (mapArgs_steps+40)(R1), R9
+	WORD $0xe7349000; BYTE $0x2c; BYTE $0xe2 // vfssb %v19,%v20,%v9
+	WORD $0xe7923200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v18,%v19,%v9
+	VST V9, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
 	ADD (mapArgs_skips+0)(R1), R4
 	ADD (mapArgs_skips+8)(R1), R5
 	ADD (mapArgs_skips+16)(R1), R6
@@ -5966,18 +7504,15 @@ l2:
 	ADD R6, R2
 	MOVD R5, R2
 	VLREPF 124(R3), V14
-	VLR V9, V15
-	WORD $0xe7f1e200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v1,%v14,%v15
+	WORD $0xe711e200; BYTE $0x90; BYTE $0x8f // vfmasb %v1,%v1,%v14,%v9
 	VLREPF 232(R3), V16
-	WORD $0xe7f50200; BYTE $0xf2; BYTE $0x8f // vfmasb %v15,%v5,%v16,%v15
-	VST V15, 0(R2)
+	WORD $0xe7150200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v5,%v16,%v1
+	VST V1, 0(R2)
 	ADD R7, R2
 	VLREPF 120(R3), V20
-	VLR V9, V21
-	WORD $0xe7554200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v5,%v20,%v21
+	WORD $0xe7554200; BYTE $0x9a; BYTE $0x8f // vfmasb %v21,%v5,%v20,%v9
 	VLREPF 120(R3), V22
-	VLR V7, V23
-	WORD $0xe7736200; BYTE $0x7b; BYTE $0x8f // vfmasb %v23,%v3,%v22,%v23
+	WORD $0xe7736200; BYTE $0x7a; BYTE $0x8f // vfmasb %v23,%v3,%v22,%v7
 	WORD $0xe7857000; BYTE $0x2e; BYTE $0xe3 // vfasb %v24,%v21,%v23
 	VST V24, 0(R2)
 	ADD R7, R2
@@ -6048,8 +7583,7 @@ l2:
 	VST V19, 0(R2)
 	ADD R7, R2
 	VLREPF 48(R3), V22
-	VLR V15, V23
-	WORD $0xe7716200; BYTE $0x7f; BYTE $0x8f // vfmasb %v23,%v17,%v22,%v23
+	WORD $0xe7716200; BYTE $0xfe; BYTE $0x8f // vfmasb %v23,%v17,%v22,%v15
 	VST V23, 0(R2)
 	ADD R7, R2
 	VLREPF 124(R3), V26
@@ -6123,8 +7657,7 @@ l2:
 	VST V4, 0(R2)
 	ADD R7, R2
 	VLREPF 256(R3), V10
-	VLR V13, V12
-	WORD $0xe7c5a200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v5,%v10,%v12
+	WORD $0xe7c5a200; BYTE $0xd0; BYTE $0x8f // vfmasb %v12,%v5,%v10,%v13
 	VLREPF 260(R3), V14
 	WORD $0xe7c9e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v9,%v14,%v12
 	VLREPF 264(R3), V17
@@ -6216,8 +7749,7 @@ l2:
 	VST V26, 0(R2)
 	ADD R7, R2
 	VLREPF 48(R3), V29
-	VLR V19, V30
-	WORD $0xe7e5d200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v21,%v29,%v30
+	WORD $0xe7e5d200; BYTE $0x3f; BYTE $0x8f // vfmasb %v30,%v21,%v29,%v19
 	VLREPF 264(R3), V31
 	WORD $0xe7e7f200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v23,%v31,%v30
 	VST V30, 0(R2)
@@ -6297,8 +7829,7 @@ l2:
 	VST V4, 0(R2)
 	ADD R7, R2
 	VLREPF 256(R3), V10
-	VLR V13, V12
-	WORD $0xe7c5a200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v5,%v10,%v12
+	WORD $0xe7c5a200; BYTE $0xd0; BYTE $0x8f // vfmasb %v12,%v5,%v10,%v13
 	VLREPF 260(R3), V14
 	WORD $0xe7c9e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v9,%v14,%v12
 	VLREPF 264(R3), V17
