@@ -72,10 +72,10 @@ var (
 		conv_stride2_same conv_stride_uneven conv_1x7 conv_whole_image conv_explicit_padding conv_many_channels conv_bias_relu6 conv1d conv3d deconv_2x2
 		deconv_odd deconv_valid deconv3d nchw_block max_pool_2_2_valid max_pool_4_3_same avg_pool_3_2_same avg_pool_global pool3d_same global_average
 		trap_pool_window_not_square fusedbatchnorm fusedbatchnormv3 inception_2015 block_dense block_branches keras_lstm keras_gru keras_stack
-		keras_bidirectional static_rnn block_lstm_v2 lstm_block_cell gru_block_cell while_v1_5 while_v2_5 dlfloat16_fingerprint`)
+		keras_lstm_given_state keras_gru_given_state keras_bidirectional static_rnn block_lstm_v2 lstm_block_cell gru_block_cell while_v1_5 while_v2_5 dlfloat16_fingerprint`)
 	// fallingBack lists the cases that leave the range of DLFLOAT16, or whose shapes depend on their data.
 	fallingBack = strings.Fields(`matmul_beyond_16_bit_range segments segments_sparse ranges nms_combined l2_normalize special_values special_reductions special_relu conv_of_infinity div_no_nan
-		guarded_arithmetic is_finite quantize_and_dequantize resize_fed_size loop_lengthening_v1 loop_lengthening_v2 eight_bit_network eight_bit_others`)
+		lstm_zeros_times_infinity guarded_arithmetic is_finite quantize_and_dequantize resize_fed_size loop_lengthening_v1 loop_lengthening_v2 eight_bit_network eight_bit_others`)
 )
 
 func TestCasesOnNNPA(t *testing.T) {

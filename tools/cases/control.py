@@ -198,6 +198,14 @@ def cells() -> None:
             raw.GRUBlockCell(x=x, h_prev=h, w_ru=weights(9, 10), w_c=weights(9, 5), b_ru=weights(10), b_c=weights(5))
         )
 
+    def with_an_infinite_weight(x: Any, h: Any) -> Any:
+        w, none = weights(9, 20), np.zeros(5, np.float32)
+        w[8, 2] = np.inf
+        return raw.LSTMBlockCell(
+            x=x, cs_prev=h, h_prev=h, w=w, wci=none, wcf=none, wco=none, b=weights(20), cell_clip=-1
+        )[6]
+
+    case("lstm_zeros_times_infinity", with_an_infinite_weight, f32(3, 4), given(np.zeros((3, 5))))
     state, steps = f32(3, 5), np.int64(4)
     case("lstm_block_cell", lstm("LSTMBlockCell", True), f32(3, 4), state)
     case("block_lstm", lstm("BlockLSTM", True, seq_len_max=steps), f32(4, 3, 4), state)
@@ -212,5 +220,8 @@ def cells() -> None:
         lambda x: layers.LSTM(6, implementation=1, unroll=True, recurrent_dropout=0.1)(x),
         f32(2, 4, 6),
     )
+    for name, layer, states in (("lstm", layers.LSTM, 2), ("gru", layers.GRU, 1)):
+        from_state = partial(lambda layer, x, *h: layer(20)(x, initial_state=list(h)), layer)
+        layer_case(f"keras_{name}_given_state", from_state, f32(2, 3, 4), *[f32(2, 20)] * states)
     layer_case("keras_simple_rnn", lambda x: layers.SimpleRNN(6, return_sequences=True)(x), f32(2, 4, 3))
     layer_case("keras_conv_lstm", lambda x: layers.ConvLSTM2D(2, 3, padding="same")(x), f32(1, 3, 5, 5, 2))
