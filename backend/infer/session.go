@@ -147,8 +147,8 @@ func (s *Session) run(ctx context.Context, inputs []*tensor.Tensor) (_ []*tensor
 		return nil, err
 	}
 	s.machine.Counts.Reset()
-	s.model.system.pool.Callers.Add(1)
-	defer s.model.system.pool.Callers.Add(-1)
+	s.model.system.pool.Enter()
+	defer s.model.system.pool.Leave()
 	if err := program.Run(ctx, inputs, s.outputs); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -163,4 +165,20 @@ func TestPoolRunsEveryTaskOnceAndPassesPanicsOn(t *testing.T) {
 	}
 	require.PanicsWithValue(t, "task", func() { team.Run(9, JobFunc(func(*Worker, int) { panic("task") })) })
 	require.NotPanics(t, func() { team.Run(9, JobFunc(func(*Worker, int) {})) })
+}
+
+func TestHelpersStayOutOfAFullPoolAndReturn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := &Pool{threads: 2, born: time.Now()}
+		pool.Enter()
+		pool.Leave()
+		require.False(t, pool.isCrowded(), "one caller keeps its helper")
+		pool.Enter()
+		pool.Enter()
+		require.True(t, pool.isCrowded())
+		pool.Leave()
+		require.True(t, pool.isCrowded(), "the other may come back")
+		time.Sleep(absenceTime)
+		require.False(t, pool.isCrowded())
+	})
 }

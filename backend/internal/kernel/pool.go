@@ -26,6 +26,10 @@ const spinTime = 300 * time.Microsecond
 // spinsBetweenYields take about 10 µs.
 const spinsBetweenYields = 1 << 14
 
+// absenceTime is how long a caller that has left a full pool keeps its thread. In a server it answers its clients,
+// and returns with more work; a spinning helper in its place would keep Go from polling the network.
+const absenceTime = 10 * time.Millisecond
+
 // Pool is the helper threads of a process. It serves one job at a time, whose caller works too.
 type Pool struct {
 	threads int
@@ -39,8 +43,12 @@ type Pool struct {
 	team     *Team
 	failure  atomic.Pointer[any]
 
-	// Callers counts the goroutines that compute. Once there is one for each thread, helpers would only take their time.
-	Callers atomic.Int32
+	// callers counts the goroutines that compute. Once there is one for each thread, helpers would only take their time.
+	callers atomic.Int32
+	// crowdedUntil, if it is not 0, is the time since born until which helpers stay out.
+	crowdedUntil atomic.Int64
+	born         time.Time
+
 	asleep  atomic.Int32
 	wake    chan struct{}
 	closed  chan struct{}
@@ -49,7 +57,7 @@ type Pool struct {
 
 // NewPool starts one helper fewer than threads.
 func NewPool(threads int) *Pool {
-	p := &Pool{threads: max(threads, 1), wake: make(chan struct{}, max(threads, 1)), closed: make(chan struct{})}
+	p := &Pool{threads: max(threads, 1), born: time.Now(), wake: make(chan struct{}, max(threads, 1)), closed: make(chan struct{})}
 	for id := 1; id < threads; id++ {
 		p.helpers.Go(func() { p.help(id) })
 	}
@@ -60,6 +68,24 @@ func NewPool(threads int) *Pool {
 func (p *Pool) Close() {
 	close(p.closed)
 	p.helpers.Wait()
+}
+
+// Enter says that a goroutine computes, until it calls Leave.
+func (p *Pool) Enter() { p.callers.Add(1) }
+
+// Leave ends Enter.
+func (p *Pool) Leave() {
+	if before := int(p.callers.Add(-1)) + 1; before >= p.threads && p.threads > 1 {
+		p.crowdedUntil.Store(int64(time.Since(p.born) + absenceTime))
+	}
+}
+
+func (p *Pool) isCrowded() bool {
+	until := p.crowdedUntil.Load()
+	if until != 0 && int64(time.Since(p.born)) >= until && p.crowdedUntil.CompareAndSwap(until, 0) {
+		until = 0
+	}
+	return until != 0 || int(p.callers.Load()) >= p.threads
 }
 
 func (p *Pool) hasTasks() bool {
@@ -168,7 +194,7 @@ func (t *Team) Parts(work int) int {
 // Run does a job's tasks, and returns when all are done. If the pool is busy, the caller does them alone.
 func (t *Team) Run(tasks int, job Job) {
 	p := t.pool
-	if tasks <= 1 || p.threads == 1 || int(p.Callers.Load()) >= p.threads || !p.busy.CompareAndSwap(false, true) {
+	if tasks <= 1 || p.threads == 1 || p.isCrowded() || !p.busy.CompareAndSwap(false, true) {
 		for task := range tasks {
 			job.Do(t.workers[0], task)
 		}
