@@ -3,8 +3,8 @@ package server
 import (
 	"bytes"
 	"context"
+	"runtime"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
@@ -35,6 +35,9 @@ func (i *instance) gather() []*call {
 		} else if first = <-i.queue; first == nil {
 			return nil
 		}
+	}
+	if i.Workers == 1 {
+		runtime.Gosched() // or on one CPU, those that it has answered wait for it until Go preempts it
 	}
 	batch, rows, until := []*call{first}, first.rows, first.arrived.Add(i.BatchDelay)
 	for rows > 0 && rows < i.MaxBatch {
@@ -70,12 +73,17 @@ func (i *instance) trimmed(batch []*call, rows int) []*call {
 
 // next gives a call that is queued, or that comes in time, or nil.
 func (i *instance) next(until time.Time) *call {
-	wait := time.Until(until)
 	if len(i.held) > 0 {
 		c := i.held[0]
 		i.held = i.held[1:]
 		return c
-	} else if len(i.queue) > 0 {
+	}
+	// A call wakes its worker ahead of the handlers whose requests have arrived too. They get their turn here.
+	for yields := 0; len(i.queue) == 0 && yields < 2; yields++ {
+		runtime.Gosched()
+	}
+	wait := time.Until(until)
+	if len(i.queue) > 0 {
 		return <-i.queue
 	} else if wait <= 0 {
 		return nil
@@ -123,15 +131,16 @@ func (i *instance) join(batch []*call, rows int) []*tensor.Tensor {
 // whileAnyWaits gives a context that ends once all the calls have.
 func whileAnyWaits(batch []*call) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.Background())
-	var left atomic.Int64
-	for _, c := range batch {
-		context.AfterFunc(c.ctx, func() {
-			if left.Add(1) == int64(len(batch)) {
-				cancel()
+	stop := context.AfterFunc(batch[0].ctx, func() {
+		for _, c := range batch {
+			select {
+			case <-c.ctx.Done():
+			case <-ctx.Done():
 			}
-		})
-	}
-	return ctx, cancel
+		}
+		cancel()
+	})
+	return ctx, func() { stop(); cancel() }
 }
 
 func (i *instance) compute(ctx context.Context, session *infer.Session, inputs []*tensor.Tensor, rows int) ([]*tensor.Tensor, error) {

@@ -17,7 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	tc "github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
 // together sends bodies at once, and gives the answers.
@@ -49,6 +51,34 @@ func TestABadRequestFailsNoNeighbour(t *testing.T) {
 	require.Equal(t, want, answers[:3])
 	require.Contains(t, answers[3], "index 7 is not in [0, 3)")
 	require.Equal(t, 7.0, r.metric(`requests_total{code="200",model="l",protocol="v1"}`))
+}
+
+func TestCallsThatArriveTogetherAreJoinedOnOneCPUWithoutADelay(t *testing.T) {
+	const calls = 16
+	r := serving(t, map[string]string{"m": scaling(t, t.TempDir(), 2)}, nil)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	var callers sync.WaitGroup
+	for n := range calls {
+		callers.Go(func() {
+			outputs, err := r.models["m"].current.infer(t.Context(), []*tensor.Tensor{tensors.FromInts(tensor.Float32, tensor.Shape{1, 2}, n, 1)})
+			if assert.NoError(t, err) {
+				assert.Equal(t, []float32{float32(2 * n), 2}, tensors.F32(outputs[0]))
+			}
+		})
+	}
+	callers.Wait()
+	require.LessOrEqual(t, r.metric(`batch_size_count{model="m"}`), calls/2.0)
+}
+
+func TestABatchEndsWhenItsLastClientLeaves(t *testing.T) {
+	first, leaveFirst := context.WithCancel(t.Context())
+	second, leaveSecond := context.WithCancel(t.Context())
+	ctx, cancel := whileAnyWaits([]*call{{ctx: first}, {ctx: second}})
+	defer cancel()
+	leaveFirst()
+	require.Never(t, func() bool { return ctx.Err() != nil }, 20*time.Millisecond, time.Millisecond)
+	leaveSecond()
+	<-ctx.Done()
 }
 
 func TestBatchesAlongTheSecondAxisOnNNPA(t *testing.T) {
