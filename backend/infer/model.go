@@ -3,7 +3,6 @@ package infer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
@@ -116,7 +116,7 @@ func (s *System) open(ctx context.Context, read func() (*nnpkg.Package, error)) 
 // contain turns a panic into an error, so that a fault of ours fails one call and not the caller's process.
 func contain(err *error) {
 	if caught := recover(); caught != nil {
-		*err = fmt.Errorf("internal error: %v; please report it, with the package", caught)
+		*err = fault.Internal(caught, "the package")
 	}
 }
 

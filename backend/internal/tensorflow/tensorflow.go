@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfops"
@@ -90,7 +91,7 @@ func (p *Pool) Run(ctx context.Context, g *ir.Graph, inputs []*tensor.Tensor) ([
 		for _, node := range g.Nodes[:min(len(g.Nodes), 5)] {
 			nodes = append(nodes, ops.Describe(node))
 		}
-		return nil, build.Blame(strings.Join(nodes, ", "), err)
+		return nil, build.Blame(strings.Join(nodes, ", "), fault.Ours(err))
 	case response.Error != "":
 		return nil, build.Blame(ops.Describe(g.Nodes[response.Failed]), errors.New(response.Error))
 	}
@@ -100,7 +101,7 @@ func (p *Pool) Run(ctx context.Context, g *ir.Graph, inputs []*tensor.Tensor) ([
 			return nil, err
 		}
 		if results[i], err = tensor.FromBytes(t.DType, t.Shape, t.Data); err != nil {
-			return nil, fmt.Errorf("TensorFlow's result: %w", err)
+			return nil, fault.Ours(fmt.Errorf("TensorFlow's result: %w", err))
 		}
 	}
 	return results, nil

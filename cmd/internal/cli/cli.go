@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -75,7 +76,7 @@ func Main(root *cobra.Command) {
 func Contain(f func() error) (err error) {
 	defer func() {
 		if caught := recover(); caught != nil {
-			err = fmt.Errorf("internal error: %v; please report it, with the files that caused it", caught)
+			err = fault.Internal(caught, "the files that caused it")
 		}
 	}()
 	debug.SetPanicOnFault(true) // a mapped file may be cut short while it is read

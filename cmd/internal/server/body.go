@@ -39,7 +39,7 @@ func (c *countedReader) Read(buffer []byte) (int, error) {
 	more := max(int64(count)-c.declared, 0)
 	c.declared, c.excess = c.declared-int64(count)+more, c.excess+more
 	if more > 0 && c.server.bodies.Add(more) > bodiesAtOnce*c.server.MaxBody {
-		return count, refuse(http.StatusTooManyRequests, "the server holds too many large requests; try again later")
+		return 0, refuse(http.StatusTooManyRequests, "the server holds too many large requests; try again later")
 	}
 	return count, err
 }

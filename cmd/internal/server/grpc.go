@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"strconv"
@@ -49,6 +50,17 @@ func (s *Server) newGRPC() http.Handler {
 	}, nil)
 	reflection.Register(server)
 	return server
+}
+
+// serveGRPC counts a stream's bytes as they arrive, since the model's name, and so its queue, is known only after the last.
+func (s *Server) serveGRPC(w http.ResponseWriter, r *http.Request) {
+	counted := &countedReader{Reader: r.Body, server: s}
+	defer func() { s.bodies.Add(-counted.excess) }()
+	r.Body = struct {
+		io.Reader
+		io.Closer
+	}{counted, r.Body}
+	s.grpc.ServeHTTP(w, r)
 }
 
 func (s *Server) predict(ctx context.Context, request *servingproto.PredictRequest, response *servingproto.PredictResponse) error {

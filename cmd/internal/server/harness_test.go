@@ -24,7 +24,7 @@ import (
 )
 
 func compileTo(t *testing.T, dir, info, graph string) string {
-	options := tf2nnpkg.Options{Output: dir, PlaceAll: true}
+	options := tf2nnpkg.Options{Output: dir, PlaceAll: true, AllowCustomOps: true}
 	options.GraphDef, options.Info = tc.Case{Name: "m", Info: []byte(info), GraphDef: tc.Binary(t, graph)}.Files(t)
 	summary, err := tf2nnpkg.Compile(t.Context(), options)
 	require.NoError(t, err)
@@ -48,6 +48,11 @@ func lookUp(t *testing.T) string {
 func counting(t *testing.T) string {
 	return compileTo(t, t.TempDir(), "input, x, TF_FLOAT, []\noutput, y, TF_FLOAT, []", tc.Placeholder("x", "FLOAT")+tc.Const("zero", "FLOAT", "float_val: 0")+
 		tc.Loop("y", "zero", "x", tc.Node("y/one", "Const", []string{"^y/value"}, tc.Attr("value", "tensor { dtype: DT_FLOAT float_val: 1 }"))+tc.Op("y/next", "Add", "y/value", "y/one")))
+}
+
+// keeping has an op that only TensorFlow can run.
+func keeping(t *testing.T) string {
+	return compileTo(t, t.TempDir(), "input, x, TF_FLOAT, [2]\noutput, y, TF_FLOAT, []", tc.Placeholder("x", "FLOAT")+tc.Node("y", "BesselI0e", []string{"x"}, tc.Attr("T", "type: DT_FLOAT")))
 }
 
 func zipped(t *testing.T, text string) string {

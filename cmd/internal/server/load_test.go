@@ -15,6 +15,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
@@ -139,6 +142,18 @@ func TestInflatedBodiesCountInFull(t *testing.T) {
 	r.refuses(path, request, http.StatusTooManyRequests, "try again")
 	r.refuses(path, zipped(t, request), http.StatusTooManyRequests, "try again", "Content-Encoding", "gzip")
 	eventually(t, func() bool { return r.bodies.Load() == others })
+}
+
+func TestGRPCMessagesCountAsTheyArrive(t *testing.T) {
+	r := serving(t, map[string]string{"m": scaling(t, t.TempDir(), 2)}, func(o *Options, _ *infer.Config) { o.MaxBody = 1000 })
+	const others = bodiesAtOnce*1000 - 500
+	r.bodies.Add(others)
+	_, err := r.predict(insecure.NewCredentials(), grpcRequest(strings.Repeat("n", 900), "1", "float_val: 1"))
+	require.Equal(t, codes.Unavailable, status.Code(err), "it is refused before its model is looked for")
+	require.ErrorContains(t, err, "try again")
+	eventually(t, func() bool { return r.bodies.Load() == others })
+	_, err = r.predict(insecure.NewCredentials(), grpcRequest("m", "1", "float_val: 1"))
+	require.NoError(t, err)
 }
 
 func TestTheLargestRequestOfIBMsSamples(t *testing.T) {

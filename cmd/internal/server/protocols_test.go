@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -25,6 +26,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/server/servingproto"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	tc "github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
@@ -143,6 +145,14 @@ func TestTensorFlowServingGRPC(t *testing.T) {
 	}
 }
 
+func TestOnlyOurOwnFaultsAre500(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	r := serving(t, map[string]string{"m": scaling(t, t.TempDir(), 2), "k": keeping(t)}, nil)
+	r.refuses("/v1/models/m:predict", `{"inputs": {"internal error": [[1, 2]]}}`, http.StatusBadRequest, "has no input")
+	r.refuses("/v1/models/k:predict", `{"inputs": [1, 2]}`, http.StatusInternalServerError, "nnrun-tensorflow")
+	require.Equal(t, http.StatusInternalServerError, statusOf(cli.Contain(func() error { panic("ours") })))
+}
+
 func TestTLSAndTheToken(t *testing.T) {
 	borrowed := httptest.NewTLSServer(nil) // for its certificate
 	defer borrowed.Close()
@@ -180,16 +190,49 @@ func TestNumbersAreReadAsStrconvReadsThem(t *testing.T) {
 
 func FuzzArray(f *testing.F) {
 	f.Add([]byte(`[[1, 2e3], [-0.5, "NaN"]]`))
+	f.Add([]byte(`[[0, 1.25 ,-3,4E-2, 0.12345678901234567890123, 7], [1, 2, 3, 4, 5, 6]]`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var value jsontext.Value
 		if decodeJSON(text, &value) != nil {
 			return
 		}
 		if array, err := decodeArray(value, tensor.Float64, 1<<20); err == nil {
+			if singles, err := decodeArray(value, tensor.Float32, 1<<20); assert.NoError(t, err) {
+				require.Equal(t, array.Shape(), singles.Shape())
+				for i, x := range tensors.Floats(array) {
+					got := tensors.F32(singles)[i]
+					require.True(t, math.IsNaN(x) || float32(x) == got || math.Nextafter32(got, float32(x)) == float32(x), "%g is read as %g", x, got)
+				}
+			}
 			require.NoError(t, decodeJSON(newSpeller(array).append(nil, 0, array.Shape()), &value))
 			again, err := decodeArray(value, tensor.Float64, 1<<20)
 			require.NoError(t, err)
 			require.Equal(t, array, again)
 		}
 	})
+}
+
+// BenchmarkNumbers reads one request of the card-fraud model, with the digits of float32, of Python's floats, and of its one-hot features.
+func BenchmarkNumbers(b *testing.B) {
+	random := rand.New(rand.NewPCG(0, 0))
+	for name, number := range map[string]func() string{
+		"float32": func() string { return fmt.Sprint(random.Float32()) },
+		"float64": func() string { return fmt.Sprint(float64(random.Float32())) },
+		"one-hot": func() string { return fmt.Sprintf("%d.0", random.IntN(20)/19) },
+	} {
+		words := make([]string, 7*220)
+		for i := range words {
+			words[i] = number()
+		}
+		body := []byte(`{"inputs": [{"name": "x", "data": [` + strings.Join(words, ", ") + `]}]}`)
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(body)))
+			for b.Loop() {
+				var request inferenceRequest
+				require.NoError(b, decodeJSON(body, &request))
+				_, err := decodeArray(request.Inputs[0].Data, tensor.Float32, 1<<20)
+				require.NoError(b, err)
+			}
+		})
+	}
 }

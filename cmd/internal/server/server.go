@@ -16,6 +16,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 )
 
 // Options are the flags of `nnrun serve`.
@@ -100,7 +101,7 @@ func statusOf(err error) int {
 		return http.StatusGatewayTimeout
 	case errors.Is(err, context.Canceled):
 		return statusClientLeft
-	case strings.Contains(err.Error(), "internal error"), strings.Contains(err.Error(), "TensorFlow's "):
+	case fault.IsOurs(err):
 		return http.StatusInternalServerError
 	}
 	return http.StatusBadRequest
@@ -144,7 +145,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		writeError(w, refuse(http.StatusUnauthorized, "the header Authorization: Bearer TOKEN is missing or wrong"))
 	case r.ProtoMajor == 2 && strings.HasPrefix(r.URL.Path, grpcPrefix), r.ProtoMajor == 2 && strings.HasPrefix(r.URL.Path, "/grpc."):
-		s.grpc.ServeHTTP(w, r)
+		s.serveGRPC(w, r)
 	default:
 		s.routes.ServeHTTP(w, r)
 	}
