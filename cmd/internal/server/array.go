@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"unsafe"
 
@@ -20,9 +19,11 @@ type array struct {
 	dtype tensor.DType
 	shape tensor.Shape
 	// rank is the depth at which numbers lie, or -1 until the first.
-	rank   int
-	floats []float64
-	ints   []int
+	rank int
+	// One of these three has the values.
+	singles []float32
+	floats  []float64
+	ints    []int
 	// room is the number of values that may still come.
 	room int64
 }
@@ -35,8 +36,8 @@ func decodeArray(text []byte, dtype tensor.DType, most int64) (*tensor.Tensor, e
 	if dtype == tensor.Complex64 {
 		return nil, errors.New("JSON has no complex numbers; use gRPC")
 	}
-	if estimate := min(int64(bytes.Count(text, []byte{','}))+1, a.room); tensors.IsFloat(dtype) {
-		a.floats = make([]float64, 0, estimate)
+	if estimate := min(int64(bytes.Count(text, []byte{','}))+1, a.room); dtype == tensor.Float32 {
+		a.singles = make([]float32, 0, estimate)
 	}
 	var counts []int
 	for at := 0; at < len(text); at++ {
@@ -59,9 +60,11 @@ func decodeArray(text []byte, dtype tensor.DType, most int64) (*tensor.Tensor, e
 			}
 			a.shape[depth], counts = counts[depth], counts[:depth]
 		default:
-			if x, length := plainDecimal(text[at:]); length > 0 && dtype == tensor.Float32 && a.rank == len(counts) && a.room > 0 {
-				a.floats, a.room, at = append(a.floats, x), a.room-1, at+length-1
-				break
+			if dtype == tensor.Float32 && a.rank == len(counts) {
+				if count, length := a.addDecimals(text[at:]); count > 0 {
+					counts[a.rank-1], at = counts[a.rank-1]+count, at+length-1
+					continue
+				}
 			}
 			end := at
 			for end < len(text) && text[end] > ' ' && text[end] != ',' && text[end] != ']' {
@@ -76,10 +79,12 @@ func decodeArray(text []byte, dtype tensor.DType, most int64) (*tensor.Tensor, e
 			counts[len(counts)-1]++
 		}
 	}
-	if a.rank >= 0 && a.rank != len(a.shape) || a.shape.Elements() != len(a.floats)+len(a.ints) {
+	if a.rank >= 0 && a.rank != len(a.shape) || a.shape.Elements() != len(a.singles)+len(a.floats)+len(a.ints) {
 		return nil, errRagged
 	}
-	if tensors.IsFloat(dtype) {
+	if dtype == tensor.Float32 {
+		return tensors.Wrap(dtype, a.shape, tensors.Cast[byte](a.singles)), nil
+	} else if tensors.IsFloat(dtype) {
 		return tensors.FromFloats(dtype, a.shape, a.floats...), nil
 	}
 	return tensors.FromInts(dtype, a.shape, a.ints...), nil
@@ -99,12 +104,18 @@ func (a *array) add(token []byte, depth int) (err error) {
 		}
 	case tensors.IsFloat(a.dtype):
 		var x float64
-		x, err = strconv.ParseFloat(word, 64)
-		a.floats = append(a.floats, x)
+		if x, err = strconv.ParseFloat(word, 64); a.dtype == tensor.Float32 {
+			a.singles = append(a.singles, float32(x))
+		} else {
+			a.floats = append(a.floats, x)
+		}
 	case a.dtype == tensor.Bool:
 		var truth bool
-		truth, err = strconv.ParseBool(word)
-		a.ints = append(a.ints, map[bool]int{true: 1}[truth])
+		if truth, err = strconv.ParseBool(word); truth {
+			a.ints = append(a.ints, 1)
+		} else {
+			a.ints = append(a.ints, 0)
+		}
 	default:
 		var x int
 		x, err = parseWhole(word, a.dtype)
@@ -116,31 +127,40 @@ func (a *array) add(token []byte, depth int) (err error) {
 	return nil
 }
 
-// plainDecimal reads a number of up to 19 digits and no exponent, to more than the precision of float32; else the length is 0.
-// Nearly all numbers of a request are such, and strconv took a third of a small model's time for them.
-func plainDecimal(text []byte) (x float64, length int) {
+// addDecimals reads numbers of one list for as long as each has up to 19 digits and no exponent, to more than the precision
+// of float32. Nearly all numbers of a request are such, and strconv took a third of a small model's time for them.
+func (a *array) addDecimals(text []byte) (count, length int) {
 	const mostDigits = 19
-	var whole uint64
-	sign, first, point := 1.0, 0, -1
-	if text[0] == '-' {
-		sign, first = -1, 1
-	}
-	for length = first; length < len(text); length++ {
-		if digit := text[length] - '0'; digit <= 9 {
-			whole = 10*whole + uint64(digit)
-		} else if text[length] == '.' {
-			point = length
-		} else {
+	singles := a.singles
+	for at := 0; int64(count) < a.room && at < len(text); count, length = count+1, at {
+		for at < len(text)-1 && (text[at] <= ' ' || text[at] == ',') {
+			at++
+		}
+		sign, first := 1.0, at
+		if text[at] == '-' {
+			sign, first = -1, at+1
+		}
+		whole, end := digits(text, first, 0)
+		wholes, fractions := end-first, 0
+		if at = end; at < len(text) && text[at] == '.' {
+			whole, at = digits(text, end+1, whole)
+			fractions = at - end - 1
+		}
+		if wholes == 0 || wholes+fractions > mostDigits || at < len(text) && text[at]|0x20 == 'e' {
 			break
 		}
+		singles = append(singles, float32(sign*float64(whole)/math.Pow10(fractions)))
 	}
-	if length == first || length-first > mostDigits+min(point+1, 1) || length < len(text) && text[length]|0x20 == 'e' {
-		return 0, 0
+	a.singles, a.room = singles, a.room-int64(count)
+	return count, length
+}
+
+// digits appends those that start at a place to a whole number.
+func digits(text []byte, at int, whole uint64) (_ uint64, end int) {
+	for ; at < len(text) && text[at]-'0' <= 9; at++ {
+		whole = 10*whole + uint64(text[at]-'0')
 	}
-	if x = sign * float64(whole); point >= 0 {
-		x /= math.Pow10(length - point - 1)
-	}
-	return x, length
+	return whole, at
 }
 
 // parseWhole takes 3.0 too, which is how a list of floats spells it.
@@ -155,57 +175,6 @@ func parseWhole(word string, dtype tensor.DType) (int, error) {
 		err = strconv.ErrRange
 	}
 	return x, err
-}
-
-// speller writes a tensor's values as JSON, with the words NaN and Infinity as TensorFlow Serving and Python have them.
-type speller struct {
-	dtype  tensor.DType
-	floats []float64
-	ints   []int
-}
-
-func newSpeller(t *tensor.Tensor) speller {
-	if tensors.IsInteger(t.DType()) || t.DType() == tensor.Bool {
-		return speller{dtype: t.DType(), ints: tensors.Ints(t)}
-	}
-	return speller{dtype: t.DType(), floats: tensors.Floats(t)}
-}
-
-// append spells the values from first on as nested lists of a shape.
-func (s speller) append(text []byte, first int, shape tensor.Shape) []byte {
-	if len(shape) == 0 {
-		return s.appendValue(text, first)
-	}
-	text = append(text, '[')
-	for k, step := 0, shape[1:].Elements(); k < shape[0]; k++ {
-		if k > 0 {
-			text = append(text, ',')
-		}
-		text = s.append(text, first+k*step, shape[1:])
-	}
-	return append(text, ']')
-}
-
-func (s speller) appendValue(text []byte, i int) []byte {
-	switch {
-	case s.dtype == tensor.Bool:
-		return strconv.AppendBool(text, s.ints[i] != 0)
-	case s.ints != nil:
-		return strconv.AppendInt(text, int64(s.ints[i]), 10)
-	case math.IsInf(s.floats[i], 1):
-		return append(text, "Infinity"...)
-	case math.IsInf(s.floats[i], -1):
-		return append(text, "-Infinity"...)
-	}
-	return strconv.AppendFloat(text, s.floats[i], 'g', -1, max(32, 8*s.dtype.Size()))
-}
-
-// spellable refuses the outputs that HTTP's protocols have no type for.
-func spellable(outputs []*tensor.Tensor) error {
-	if slices.ContainsFunc(outputs, func(t *tensor.Tensor) bool { return t.DType() == tensor.Complex64 }) {
-		return errors.New("an output has complex numbers, which this protocol lacks; use gRPC")
-	}
-	return nil
 }
 
 // checkShape refuses a shape that a client states, before anything is allocated for it.
