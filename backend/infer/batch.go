@@ -70,7 +70,7 @@ func (b *Batching) types(g *ir.Graph, rows, other int) []ir.Type {
 
 // follow gives the outputs' axes, if every op that reads the rows keeps them.
 func (b *Batching) follow(g *ir.Graph, rows, other int) (axes []int, err error) {
-	if g, err = build.Rewrite(keepingProducts(), g, b.types(g, rows, other)); err != nil {
+	if g, err = engine.Specialise(g, b.types(g, rows, other)); err != nil {
 		return nil, fmt.Errorf("it does not take a batch of %d: %w", rows, err)
 	}
 	hasRows := func(v *ir.Value) bool {

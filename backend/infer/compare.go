@@ -11,7 +11,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -128,7 +127,7 @@ func (s *Session) cure(ctx context.Context, c *Comparison, uncured float64, wors
 				return nil
 			}
 			pattern := patternFor(node, depth)
-			g, err := build.Rewrite(keepingProducts(), s.model.pkg.Graph, nil)
+			g, err := engine.Specialise(s.model.pkg.Graph, nil)
 			if err != nil {
 				return err
 			}
@@ -147,12 +146,6 @@ func (s *Session) cure(ctx context.Context, c *Comparison, uncured float64, wors
 		}
 	}
 	return nil
-}
-
-func keepingProducts() *build.Pool {
-	pool := build.NewPool()
-	pool.KeepProducts = true
-	return pool
 }
 
 // patternFor matches a node, and what feeds it from up to depth nodes away.

@@ -82,8 +82,11 @@ func (c *comparer) decisions(t *tensor.Tensor) (decided []float64) {
 	case !tensors.IsFloat(t.DType()) || len(values) == 0:
 		return values
 	case c.command.Flags().Changed("threshold") || len(shape) == 0 || shape[len(shape)-1] == 1:
-		for _, x := range values {
-			decided = append(decided, map[bool]float64{true: 1}[x > c.threshold])
+		decided = make([]float64, len(values))
+		for i, x := range values {
+			if x > c.threshold {
+				decided[i] = 1
+			}
 		}
 	default:
 		for row := range slices.Chunk(values, shape[len(shape)-1]) {

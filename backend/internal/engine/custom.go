@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
@@ -35,9 +34,6 @@ func (p *Program) handled(s *step, g *ir.Graph, in, out []*slot) device.Kernel {
 		}
 		for i, t := range results {
 			v := g.Outputs[i]
-			if t == nil {
-				return errors.New("its handler gave a nil result")
-			}
 			if t.DType() != v.DType || !ops.IsUnranked(v) && !ops.Covers(v.Type, ops.TypeOf(t)) {
 				return fmt.Errorf("%s gave %v, and the package declares %v; compile it with the right --custom-output", ops.Describe(v.Node), t, v.Type)
 			}

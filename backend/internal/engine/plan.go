@@ -40,9 +40,7 @@ func (p *Plan) Bytes() int64 { return p.bytes }
 
 // NewPlan plans a graph for its inputs' types.
 func NewPlan(g *ir.Graph, inputs []ir.Type, devices Devices) (*Plan, error) {
-	pool := build.NewPool()
-	pool.KeepProducts = true // so that the counts of a run are those of the model
-	specialised, err := build.Rewrite(pool, g, inputs)
+	specialised, err := Specialise(g, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +50,13 @@ func NewPlan(g *ir.Graph, inputs []ir.Type, devices Devices) (*Plan, error) {
 	p := arrange(specialised, devices)
 	p.bytes = nodes * bytesOfANode
 	return p, nil
+}
+
+// Specialise gives a copy of a graph for some inputs, or for its own if they are nil.
+func Specialise(g *ir.Graph, inputs []ir.Type) (*ir.Graph, error) {
+	pool := build.NewPool()
+	pool.KeepProducts = true // so that the counts of a run are those of the model
+	return build.Rewrite(pool, g, inputs)
 }
 
 func isStatic(values ...*ir.Value) bool {

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"runtime"
 	"slices"
 	"strconv"
 
@@ -57,16 +56,8 @@ func Decode(data []byte) (values []*tensor.Tensor, err error) {
 	if !bytes.HasPrefix(data, []byte(signature)) {
 		return nil, errors.New("it is not an HDF5 file")
 	}
-	defer func() {
-		if caught := recover(); caught != nil {
-			if _, outOfBounds := caught.(runtime.Error); !outOfBounds {
-				panic(caught)
-			}
-			values, err = nil, errDamaged
-		}
-	}()
 	r := &reader{slices.Clip(data), len(data) / 8}
-	err = build.Try(func() {
+	err = build.TryReading(errDamaged, func() {
 		version := r.number(8, 1)
 		if version > 1 || r.number(13, 2) != 0x0808 {
 			build.Fail("it is in a newer form of HDF5; " + saveAgain)
@@ -87,7 +78,10 @@ func Decode(data []byte) (values []*tensor.Tensor, err error) {
 			room -= len(values[i].Bytes())
 		}
 	})
-	return values, err
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
 }
 
 // messages gives where each message of an object's header starts, by type.

@@ -81,9 +81,11 @@ func readRows(text string) (rows []row, err error) {
 	}
 }
 
+var truths = map[string]string{"true": "1", "false": "0"}
+
 // number spells a cell for strconv.
 func number(cell string) (string, bool) {
-	if truth, ok := map[string]string{"true": "1", "false": "0"}[strings.ToLower(cell)]; ok {
+	if truth, ok := truths[strings.ToLower(cell)]; ok {
 		return truth, true
 	}
 	if strings.Contains(cell, ",") && decimalComma.MatchString(cell) {
@@ -214,7 +216,9 @@ func Encode(t *tensor.Tensor) (text []byte) {
 		} else {
 			text = strconv.AppendFloat(text, x, 'g', -1, max(32, 8*t.DType().Size()))
 		}
-		text = append(text, map[bool]byte{true: '\n', false: ','}[(i+1)%columns == 0])
+		if text = append(text, ','); (i+1)%columns == 0 {
+			text[len(text)-1] = '\n'
+		}
 	}
 	return text
 }

@@ -2,7 +2,6 @@ package savedmodel
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -84,7 +83,12 @@ func plausibleFooter(data []byte) bool {
 // tensor gives a variable's value, which shares the shard's memory.
 func (c *checkpoint) tensor(key string) (*tfproto.TensorProto, error) {
 	var entry tfproto.BundleEntryProto
-	if err := cmp.Or(c.lookUp("", &c.header), c.lookUp(key, &entry)); err != nil {
+	if c.header.GetNumShards() == 0 {
+		if err := c.lookUp("", &c.header); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.lookUp(key, &entry); err != nil {
 		return nil, err
 	}
 	t := &tfproto.TensorProto{Dtype: entry.GetDtype(), TensorShape: entry.GetShape()}

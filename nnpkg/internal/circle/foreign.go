@@ -107,10 +107,12 @@ func (t *translator) translate(isMain bool) (in, out []Port) {
 	return in, out
 }
 
+var withoutEdgeMarks = strings.NewReplacer(":", "_", "^", "_")
+
 // nameAfter names the nodes to come after a tensor.
 func (t *translator) nameAfter(index int32) {
 	name, _, _ := strings.Cut(t.names([]int32{index})[0], ";") // the converter joins the names of what it fuses
-	t.name = t.prefix + cmp.Or(strings.NewReplacer(":", "_", "^", "_").Replace(strings.ToValidUTF8(name[:min(len(name), 200)], "?")), "tensor")
+	t.name = t.prefix + cmp.Or(withoutEdgeMarks.Replace(strings.ToValidUTF8(name[:min(len(name), 200)], "?")), "tensor")
 }
 
 func (t *translator) fresh() string {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
@@ -80,16 +79,8 @@ func Read(data []byte) (g *ir.Graph, target string, err error) {
 }
 
 // guarded runs what reads the model.
-func (r *reader) guarded(read func()) (err error) {
-	defer func() {
-		if caught := recover(); caught != nil {
-			if _, outOfBounds := caught.(runtime.Error); !outOfBounds {
-				panic(caught)
-			}
-			err = errDamaged
-		}
-	}()
-	return build.Try(func() {
+func (r *reader) guarded(read func()) error {
+	return build.TryReading(errDamaged, func() {
 		r.model = schema.GetRootAsModel(r.data, 0)
 		read()
 	})
