@@ -13,6 +13,9 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
+// longestTurn bounds how long a lone worker keeps a lone CPU from those that it has answered. Shorter turns cost throughput.
+const longestTurn = 3 * time.Millisecond
+
 // joins reports whether two calls differ only in their rows.
 func (i *instance) joins(a, b *call) bool {
 	for k, axis := range i.batching.Inputs {
@@ -36,8 +39,9 @@ func (i *instance) gather() []*call {
 			return nil
 		}
 	}
-	if i.Workers == 1 {
-		runtime.Gosched() // or on one CPU, those that it has answered wait for it until Go preempts it
+	if i.Workers == 1 && time.Since(i.yielded) > longestTurn {
+		runtime.Gosched()
+		i.yielded = time.Now()
 	}
 	batch, rows, until := []*call{first}, first.rows, first.arrived.Add(i.BatchDelay)
 	for rows > 0 && rows < i.MaxBatch {

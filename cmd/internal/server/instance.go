@@ -23,9 +23,10 @@ type instance struct {
 
 	queue          chan *call
 	users, workers sync.WaitGroup
-	// gathering lets one worker at a time fill a batch. It guards held, the calls that were left over from the last one.
+	// gathering lets one worker at a time fill a batch. It guards yielded, and held, the calls left over from the last one.
 	gathering sync.Mutex
 	held      []*call
+	yielded   time.Time
 }
 
 // call is a request whose tensors have been decoded and checked.
