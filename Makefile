@@ -79,8 +79,10 @@ SERVED = build/zoo/ccf_lstm_any_batch/ccf_lstm_any_batch
 bench-serve: build
 	$(PYTHON) tools/bench/make_zoo.py build/zoo ccf_lstm_any_batch
 	bin/tf2nnpkg --graphdef $(SERVED).pb --info $(SERVED).info --shape input=7,-1,220 --name ccf_lstm -o build
-	cd tools && for flags in '-threads 1' '-threads 2' '-threads 2 -json' '-threads 2 -device emulator'; do \
-		echo $$flags && $(GO) run ./servebench $$flags ../build/ccf_lstm || exit 1; \
+	$(GO) -C tools build -o ../bin/ ./servebench
+	for flags in '-device cpu' '-device cpu -json' '-device emulator'; do \
+		echo "== $$flags, apart" && taskset -c 1 bin/servebench -nnrun bin/nnrun -cores 0 $$flags build/ccf_lstm && \
+		echo "== $$flags, shared" && taskset -c 0,1 bin/servebench -nnrun bin/nnrun $$flags build/ccf_lstm || exit 1; \
 	done
 
 clean:

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const warmUp = time.Second
+const warmUp = 250 * time.Millisecond
 
 // request spells one whole request, so that sending it costs the machine next to nothing.
 func request(in input, random *rand.Rand) []byte {

@@ -3,15 +3,12 @@
 package main
 
 import (
-	"bufio"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,11 +18,12 @@ import (
 var (
 	nnrun    = flag.String("nnrun", "../bin/nnrun", "the command")
 	device   = flag.String("device", "cpu", "its device")
-	threads  = flag.Int("threads", runtime.NumCPU(), "the engine's threads; with fewer than the cores, the clients and HTTP get the rest")
+	threads  = flag.Int("threads", 0, "the engine's threads; 0 is one for each of its cores")
+	cores    = flag.String("cores", "", "the server's cores, as taskset -c takes them; start this program on others, or its clients take the server's time")
 	clients  = flag.Int("clients", 64, "the connections")
-	duration = flag.Duration("duration", 5*time.Second, "the length of each measurement")
-	rounds   = flag.Int("rounds", 3, "the measurements of each kind, which take turns")
-	delay    = flag.String("batch-delay", "1ms", "the server's --batch-delay, when it batches")
+	duration = flag.Duration("duration", time.Second, "the length of each turn")
+	rounds   = flag.Int("rounds", 15, "the turns of each server")
+	delay    = flag.String("batch-delay", "1ms", "the --batch-delay of the server that waits for batches")
 	useJSON  = flag.Bool("json", false, "send the numbers as JSON, and not as binary tensors")
 )
 
@@ -50,8 +48,22 @@ func main() {
 	}
 }
 
+func nnrunWith(args ...string) *exec.Cmd {
+	if *cores == "" {
+		return exec.Command(*nnrun, args...)
+	}
+	return exec.Command("taskset", append([]string{"-c", *cores, *nnrun}, args...)...)
+}
+
+func engineFlags() []string {
+	if *threads == 0 {
+		return []string{"--device", *device}
+	}
+	return []string{"--device", *device, "--threads", strconv.Itoa(*threads)}
+}
+
 func ask(answer any, args ...string) error {
-	command := exec.Command(*nnrun, append(args, "--json")...)
+	command := nnrunWith(append(args, "--json")...)
 	command.Stderr = os.Stderr
 	text, err := command.Output()
 	if err != nil {
@@ -74,43 +86,59 @@ func run(pkg string) error {
 			Latency struct{ Median float64 } `json:"latency_ms"`
 		}
 		shape := in.Name + "=" + strings.ReplaceAll(fmt.Sprint(in.withRows(rows).Shape), " ", ",")
-		if err := ask(&report, pkg, "--quiet", "--device", *device, "--threads", strconv.Itoa(*threads), "--shape", shape, "--warmup", "20", "--runs", "200"); err != nil {
+		if err := ask(&report, append(engineFlags(), pkg, "--quiet", "--shape", shape, "--warmup", "20", "--runs", "200")...); err != nil {
 			return err
 		}
 		fmt.Printf("engine alone, batch of %-3d %8.0f rows/s, %.3f ms a run\n", rows, 1000*float64(rows)/report.Latency.Median, report.Latency.Median)
 	}
+	return compare(pkg, in.withRows(1))
+}
+
+// compare gives short turns to a server of each kind, so that all see the same changes of a shared machine's speed.
+func compare(pkg string, in input) error {
+	var servers []*server
+	for _, flags := range []string{"--max-batch 1", "--batch-delay 0", "--batch-delay " + *delay} {
+		s, err := start(pkg, flags)
+		if err != nil {
+			return err
+		}
+		defer s.stop()
+		servers = append(servers, s)
+	}
 	for range *rounds {
-		var rates []float64
-		for _, flags := range [][]string{{"--max-batch", "1"}, {"--batch-delay", *delay}} {
-			times, err := measure(pkg, in.withRows(1), flags)
+		for _, s := range servers {
+			times, err := load(s.address, in)
 			if err != nil {
 				return err
 			}
-			slices.Sort(times)
-			rates = append(rates, float64(len(times))/duration.Seconds())
-			fmt.Printf("%-26s %8.0f requests/s, median %.1f ms, p99 %.1f ms\n", strings.Join(flags, " "), rates[len(rates)-1],
-				1000*times[len(times)/2].Seconds(), 1000*times[len(times)*99/100].Seconds())
+			s.turns = append(s.turns, times)
 		}
-		fmt.Printf("batching gives %.2f times the throughput\n", rates[1]/rates[0])
+	}
+	for _, s := range servers {
+		if err := report(s, servers[0]); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// measure starts a server, and gives the time of each request.
-func measure(pkg string, in input, flags []string) ([]time.Duration, error) {
-	server := exec.Command(*nnrun, append([]string{"serve", "m=" + pkg, "--listen", "0", "--device", *device, "--threads", strconv.Itoa(*threads)}, flags...)...)
-	messages, err := server.StderrPipe()
-	if err = errors.Join(err, server.Start()); err != nil {
-		return nil, err
+func report(s, unbatched *server) error {
+	metrics, err := s.metrics()
+	if err != nil {
+		return err
 	}
-	defer func() { _, _ = server.Process.Signal(os.Interrupt), server.Wait() }()
-	var address string
-	for lines := bufio.NewScanner(messages); lines.Scan(); {
-		if rest, ok := strings.CutPrefix(lines.Text(), "listening on http://"); ok {
-			address = rest
-		} else if lines.Text() == "ready" {
-			return load(address, in)
-		}
+	var gains []float64
+	for k, times := range s.turns {
+		gains = append(gains, float64(len(times))/float64(len(unbatched.turns[k])))
 	}
-	return nil, errors.New("the server did not become ready")
+	times, rows := slices.Concat(s.turns...), metrics["nnrun_batch_size_sum"]
+	slices.Sort(times)
+	fmt.Printf("%-18s %5.0f requests/s, median %.1f ms, p99 %.1f ms; %.1f rows a run, %.3f ms of the engine a row", s.flags,
+		float64(len(times))/duration.Seconds()/float64(*rounds), 1000*times[len(times)/2].Seconds(), 1000*times[len(times)*99/100].Seconds(),
+		rows/metrics["nnrun_batch_size_count"], 1000*metrics["nnrun_engine_seconds_sum"]/rows)
+	if s != unbatched {
+		fmt.Printf("; gain %.2f (turns from %.2f to %.2f)", float64(len(times))/float64(len(slices.Concat(unbatched.turns...))), slices.Min(gains), slices.Max(gains))
+	}
+	fmt.Println()
+	return nil
 }
