@@ -6,6 +6,7 @@ import (
 )
 
 // maxDepth is the length of the sums that one pass over a panel takes, so that the panel stays in the first cache.
+// AVX-512's wider panels come from the second, and shorter passes do not make them faster.
 const maxDepth = 384
 
 // Run is a stretch of a row's elements that takes part in its sums. A convolution has one for each row of its kernel.
