@@ -148,11 +148,23 @@ func FuzzForeignModel(f *testing.F) {
 }
 
 // FuzzSavedModel freezes and drafts damaged SavedModels.
+// FuzzSavedModel changes the graph and the checkpoint's index of one of several models, whose other files stay.
 func FuzzSavedModel(f *testing.F) {
 	const graph, index = "saved_model.pb", "variables/variables.index"
-	dir, _ := testcase.Export(f, "tf1_resources")
-	f.Add(fileOf(f, dir, graph), fileOf(f, dir, index))
-	f.Fuzz(func(t *testing.T, saved, table []byte) {
+	var dirs []string
+	seed := func(dir string, _ testcase.Case) {
+		f.Add(uint8(len(dirs)), fileOf(f, dir, graph), fileOf(f, dir, index))
+		dirs = append(dirs, dir)
+	}
+	seed(testcase.Export(f, "tf1_resources"))
+	for _, name := range []string{"sliced", "partitioned", "callable", "saved_strings"} {
+		seed(testcase.Loading(f, name))
+	}
+	for _, name := range []string{"assets", "checkpoint"} {
+		seed(testcase.Tables(f, name))
+	}
+	f.Fuzz(func(t *testing.T, chosen uint8, saved, table []byte) {
+		dir := dirs[int(chosen)%len(dirs)]
 		require.NoError(t, os.WriteFile(filepath.Join(dir, graph), saved, 0o666))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, index), table, 0o666))
 		model, err := frontend.Open(frontend.Location{Path: dir, Formats: frontend.SavedModel})
