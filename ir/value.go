@@ -15,6 +15,9 @@ type Value struct {
 	// Hint holds the known elements of a small integer value, such as a shape with an open batch size.
 	// The other elements are Unsettled.
 	Hint *tensor.Tensor
+	// Names has the tensors of the source model that a node's result equals, the earliest first, without ":0".
+	// It is empty for a value that equals none, and within a loop or a branch.
+	Names []string
 
 	constant *constant
 }

@@ -30,6 +30,7 @@ type Builder struct {
 	added func(*ir.Node)
 	// proofs keeps what has been worked out of open sizes.
 	proofs *prover
+	naming naming
 }
 
 // New makes a Builder whose constants are in the given pool.

@@ -128,7 +128,9 @@ func (r *Rewriter) inline(g *ir.Graph, arguments []*ir.Value) []*ir.Value {
 			}
 			r.expect(out, copies.reads)
 			r.release(in)
-			copies.bind(old.Outputs, r.applyRules(out, first))
+			final := r.applyRules(out, first)
+			inheritNames(old.Outputs, out, final, copies.reads)
+			copies.bind(old.Outputs, final)
 		}
 	})
 	if err != nil {
@@ -242,6 +244,7 @@ func (r *Rewriter) retire(node *ir.Node) {
 func (r *Rewriter) Supersede(old, better *ir.Value) {
 	r.superseded[old] = better
 	r.reads[better] += r.reads[old]
+	addNames(better, old.Names)
 }
 
 // IsRead reports whether anything reads a value.

@@ -154,7 +154,9 @@ func (c *foreignCall) addOperator(position int) {
 
 	start := c.Flow.Now()
 	var results []compose.Result
-	err := compose.Attempt(func() { results = o.add() })
+	err := compose.Attempt(func() {
+		c.Unnamed(func() { results = o.add() })
+	})
 	if err != nil {
 		c.Flow.TakeEffects(start)
 	}
@@ -173,6 +175,7 @@ func (c *foreignCall) addOperator(position int) {
 			result.Err = build.Blame(fmt.Sprintf("operator %d (%s), for %q", position, o.name(), name), result.Err)
 		}
 		c.results[index] = result
+		c.nameTensor(index)
 	}
 }
 

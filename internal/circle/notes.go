@@ -39,6 +39,8 @@ type note struct {
 	Sources   []string    `json:"sources,omitempty"`
 	Composite *composite  `json:"composite,omitempty"`
 	Custom    *customNote `json:"custom,omitempty"`
+	// Tensors has, for each result, the tensors of the source that it equals.
+	Tensors [][]string `json:"tensors,omitempty"`
 }
 
 // composite is the op that a run of operators spells.

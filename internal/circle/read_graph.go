@@ -90,6 +90,7 @@ func (s *graphReader) readNode(n note, position int) *ir.Node {
 	} else {
 		s.readOperator(node, &s.stored.operators[position], n.Custom)
 	}
+	restoreTensorNames(node, n.Tensors)
 	return node
 }
 
