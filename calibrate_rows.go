@@ -10,9 +10,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/feed"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/record"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/rows"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
@@ -20,12 +18,6 @@ import (
 
 // mostHeldBytes bounds the rows and results that stay in memory. Longer data is read again for each pass.
 var mostHeldBytes = 256 << 20
-
-const (
-	// An open batch is cut into runs of at most so many rows and multiply-accumulates.
-	mostRowsInARun = 1024
-	mostMACsInARun = 1 << 28
-)
 
 // rowSet is the calibration data, and what one pass over it has shown.
 type rowSet struct {
@@ -63,14 +55,6 @@ func (s *sample) bytes() (total int) {
 	return total
 }
 
-func portsOf(g *ir.Graph) []feed.Port {
-	ports := make([]feed.Port, len(g.Inputs))
-	for i, v := range g.Inputs {
-		ports[i] = feed.Port{Name: g.InputNames[i], DType: v.DType, Shape: v.Shape}
-	}
-	return ports
-}
-
 func (j job) calibrationData() feed.Data {
 	o := j.Calibrate
 	return feed.Data{Files: o.Files, FS: j.fsys, Batches: o.Batches, Mean: o.Mean, Deviation: o.Std}
@@ -78,57 +62,14 @@ func (j job) calibrationData() feed.Data {
 
 // calibrationFiles lists the files of the calibration data.
 func (t *translation) calibrationFiles() []string {
-	paths, _ := t.calibrationData().Paths(portsOf(t.placed.Graph)) // calibration has reported any error
+	paths, _ := t.calibrationData().Paths(feed.InputsOf(t.placed.Graph)) // calibration has reported any error
 	return paths
 }
 
 func newRowSet(g *ir.Graph, data feed.Data) *rowSet {
 	set := &rowSet{data: data, ranges: map[string]record.Range{}, shapes: make([]shapeCounts, len(g.Inputs))}
-	set.batched = slices.IndexFunc(g.Inputs, func(v *ir.Value) bool { return leadsWithBatch(g, v) })
-	macs := 1
-	ops.Walk(g, func(node *ir.Node) { macs += ops.MACs(node) })
-	set.division = feed.Division{
-		Inputs:   portsOf(g),
-		HasRows:  make([]bool, len(g.Inputs)),
-		MostRows: min(max(mostMACsInARun/macs, 1), mostRowsInARun),
-	}
-	if set.batched < 0 {
-		return set
-	}
-	// An open size may be a length, so it is cut only where that provably changes no result.
-	size := g.Inputs[set.batched].Shape[0]
-	if size != tensor.Unknown || keepsRowsApart(g, size) {
-		for i, axis := range firstAxesOfSize(g, size) {
-			set.division.HasRows[i] = axis != rows.None
-		}
-	}
+	set.division, set.batched = feed.Divide(g)
 	return set
-}
-
-// leadsWithBatch reports whether an input's first axis counts examples, and is not an image's height or the like.
-func leadsWithBatch(g *ir.Graph, input *ir.Value) bool {
-	if len(input.Shape) == 0 || input.Shape[0] == 0 {
-		return false
-	}
-	size := input.Shape[0]
-	leadsWithIt := func(v *ir.Value) bool { return len(v.Shape) > 0 && v.Shape[0] == size }
-	isSingle := size == 1 && len(input.Shape) > 1
-	return isSingle || slices.ContainsFunc(g.Outputs, leadsWithIt) || keepsRowsApart(g, size)
-}
-
-func firstAxesOfSize(g *ir.Graph, size int) []int {
-	axes := make([]int, len(g.Inputs))
-	for i, v := range g.Inputs {
-		if len(v.Shape) == 0 || v.Shape[0] != size {
-			axes[i] = rows.None
-		}
-	}
-	return axes
-}
-
-func keepsRowsApart(g *ir.Graph, size int) bool {
-	_, err := rows.Prove(g, firstAxesOfSize(g, size))
-	return err == nil
 }
 
 // isCut reports whether the runs have fewer rows than the user's own batches may have.

@@ -63,7 +63,7 @@ func newCommand() *cobra.Command {
 	set.BoolVar(&f.json, "json", false, "print the report as JSON")
 	f.addONE(set)
 	command.AddCommand(
-		newDevicesCommand(), newInspectCommand(), newCompareCommand(),
+		newDevicesCommand(), newInspectCommand(), newCompareCommand(), newDiffCommand(),
 		newTestCommand(), newSelfTestCommand(), newServeCommand(),
 	)
 	return command

@@ -83,7 +83,8 @@ func elements(t *tensor.Tensor) []float64 {
 // IsWhole reports whether a type's values are compared for equality: integers and bools.
 func IsWhole(d tensor.DType) bool { return tensors.IsInteger(d) || d == tensor.Bool }
 
-func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+// IsFinite reports whether a number is neither NaN nor an infinity.
+func IsFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
 func sameKind(a, b tensor.DType) bool {
 	if a == tensor.String || b == tensor.String {
@@ -133,7 +134,7 @@ func compareFloats(got, want []float64, least float64) Difference {
 	// The norms are in units of the largest value, since those of float64 could overflow.
 	unit := least
 	for _, x := range want {
-		if isFinite(x) {
+		if IsFinite(x) {
 			unit = max(unit, math.Abs(x))
 		}
 	}
@@ -143,7 +144,7 @@ func compareFloats(got, want []float64, least float64) Difference {
 	for i, x := range want {
 		y := got[i]
 		switch {
-		case isFinite(x) && isFinite(y):
+		case IsFinite(x) && IsFinite(y):
 			errorNorm = math.Hypot(errorNorm, (y-x)/unit)
 			norm = math.Hypot(norm, x/unit)
 			d.Absolute = max(d.Absolute, math.Abs(y-x))

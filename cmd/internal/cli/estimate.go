@@ -16,3 +16,6 @@ func threeDigits(x float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
+
+// Milliseconds spells an estimated time.
+func Milliseconds(ms float64) string { return threeDigits(ms) + " ms" }
