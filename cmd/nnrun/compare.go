@@ -4,22 +4,25 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/review"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
 )
 
 type comparer struct {
 	inputFlags
 	bounds
 	maxError float64
-	json     bool
+	forms    review.Flags
 }
 
 // difference is what `nnrun compare --json` prints.
@@ -41,6 +44,7 @@ type difference struct {
 
 	placed, cured accuracy.Agreement
 	hasEmptyInput bool
+	areRandom     bool
 }
 
 func newCompareCommand() *cobra.Command {
@@ -55,52 +59,72 @@ func newCompareCommand() *cobra.Command {
 	set := command.Flags()
 	c.addBounds(set)
 	set.Float64Var(&c.maxError, "max-error", 0, "exit 3 if an output's relative L2 error is larger (default: no limit)")
-	set.BoolVar(&c.json, "json", false, "print the comparison as JSON")
+	c.forms.AddWithJUnit(command)
 	return command
 }
 
 func (c *comparer) run(path string) error {
-	err := cmp.Or(c.checkCommonBounds(), checkErrorBound("max-error", c.maxError))
+	sources := slices.Concat([]string{c.info}, nnpkg.Files(path), c.inputFiles())
+	err := cmp.Or(c.checkCommonBounds(), checkErrorBound("max-error", c.maxError), c.forms.Check(sources))
 	if err != nil {
 		return err
 	}
-	return c.with(func(system *infer.System) error { return c.compare(system, path) })
+	var d difference
+	err = c.with(func(system *infer.System) (err error) {
+		d, err = c.compare(system, path)
+		return err
+	})
+	if err != nil {
+		return c.forms.Abort(path, err)
+	}
+	return c.deliver(path, d)
 }
 
-func (c *comparer) compare(system *infer.System, path string) error {
+func (c *comparer) compare(system *infer.System, path string) (difference, error) {
 	ctx := c.command.Context()
 	model, err := c.open(ctx, system, path)
 	if err != nil {
-		return err
+		return difference{}, err
 	}
 	inputs, err := c.readInputs(model.Inputs())
 	if err != nil {
-		return err
+		return difference{}, err
 	}
 	c.sayDevice(system)
 	session, err := model.NewSession()
 	if err != nil {
-		return err
+		return difference{}, err
 	}
 	stop := cli.Progress(c.command.ErrOrStderr(), c.quiet, "comparing")
 	result, err := session.Compare(ctx, inputs...)
 	stop()
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return difference{}, fmt.Errorf("%s: %w", path, err)
 	}
 	d := c.describe(result, session.Report())
 	d.hasEmptyInput = slices.ContainsFunc(inputs, isEmpty)
-	areRandom := !c.areReal() && len(inputs) > 0
-	gate := c.judge(d, areRandom)
+	d.areRandom = !c.areReal() && len(inputs) > 0
+	return d, nil
+}
+
+// deliver reports every gate, and gives the error of the first that is shut.
+func (c *comparer) deliver(path string, d difference) error {
+	checks := c.judge(d)
+	var gate error
+	for i, check := range checks {
+		checks[i].Subject = path
+		gate = cmp.Or(gate, check.Failure)
+	}
 	d.Passed = gate == nil
 	if gate != nil {
 		gate = cli.Gate(gate)
 	}
-	if c.json {
-		return errors.Join(gate, cli.PrintJSON(c.command.OutOrStdout(), d))
-	}
-	c.print(c.command.OutOrStdout(), d)
-	return gate
+	return errors.Join(gate, c.forms.Deliver(review.Result{
+		JSON:     d,
+		Plain:    func(w io.Writer) { c.print(w, d) },
+		Markdown: func(page *review.Page) { c.writeMarkdown(page, path, d, checks) },
+		Cases:    checks,
+	}))
 }
 
 func isEmpty(t *tensor.Tensor) bool { return tensors.Len(t) == 0 }
@@ -130,20 +154,37 @@ func (c *comparer) describe(result *infer.Comparison, report infer.Report) diffe
 
 func (c *comparer) gatesError() bool { return c.set.Changed("max-error") }
 
-// judge gives the first gate that is shut. A gate that could test nothing is shut too.
-func (c *comparer) judge(d difference, areRandom bool) error {
-	hasGate := c.gatesDecisions() || c.gatesError() || c.maxFallbacks != noLimit
+// judge gives a case for each gate that was asked for. If they could test nothing, that is the only case, and fails.
+func (c *comparer) judge(d difference) []review.Case {
+	var checks []review.Case
+	if c.gatesDecisions() {
+		checks = append(checks, review.Case{Name: "--min-agreement", Failure: c.judgeAgreement(d.placed)})
+	}
+	if c.gatesError() {
+		checks = append(checks, review.Case{Name: "--max-error", Failure: c.judgeError(d.Error)})
+	}
+	if c.maxFallbacks != noLimit {
+		checks = append(checks, review.Case{Name: "--max-fallbacks", Failure: c.judgeFallbacks(d.Fallbacks)})
+	}
+	if len(checks) == 0 {
+		return []review.Case{{Name: "runs"}}
+	}
+	if err := c.checkTested(d); err != nil {
+		return []review.Case{{Name: "inputs", Failure: err}}
+	}
+	return checks
+}
+
+func (c *comparer) checkTested(d difference) error {
 	switch {
-	case !hasGate:
-		return nil
-	case areRandom:
+	case d.areRandom:
 		return errors.New("the gate tested nothing, since random inputs say nothing of real ones; give yours with -i")
 	case d.Rows == 0:
 		return fmt.Errorf("the gate tested nothing, since %s", d.whyNoRows())
 	case d.Decisions == 0 && c.gatesError():
 		return errors.New("the gate tested nothing, since the outputs are empty or NaN; give other inputs")
 	}
-	return cmp.Or(c.judgeAgreement(d.placed), c.judgeError(d.Error), c.judgeFallbacks(d.Fallbacks))
+	return nil
 }
 
 // judgeError gives the error of --max-error, or nil.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/review"
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
@@ -31,7 +32,8 @@ type flags struct {
 	keepOnCPU                   []string
 	typicalShapes               []string
 	placement                   string
-	json, quiet                 bool
+	forms                       review.Flags
+	quiet                       bool
 }
 
 // addModel adds the flags that say which model to read, and which part of it.
@@ -69,7 +71,6 @@ func (f *flags) addOutput(set *pflag.FlagSet) {
 	set.StringVarP(&f.Output, "output", "o", "", "the folder in which to make the package's folder")
 	set.StringVar(&f.Name, "name", "", "the package's name (default: the model's)")
 	set.BoolVar(&f.Check, "check", false, "do everything but write")
-	set.BoolVar(&f.json, "json", false, "print the summary as JSON")
 	set.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary and no warnings")
 }
 
@@ -78,7 +79,7 @@ func (f *flags) resolve() (err error) {
 	f.Target = strings.ToLower(f.Target)
 	f.placement = strings.ToLower(f.placement)
 	f.PlaceAll = f.placement == "all"
-	f.Digest = f.json
+	f.Digest = f.forms.JSON || f.forms.Markdown || f.forms.JSONFile != ""
 	f.Tags = names(f.tags)
 	f.Shapes, err = cli.Shapes(f.shapes)
 	if err != nil {

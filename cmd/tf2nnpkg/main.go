@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -58,6 +59,7 @@ A frozen graph needs an .info file, which names the inputs and outputs, one on a
 	f.addPlacement(command.Flags())
 	f.addCalibration(command.Flags())
 	f.addOutput(command.Flags())
+	f.forms.Add(command)
 	f.addONE(command.Flags())
 	command.AddCommand(newInfoCommand(), newOpsCommand())
 	return command
@@ -86,15 +88,18 @@ func (f *flags) run(command *cobra.Command) error {
 	if err := f.resolveCalibration(command.Flags()); err != nil {
 		return err
 	}
+	if err := f.forms.Check(f.sources()); err != nil {
+		return err
+	}
 	describe, stop := cli.ChangingProgress(command.ErrOrStderr(), f.quiet, "compiling")
 	f.Calibrate.Progress = describe
 	summary, err := tf2nnpkg.Compile(command.Context(), f.Options)
 	stop()
 	if errors.Is(err, tf2nnpkg.ErrNNPAShare) {
-		return errors.Join(cli.Gate(err), f.report(command, summary, false))
+		return errors.Join(cli.Gate(err), f.report(command, summary, err))
 	}
 	if err != nil {
-		return asWrongCall(err)
+		return f.forms.Abort(cmp.Or(f.Model, f.GraphDef, f.SavedModel), asWrongCall(err))
 	}
-	return f.report(command, summary, !f.Check)
+	return f.report(command, summary, nil)
 }

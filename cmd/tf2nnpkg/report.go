@@ -2,6 +2,8 @@ package main
 
 import (
 	"io"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -9,12 +11,14 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/review"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfops"
 )
 
-// report prints the warnings and the summary of a compile.
-func (f *flags) report(command *cobra.Command, summary *tf2nnpkg.Summary, written bool) error {
+// report prints the warnings and the summary of a compile. gate is the error of a gate that is shut, or nil.
+func (f *flags) report(command *cobra.Command, summary *tf2nnpkg.Summary, gate error) error {
 	for i, warning := range summary.Warnings {
 		if advice, found := summary.Advice[warning]; found {
 			summary.Warnings[i] = withFlags(command, warning, advice)
@@ -26,13 +30,37 @@ func (f *flags) report(command *cobra.Command, summary *tf2nnpkg.Summary, writte
 			cli.Printf(command.ErrOrStderr(), "warning: %s\n", warning)
 		}
 	}
-	if f.json {
-		return cli.PrintJSON(command.OutOrStdout(), summary)
+	return f.forms.Deliver(review.Result{
+		JSON: summary,
+		Plain: func(w io.Writer) {
+			if !f.quiet {
+				printSummary(w, summary, gate == nil && !f.Check, f.MinNNPAShare)
+			}
+		},
+		Markdown: func(page *review.Page) { f.writeMarkdown(page, summary, gate) },
+	})
+}
+
+// sources gives the files that a report's file must not replace, with those in the folders that the compile reads.
+func (f *flags) sources() (paths []string) {
+	if f.forms.JSONFile == "" {
+		return nil
 	}
-	if !f.quiet {
-		printSummary(command.OutOrStdout(), summary, written, f.MinNNPAShare)
+	roots := []string{f.Model, f.GraphDef, f.SavedModel, f.Info}
+	for _, word := range f.Calibrate.Files {
+		_, afterName, _ := strings.Cut(word, "=")
+		roots = append(roots, word, afterName)
 	}
-	return nil
+	for _, root := range roots {
+		if root == "" {
+			continue
+		}
+		_ = filepath.WalkDir(files.Resolve(root), func(path string, _ fs.DirEntry, _ error) error {
+			paths = append(paths, path)
+			return nil // the compile reports what cannot be read
+		})
+	}
+	return paths
 }
 
 // withFlags ends a remark with the command's flags for its advice.
@@ -59,6 +87,11 @@ func printSummary(w io.Writer, s *tf2nnpkg.Summary, written bool, minShare float
 	work := cli.Quantity(float64(s.MACs), "MAC")
 	share := accuracy.SpellPercent(s.NNPAShare, 1, minShare)
 	cli.Printf(w, "  on NNPA for %s: %d ops, %s of %s\n", s.Target, s.NNPAOps, share, work)
+	printDetails(w, s)
+}
+
+// printDetails prints the lines that the plain summary and the Markdown have in common.
+func printDetails(w io.Writer, s *tf2nnpkg.Summary) {
 	cli.Printf(w, "  %s\n", cli.EstimateLine(s.Estimate.Machine, s.Estimate.TargetMS, s.Estimate.CPUMS))
 	printSizes(w, s.Sizes)
 	printCalibration(w, s.Calibration)

@@ -96,6 +96,15 @@ func (p *Page) List(items ...Text) {
 	p.block(lines...)
 }
 
+// Quote adds a bullet for each line of a plain report, which may hold the user's names anywhere.
+func (p *Page) Quote(plain string) {
+	var items []Text
+	for line := range strings.Lines(plain) {
+		items = append(items, Textf("%s", strings.TrimSpace(line)))
+	}
+	p.List(items...)
+}
+
 // Row gives the cells of a table's row, each as Textf prints it with %v.
 func Row(values ...any) []Text {
 	var cells []Text

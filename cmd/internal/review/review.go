@@ -49,7 +49,7 @@ func (f *Flags) Check(sources []string) error {
 	hasBothFiles := f.JSONFile != "" && f.JUnitFile != ""
 	switch {
 	case f.JSON && f.Markdown:
-		return cli.Usage("--json and --markdown would both print the report; for both, give --markdown --json-file FILE")
+		return cli.Usage("--json and --markdown both print the report; for both, give --markdown --json-file FILE")
 	case hasBothFiles && files.Resolve(f.JSONFile) == files.Resolve(f.JUnitFile):
 		return cli.Usage("--json-file and --junit would both write %s; give one of them another path", f.JUnitFile)
 	}

@@ -6,10 +6,9 @@ import (
 	"regexp"
 	"slices"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/onnx"
 )
 
 // headBytes is how much of a file shows whether it is text, and of which kind.
@@ -104,20 +103,14 @@ func recognise(data []byte) error {
 		}
 	}
 	switch {
-	case isONNX(data):
-		return otherFormat("it is an ONNX model; give the frozen GraphDef that it was made from")
+	case onnx.IsModel(data):
+		return onnx.ErrModel
 	case isMetaGraph(field(data, savedModelMetaGraphs)):
 		return errGiveItsFolder
 	case isMetaGraph(data):
 		return errMetaGraph
 	}
 	return nil
-}
-
-// isONNX looks for a message that starts with a version, where a GraphDef has a node, and that has ONNX's graph.
-func isONNX(message []byte) bool {
-	const onnxVersion, onnxGraph = 1, 7
-	return startsWith(message, onnxVersion, protowire.VarintType) && field(message, onnxGraph) != nil
 }
 
 var opName = regexp.MustCompile(`^\w+$`)
