@@ -20,7 +20,7 @@ func Compile(ctx context.Context, options Options) (_ *Summary, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer t.model.Close()
+	defer t.close()
 	t.summary.Package = cmp.Or(options.Circle, filepath.Join(options.Output, t.name()))
 	if err := t.checkDestination(); err != nil {
 		return nil, fault.Mark(ErrOption, err)
@@ -57,7 +57,7 @@ func (j job) compileToFS(ctx context.Context) (pkg fs.FS, summary *Summary, err 
 	if err != nil {
 		return nil, nil, err
 	}
-	defer t.model.Close()
+	defer t.close()
 	t.summary.Package = t.name()
 	summary, err = t.deliver(ctx, func(tee io.Writer) (err error) {
 		pkg, err = t.draft.FS(ctx, t.name(), tee)

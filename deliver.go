@@ -15,11 +15,13 @@ import (
 
 // shortfall is ErrNNPAShare with its figures, or nil if enough is placed on NNPA.
 func (t *translation) shortfall() error {
-	share := t.summary.NNPAShare
+	least := t.leastOnNNPA()
+	share := least.summary.NNPAShare
 	if share < t.MinNNPAShare {
 		// The bound is spelled exactly, so the two figures are in their true order.
-		return fmt.Errorf("%w: %s, where %s is asked for", ErrNNPAShare,
+		err := fmt.Errorf("%w: %s, where %s is asked for", ErrNNPAShare,
 			accuracy.SpellPercent(share, 1, t.MinNNPAShare), accuracy.SpellPercent(t.MinNNPAShare, 1, t.MinNNPAShare))
+		return least.blameSignature(err)
 	}
 	return nil
 }

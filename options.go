@@ -28,6 +28,13 @@ type Options struct {
 	// SavedModel is a folder to read in place of Model.
 	// Its Signature, by default serving_default, makes Info optional.
 	SavedModel, Signature string
+	// Signatures, in place of Signature, puts several of a SavedModel or a TensorFlow Lite file into one package.
+	// The first is the default. A name in Shapes, TypicalShapes, Set or CustomOutputs is then for each signature
+	// that has it, and KEY:NAME is for one. Each of Calibrate's Files must start with KEY: too.
+	Signatures []string
+	// AllSignatures takes every signature that the model has, with serving_default as the default.
+	// The package records their keys, even if there is only one. A model without any is compiled as usual.
+	AllSignatures bool
 	// Tags choose among a SavedModel's graphs. By default it is the one for serving.
 	Tags []string
 	// A model whose outputs depend on a variable that a run changes needs one of these. With ResetState,
@@ -62,7 +69,7 @@ type Options struct {
 	DropChecks bool
 	// Calibrate has real inputs, on which the error of NNPA is measured and bounded.
 	Calibrate CalibrationOptions
-	// MinNNPAShare is the least share of the multiply-accumulates that must be placed on NNPA.
+	// MinNNPAShare is the least share of the multiply-accumulates that must be placed on NNPA, in each signature.
 	MinNNPAShare float64
 	// Check does everything but write.
 	Check bool

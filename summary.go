@@ -40,6 +40,9 @@ type Summary struct {
 	CustomOps    []string `json:"custom_ops"`
 	OpsBeyondONE []string `json:"ops_beyond_one"`
 	Warnings     []string `json:"warnings"`
+	// Signatures is empty unless the package records its signatures' keys. The inputs, outputs and figures above
+	// are then those of the first, while the size, the lists of ops and the warnings are the whole package's.
+	Signatures []SignatureSummary `json:"signatures,omitempty"`
 	// Advice has, by the text of a warning, the setting that answers it. Not every warning has one.
 	Advice map[string]Advice `json:"-"`
 }
@@ -52,17 +55,21 @@ func describe(names []string, values []*ir.Value) []Tensor {
 	return described
 }
 
-func summarise(placed *frontend.Placed, draft *nnpkg.Draft, warnings []string) *Summary {
+// describeFile adds what only the package's file can tell.
+func (s *Summary) describeFile(draft *nnpkg.Draft) {
+	s.Bytes = draft.Size()
+	s.CustomOps = append([]string{}, draft.CustomOps()...)
+	s.OpsBeyondONE = append([]string{}, draft.OpsBeyondONE()...)
+}
+
+func summarise(placed *frontend.Placed, warnings []string) *Summary {
 	g := placed.Graph
 	s := &Summary{
-		Bytes:   draft.Size(),
 		Target:  placed.Target,
 		Inputs:  describe(g.InputNames, g.Inputs),
 		Outputs: describe(g.OutputNames, g.Outputs),
 		// An empty list is not nil, so that JSON spells it [] and not null.
-		CustomOps:    append([]string{}, draft.CustomOps()...),
-		OpsBeyondONE: append([]string{}, draft.OpsBeyondONE()...),
-		Warnings:     append([]string{}, warnings...),
+		Warnings: append([]string{}, warnings...),
 	}
 	ops.Walk(g, func(node *ir.Node) {
 		s.Ops++

@@ -9,9 +9,12 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
 )
 
-// translation is a model that is compiled, and not yet written.
+// translation is a model that is compiled, and not yet written. Of several signatures, it is the first.
 type translation struct {
 	job
+	// key is "" unless the package records the keys of its signatures.
+	key    string
+	others []*translation
 	// model holds the constants of the graph and of the draft. They are valid until it is closed.
 	model   frontend.Model
 	placed  *frontend.Placed
@@ -19,24 +22,84 @@ type translation struct {
 	summary *Summary
 }
 
-// translate reads, imports, optimises and places a model, and lays out its package. The caller closes its model.
+// translate reads, imports, optimises and places a model, and lays out its package. The caller closes the result.
 func translate(ctx context.Context, j job) (*translation, error) {
 	if err := cmp.Or(j.checkPaths(), j.Calibrate.check()); err != nil {
 		return nil, err
 	}
-	model, err := frontend.Open(j.location())
+	t, err := j.open()
 	if err != nil {
 		return nil, err
 	}
-	t := &translation{job: j, model: model}
 	if err := t.build(ctx); err != nil {
-		_ = model.Close() // it was only read
+		t.close()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *translation) build(ctx context.Context) error {
+// open reads the model for each signature.
+func (j job) open() (*translation, error) {
+	keys, err := j.chooseSignatures()
+	if err != nil {
+		return nil, err
+	}
+	if len(keys) == 0 {
+		return j.openSignature("")
+	}
+	t, err := j.openSignature(keys[0])
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys[1:] {
+		other, err := j.openSignature(key)
+		if err != nil {
+			t.close()
+			return nil, err
+		}
+		t.others = append(t.others, other)
+	}
+	return t, nil
+}
+
+func (j job) openSignature(key string) (*translation, error) {
+	j.Signature = cmp.Or(key, j.Signature)
+	model, err := frontend.Open(j.location())
+	if err != nil {
+		return nil, err
+	}
+	return &translation{job: j, key: key, model: model}, nil
+}
+
+func (t *translation) close() {
+	for _, each := range t.all() {
+		_ = each.model.Close() // it was only read
+	}
+}
+
+func (t *translation) build(ctx context.Context) (err error) {
+	if err := t.divideOptions(); err != nil {
+		return err
+	}
+	var signatures []nnpkg.Signature
+	for _, each := range t.all() {
+		if err := each.place(ctx); err != nil {
+			return each.blameSignature(err)
+		}
+		placed := each.placed
+		signatures = append(signatures, nnpkg.Signature{Key: each.key, Graph: placed.Graph, Record: placed.Record})
+	}
+	t.draft, err = nnpkg.NewDraftOf(ctx, signatures[0], signatures[1:]...)
+	if err != nil {
+		return t.blame(err)
+	}
+	t.summary.describeFile(t.draft)
+	t.summariseSignatures()
+	return nil
+}
+
+// place makes one signature's graph, and its summary.
+func (t *translation) place(ctx context.Context) error {
 	info, infoWarnings, err := t.ends(t.model)
 	if err != nil {
 		return err
@@ -54,13 +117,9 @@ func (t *translation) build(ctx context.Context) error {
 		return err
 	}
 	warnings, advice := spellWarnings(graphWarnings(g, t.KeepOnCPU))
-	t.placed.Warnings = slices.Concat(t.placed.Warnings, warnings)
 	// The package keeps no warning about a line of the .info file: those hold its path, and do not change the model.
-	t.draft, err = nnpkg.NewDraft(ctx, g, t.placed.Record)
-	if err != nil {
-		return t.blame(err)
-	}
-	t.summary = summarise(t.placed, t.draft, slices.Concat(infoWarnings, t.placed.Warnings))
+	t.placed.Warnings = slices.Concat(t.placed.Warnings, warnings)
+	t.summary = summarise(t.placed, slices.Concat(infoWarnings, t.placed.Warnings))
 	t.summary.Advice = advice
 	t.summary.Calibration = calibration
 	t.summary.Sizes, err = t.sizes(ctx)

@@ -53,7 +53,7 @@ var readers = []reader{
 
 // Open reads a model. Its errors name the path.
 func Open(location Location) (Model, error) {
-	accepted := slices.DeleteFunc(slices.Clone(readers), func(r reader) bool { return location.Formats&r.format == 0 })
+	accepted := location.accepted()
 	if len(accepted) == 0 {
 		return nil, location.blame(fault.Errorf(fault.ErrOption, "no format is given to read it in"))
 	}
@@ -75,6 +75,12 @@ func NeedsCompiling(path string) bool {
 		return found.holds("saved_model.pb") || found.holds("saved_model.pbtxt")
 	}
 	return readers[first].format == Keras
+}
+
+// IsPackage reports whether a path shows the signs of a package or a circle file, and not of a model to compile.
+func IsPackage(path string) bool {
+	found := Location{Path: path}.content()
+	return isPackage(found) && !isLite(found) && !isKeras(found)
 }
 
 // choose gives the first reader that recognises a model, and else the last, whose error then says what is wrong.

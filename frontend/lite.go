@@ -21,8 +21,8 @@ type liteModel struct {
 
 func isLite(found content) bool { return circle.IsLite(found.head) }
 
-func openLite(location Location) (Model, error) {
-	file, err := location.file()
+func (l Location) loadLite() (*files.Contents, error) {
+	file, err := l.file()
 	if err != nil {
 		return nil, fault.Errorf(fault.ErrOption, "%w; check the path of the model", files.Cause(err))
 	}
@@ -30,7 +30,15 @@ func openLite(location Location) (Model, error) {
 	if err != nil {
 		return nil, fault.Mark(fault.ErrDamaged, err)
 	}
-	decoded, err := lite.Open(contents.Data)
+	return contents, nil
+}
+
+func openLite(location Location) (Model, error) {
+	contents, err := location.loadLite()
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := lite.Open(contents.Data, location.Signature)
 	if err != nil {
 		return nil, errors.Join(err, contents.Close())
 	}

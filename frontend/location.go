@@ -23,7 +23,7 @@ type Location struct {
 	// else the only one whose tags include serve, else the only one.
 	Tags []string
 	// Signature chooses among a SavedModel's signatures, or its functions. If it is "", it is serving_default,
-	// else the only one.
+	// else the only one. It also chooses among those of a TensorFlow Lite file or a package, by default the first.
 	Signature string
 	// BigEndian says which constants are: "all", those of the graph's own "nodes", those of its "functions", or "none".
 	// If it is "", a SavedModel's checkpoint tells, and a GraphDef with big-endian constants is refused.
@@ -34,8 +34,10 @@ type Location struct {
 func (l Location) checkChoices(format Format) error {
 	isTensorFlow := format == GraphDef || format == SavedModel
 	switch {
-	case format != SavedModel && (len(l.Tags) > 0 || l.Signature != ""):
+	case format&(GraphDef|Keras) != 0 && (len(l.Tags) > 0 || l.Signature != ""):
 		return fault.Errorf(fault.ErrOption, "it is not a SavedModel's folder, so give no tags and no signature for it")
+	case format != SavedModel && len(l.Tags) > 0:
+		return fault.Errorf(fault.ErrOption, "it is not a SavedModel's folder, so give no tags for it")
 	case !isTensorFlow && l.BigEndian != "":
 		return fault.Errorf(fault.ErrOption, "its format states the byte order, so name no big-endian parts for it")
 	}

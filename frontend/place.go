@@ -18,6 +18,10 @@ type Placed struct {
 	record.Record
 	// Evidence is what the graph was placed with. It is empty for a package of ours, which is placed already.
 	Evidence passes.Evidence
+	// Key names the signature, and Signatures has all of the package's, the default first. Closing one closes all.
+	// Both are empty unless Load opened a package that names its signatures.
+	Key        string
+	Signatures []*Placed
 
 	// model holds the graph's constants. It is nil unless Load opened it.
 	model Model
@@ -57,6 +61,14 @@ func Load(ctx context.Context, location Location) (*Placed, error) {
 		return nil, errors.Join(location.blame(err), model.Close())
 	}
 	placed.model = model
+	pkg, isPackage := model.(packageModel)
+	if !isPackage {
+		return placed, nil
+	}
+	placed, err = placed.withSignatures(pkg, location.Signature)
+	if err != nil {
+		return nil, errors.Join(location.blame(err), model.Close())
+	}
 	return placed, nil
 }
 

@@ -29,10 +29,15 @@ type Package struct {
 	Graph *ir.Graph
 	// Record is that of the compile. Its Target is "" if another tool wrote the model.
 	record.Record
+	// Signatures is empty unless the package names its signatures. Graph and Record are those of the first.
+	Signatures []Signature
 
 	manifest *manifest
 	models   []*files.Contents
 }
+
+// Signature is one way to call a package: a key, a graph, and the record of its compile.
+type Signature = circle.Signature
 
 // Model is a circle or TensorFlow Lite file of a package. Its data is valid until the package's Close.
 type Model struct {
@@ -103,12 +108,18 @@ func (p *Package) load(fsys fs.FS) error {
 	if p.Connections.Joins() {
 		return nil
 	}
-	g, about, err := circle.Read(p.Models[0].Data)
+	signatures, err := circle.ReadAll(p.Models[0].Data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.Models[0].Name, err)
 	}
-	p.Graph = g
-	p.Record = about
+	if len(signatures) == 0 {
+		return nil
+	}
+	p.Graph = signatures[0].Graph
+	p.Record = signatures[0].Record
+	if signatures[0].Key != "" {
+		p.Signatures = signatures
+	}
 	return nil
 }
 

@@ -26,11 +26,16 @@ type Draft struct {
 
 // NewDraft lays out a graph that has been placed for the record's target. The package keeps the record.
 func NewDraft(ctx context.Context, g *ir.Graph, about record.Record) (*Draft, error) {
-	model, err := circle.Lower(ctx, g, about)
+	return NewDraftOf(ctx, Signature{Graph: g, Record: about})
+}
+
+// NewDraftOf is NewDraft for several signatures, whose keys differ and whose target is the same.
+func NewDraftOf(ctx context.Context, first Signature, others ...Signature) (*Draft, error) {
+	model, err := circle.LowerAll(ctx, append([]Signature{first}, others...))
 	if err != nil {
 		return nil, err
 	}
-	return &Draft{model: model, ends: spellEnds(circle.Ports(g))}, nil
+	return &Draft{model: model, ends: spellEnds(circle.Ports(first.Graph))}, nil
 }
 
 // Size is the size of the circle file in bytes.

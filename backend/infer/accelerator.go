@@ -97,15 +97,13 @@ func (s *System) Disconnect(ctx context.Context) error {
 		if s.config.Device == CPU {
 			return nil
 		}
-		for _, src := range s.cache.all() {
-			src.use.Lock()
-			s.cache.empty(src)
-			src.mutex.Lock()
-			for session := range src.sessions {
-				session.disconnect()
+		for _, st := range s.cache.all() {
+			st.use.Lock()
+			s.cache.empty(st)
+			for _, src := range st.sources {
+				src.disconnect()
 			}
-			src.mutex.Unlock()
-			src.use.Unlock()
+			st.use.Unlock()
 		}
 		s.log(slog.LevelInfo, "disconnected from NNPA")
 		return nil

@@ -19,15 +19,32 @@ import (
 
 // cache holds what was prepared for each package: plans by input shapes, and weights in each device's form.
 type cache struct {
-	mutex   sync.Mutex
-	sources map[*source]bool
+	mutex  sync.Mutex
+	stores map[*store]bool
 
 	bytes, clock            atomic.Int64
 	hits, misses, evictions atomic.Int64
 }
 
-// source is one package, which all Models that opened the same bytes share.
+// store is one package, which all Models that opened the same bytes share.
+type store struct {
+	// sources has one for each signature, the default first.
+	sources []*source
+	// users is guarded by the cache's mutex.
+	users int
+
+	// use is held for reading by each run, and for writing to take away what runs use.
+	use     sync.RWMutex
+	weights *device.Weights
+
+	planCount, planBytes atomic.Int64
+	// counted is the store's part of the cache's bytes.
+	counted, lastUsed atomic.Int64
+}
+
+// source is one signature of a package.
 type source struct {
+	*store
 	pkg          *frontend.Placed
 	capabilities isa.Capabilities
 	routes       map[*ops.Definition]ir.Device
@@ -36,62 +53,63 @@ type source struct {
 	graph *ir.Graph
 	// rows gives nil for a model that does not keep its rows apart.
 	rows func() *rowAxes
-	// users is guarded by the cache's mutex.
-	users int
 
-	// use is held for reading by each run, and for writing to take away what runs use.
-	use     sync.RWMutex
-	weights *device.Weights
 	// mutex guards the warnings, the sessions, and the plans: without NNPA, and with it.
 	mutex    sync.Mutex
 	warnings []string
 	sessions map[*Session]bool
 	plans    map[bool]*recent[*engine.Plan]
-
-	planCount, planBytes atomic.Int64
-	// counted is the source's part of the cache's bytes.
-	counted, lastUsed atomic.Int64
 }
 
-// share gives the source that has the same package already, and else takes the new one in.
-func (c *cache) share(fresh *source) *source {
+// share gives the store that has the same package already, and else takes the new one in.
+func (c *cache) share(fresh *store) *store {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	src := fresh
-	for known := range c.sources {
-		if known.pkg.Same(fresh.pkg) {
-			src = known
+	st := fresh
+	for known := range c.stores {
+		if known.sources[0].pkg.Same(fresh.sources[0].pkg) {
+			st = known
 		}
 	}
-	c.sources[src] = true
-	src.users++
-	return src
+	c.stores[st] = true
+	st.users++
+	return st
 }
 
-// release frees a source with its last user.
-func (c *cache) release(src *source) error {
+// release frees a store with its last user.
+func (c *cache) release(st *store) error {
 	c.mutex.Lock()
-	src.users--
-	if src.users > 0 {
+	st.users--
+	if st.users > 0 {
 		c.mutex.Unlock()
 		return nil
 	}
-	delete(c.sources, src)
+	delete(c.stores, st)
 	c.mutex.Unlock()
-	src.use.Lock()
-	defer src.use.Unlock()
-	c.empty(src)
-	return src.pkg.Close()
+	st.use.Lock()
+	defer st.use.Unlock()
+	c.empty(st)
+	return st.sources[0].pkg.Close()
 }
 
-func (c *cache) all() []*source {
+func (c *cache) all() []*store {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return slices.Collect(maps.Keys(c.sources))
+	return slices.Collect(maps.Keys(c.stores))
 }
 
-// empty drops all that was prepared for a source. The caller holds its use for writing.
-func (c *cache) empty(src *source) {
+// empty drops all that was prepared for a store. The caller holds its use for writing.
+func (c *cache) empty(st *store) {
+	for _, src := range st.sources {
+		src.dropPlans()
+	}
+	st.weights.Free()
+	st.planCount.Store(0)
+	st.planBytes.Store(0)
+	c.bytes.Add(-st.counted.Swap(0))
+}
+
+func (src *source) dropPlans() {
 	src.mutex.Lock()
 	defer src.mutex.Unlock()
 	for s := range src.sessions {
@@ -103,52 +121,57 @@ func (c *cache) empty(src *source) {
 		}
 	}
 	clear(src.plans)
-	src.weights.Free()
-	src.planCount.Store(0)
-	src.planBytes.Store(0)
-	c.bytes.Add(-src.counted.Swap(0))
 }
 
-// account notes a use of a source, and what it has grown by. The caller holds its use for reading.
-func (c *cache) account(src *source) {
-	src.lastUsed.Store(c.clock.Add(1))
-	size := src.planBytes.Load() + src.weights.Bytes()
-	if size != src.counted.Load() {
-		c.bytes.Add(size - src.counted.Swap(size))
+// disconnect takes NNPA from the sessions of a source.
+func (src *source) disconnect() {
+	src.mutex.Lock()
+	defer src.mutex.Unlock()
+	for session := range src.sessions {
+		session.disconnect()
 	}
 }
 
-// trim empties the idle sources that were used longest ago, until the cache is within its bound.
-// The one in use stays if it has a single plan, since each of its runs would fill it again.
-func (s *System) trim(current *source) {
+// account notes a use of a store, and what it has grown by. The caller holds its use for reading.
+func (c *cache) account(st *store) {
+	st.lastUsed.Store(c.clock.Add(1))
+	size := st.planBytes.Load() + st.weights.Bytes()
+	if size != st.counted.Load() {
+		c.bytes.Add(size - st.counted.Swap(size))
+	}
+}
+
+// trim empties the idle stores that were used longest ago, until the cache is within its bound.
+// The one in use stays if it has no more plans than signatures, since its next runs would fill it again.
+func (s *System) trim(current *store) {
 	c := &s.cache
 	if c.bytes.Load() <= s.config.CacheBytes {
 		return
 	}
-	sources := c.all()
-	slices.SortFunc(sources, func(a, b *source) int { return cmp.Compare(a.lastUsed.Load(), b.lastUsed.Load()) })
-	for _, src := range sources {
+	stores := c.all()
+	slices.SortFunc(stores, func(a, b *store) int { return cmp.Compare(a.lastUsed.Load(), b.lastUsed.Load()) })
+	for _, st := range stores {
 		if c.bytes.Load() <= s.config.CacheBytes {
 			return
 		}
-		if src != current || src.planCount.Load() > 1 {
-			s.evict(src)
+		if st != current || st.planCount.Load() > int64(len(st.sources)) {
+			s.evict(st)
 		}
 	}
 }
 
-// evict empties a source, unless it is empty or a run is using it.
-func (s *System) evict(src *source) {
-	size := src.counted.Load()
+// evict empties a store, unless it is empty or a run is using it.
+func (s *System) evict(st *store) {
+	size := st.counted.Load()
 	if size <= 0 {
 		return
 	}
-	isIdle := src.use.TryLock()
+	isIdle := st.use.TryLock()
 	if !isIdle {
 		return
 	}
-	s.cache.empty(src)
-	src.use.Unlock()
+	s.cache.empty(st)
+	st.use.Unlock()
 	s.cache.evictions.Add(1)
 	s.log(logging.Verbosity(1), "evicted a package's plans and weights", "bytes", size)
 }

@@ -20,7 +20,7 @@ type Info struct {
 	Shape tensor.Shape
 }
 
-// Model is an open package. Any number of goroutines may use it.
+// Model is an open package, or one of its signatures. Any number of goroutines may use it.
 type Model struct {
 	system *System
 	*source
@@ -162,7 +162,7 @@ func (m *Model) free() (err error) {
 			}
 		}
 		m.source.mutex.Unlock()
-		err = fault.Mark(ErrInternal, m.system.cache.release(m.source))
+		err = fault.Mark(ErrInternal, m.system.cache.release(m.store))
 	})
 	return err
 }

@@ -89,15 +89,15 @@ func (s *System) open(ctx context.Context, read func() (*frontend.Placed, error)
 	if err != nil {
 		return nil, err
 	}
-	fresh, err := s.newSource(ctx, pkg)
+	fresh, err := s.newStore(ctx, pkg)
 	if err != nil {
 		return nil, errors.Join(err, pkg.Close())
 	}
-	m, err := s.admit(fresh)
+	m, err := s.admit(fresh, 0)
 	if err != nil {
 		return nil, errors.Join(err, pkg.Close())
 	}
-	isShared := m.source != fresh
+	isShared := m.store != fresh
 	s.log(slog.LevelInfo, "opened a package", "target", pkg.Target, "ops", len(pkg.Graph.Nodes), "shared", isShared)
 	if isShared {
 		return m, fault.Mark(ErrInternal, pkg.Close())
@@ -105,20 +105,36 @@ func (s *System) open(ctx context.Context, read func() (*frontend.Placed, error)
 	return m, nil
 }
 
-// newSource does the work for a package that no input's shape changes.
-func (s *System) newSource(ctx context.Context, pkg *frontend.Placed) (*source, error) {
+// newStore does the work for a package that no input's shape changes.
+func (s *System) newStore(ctx context.Context, pkg *frontend.Placed) (*store, error) {
+	st := &store{weights: device.NewWeights(s.config.MaxMemory)}
+	signatures := pkg.Signatures
+	if len(signatures) == 0 {
+		signatures = []*frontend.Placed{pkg}
+	}
+	for _, placed := range signatures {
+		src, err := s.newSource(ctx, st, placed)
+		if err != nil {
+			return nil, err
+		}
+		st.sources = append(st.sources, src)
+	}
+	return st, nil
+}
+
+func (s *System) newSource(ctx context.Context, st *store, pkg *frontend.Placed) (*source, error) {
 	graph, err := engine.Steady(ctx, pkg.Graph)
 	if err != nil {
 		return nil, err
 	}
 	src := &source{
+		store:        st,
 		pkg:          pkg,
 		capabilities: s.capabilitiesFor(pkg.Target),
 		routes:       map[*ops.Definition]ir.Device{},
 		kernels:      map[*ops.Definition]Kernel{},
 		graph:        graph,
 		rows:         sync.OnceValue(func() *rowAxes { return findRows(pkg.Graph) }),
-		weights:      device.NewWeights(s.config.MaxMemory),
 		warnings:     slices.Clone(pkg.Warnings),
 		sessions:     map[*Session]bool{},
 		plans:        map[bool]*recent[*engine.Plan]{},
@@ -129,14 +145,15 @@ func (s *System) newSource(ctx context.Context, pkg *frontend.Placed) (*source, 
 	return src, context.Cause(ctx)
 }
 
-// admit makes a Model of a source, or of an equal one that the cache has already.
-func (s *System) admit(fresh *source) (*Model, error) {
+// admit makes a Model of one signature of a store, or of an equal store that the cache has already.
+func (s *System) admit(fresh *store, signature int) (*Model, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.users == 0 {
 		return nil, ErrClosed
 	}
-	m := &Model{system: s, source: s.cache.share(fresh), ranges: calibratedRanges(fresh.pkg)}
+	src := s.cache.share(fresh).sources[signature]
+	m := &Model{system: s, source: src, ranges: calibratedRanges(src.pkg)}
 	m.auditor = s.newAuditor(m.source)
 	s.models[m] = true
 	return m, nil

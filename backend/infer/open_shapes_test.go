@@ -76,7 +76,7 @@ func TestEndlessShapesTakeBoundedMemoryAndOneSetOfWeights(t *testing.T) {
 		const growthOfSticks = 100 << 10
 		require.LessOrEqual(t, s.machine.Budget.Used, used+growthOfSticks)
 
-		system.evict(s.model.source)
+		system.evict(s.model.store)
 		require.Zero(t, s.machine.Budget.Used)
 		require.Equal(t, first.Bytes(), results(t, s, masking(c, 1, rows))[0].Bytes())
 	})

@@ -95,9 +95,9 @@ func (s *Session) enter() error {
 
 func (s *Session) leave() {
 	m := s.model
-	m.system.cache.account(m.source)
+	m.system.cache.account(m.store)
 	m.use.RUnlock()
-	m.system.trim(m.source)
+	m.system.trim(m.store)
 	s.exclusive.release(s.machine.Counts)
 	m.running.Done()
 }

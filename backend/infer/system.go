@@ -118,7 +118,7 @@ func start(config Config) (*System, error) {
 		config: config,
 		set:    set,
 		logger: cmp.Or(config.Logger, logging.FromEnvironment(os.Stderr)),
-		cache:  cache{sources: map[*source]bool{}},
+		cache:  cache{stores: map[*store]bool{}},
 		users:  1,
 		models: map[*Model]bool{},
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 
 	"github.com/spf13/pflag"
@@ -25,16 +26,22 @@ type modelFlags struct {
 
 func (f *modelFlags) addModel(set *pflag.FlagSet) {
 	set.StringVar(&f.info, "info", "", "to compile a model: the `FILE` that names its inputs and outputs")
-	set.StringVar(&f.signature, "signature", "", "to compile a SavedModel: the `KEY` of its signature")
+	f.addSignature(set)
 	set.StringSliceVar(&f.tags, "tags", nil, "to compile a SavedModel: which graph, as `serve,gpu`")
 	set.BoolVar(&f.resetState, "reset-state", false, "to compile a model: start every run from the saved state")
 	set.BoolVar(&f.exposeState, "expose-state", false, "to compile a model: make its state inputs and outputs")
 }
 
+func (f *modelFlags) addSignature(set *pflag.FlagSet) {
+	set.StringVar(&f.signature, "signature", "",
+		"the `KEY` of a signature of the package or the model (default: its first)")
+}
+
 // mustCompile reports whether a path is a model that does not run as it is, or is given flags for compiling.
 func (f *modelFlags) mustCompile(path string) bool {
-	isAsked := f.info != "" || f.signature != "" || len(f.tags) > 0 || f.resetState || f.exposeState
-	return isAsked || frontend.NeedsCompiling(path)
+	isAsked := f.info != "" || len(f.tags) > 0 || f.resetState || f.exposeState
+	choosesPart := f.signature != "" && !frontend.IsPackage(path)
+	return isAsked || choosesPart || frontend.NeedsCompiling(path)
 }
 
 // compile makes a model's package in memory, once.
@@ -73,7 +80,7 @@ func needsShape(err error) bool {
 
 func (f *systemFlags) openOrCompile(ctx context.Context, system *infer.System, path string) (*infer.Model, error) {
 	if !f.mustCompile(path) {
-		return system.Open(ctx, path)
+		return f.openPackage(ctx, system, path)
 	}
 	compiled, err := f.compile(ctx, path)
 	if err != nil {
@@ -82,10 +89,24 @@ func (f *systemFlags) openOrCompile(ctx context.Context, system *infer.System, p
 	return system.OpenFS(ctx, compiled)
 }
 
+// openPackage opens the signature that is asked for.
+func (f *systemFlags) openPackage(ctx context.Context, system *infer.System, path string) (*infer.Model, error) {
+	first, err := system.Open(ctx, path)
+	if err != nil || f.signature == "" {
+		return first, err
+	}
+	defer first.Close()
+	chosen, err := first.OpenSignature(f.signature)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return chosen, nil
+}
+
 // load is openOrCompile for a model that is described, and not run.
 func (f *systemFlags) load(ctx context.Context, path string) (*frontend.Placed, error) {
 	if !f.mustCompile(path) {
-		return frontend.Load(ctx, frontend.Location{Path: path, Formats: frontend.Package})
+		return frontend.Load(ctx, frontend.Location{Path: path, Formats: frontend.Package, Signature: f.signature})
 	}
 	compiled, err := f.compile(ctx, path)
 	if err != nil {

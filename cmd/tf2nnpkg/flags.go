@@ -17,7 +17,6 @@ import (
 
 // The help of the flags that the command info has too.
 const (
-	signatureHelp = "the SavedModel's signature (default serving_default)"
 	tagsHelp      = "which graph of the SavedModel, as `serve,gpu` (default: the one for serving)"
 	bigEndianHelp = "which constants of a graph from IBM Z are big-endian: `all`, functions, nodes or none"
 )
@@ -42,7 +41,9 @@ func (f *flags) addModel(set *pflag.FlagSet) {
 	set.StringVar(&f.Info, "info", "", "the file that names the inputs and outputs")
 	set.StringVar(&f.SavedModel, "saved-model", "",
 		"in place of MODEL: a SavedModel's `FOLDER`")
-	set.StringVar(&f.Signature, "signature", "", signatureHelp)
+	set.StringSliceVar(&f.Signatures, "signature", nil,
+		"the `KEY` of the model's signature (default serving_default); several go into one package, as a,b")
+	set.BoolVar(&f.AllSignatures, "all-signatures", false, "put every signature of the model into the package")
 	set.StringVar(&f.tags, "tags", "", tagsHelp)
 	set.BoolVar(&f.ResetState, "reset-state", false, "start every run of a model with a state from the saved state")
 	set.BoolVar(&f.ExposeState, "expose-state", false, "make each variable of a state one more input and output")
@@ -125,7 +126,7 @@ func (f *flags) checkModel() error {
 	case cmp.Or(f.Model, f.GraphDef, f.SavedModel) == "":
 		return cli.Usage("the model is missing: give a SavedModel's folder, a .keras, .h5 or .tflite file, " +
 			"or a frozen graph with --info")
-	case isGraph && (f.SavedModel != "" || f.Signature != ""):
+	case isGraph && (f.SavedModel != "" || len(f.Signatures) > 0):
 		return cli.Usage("--saved-model and --signature stand in for --graphdef; give those or that")
 	case isGraph && len(f.Tags) > 0:
 		return cli.Usage("--tags chooses among the graphs of a SavedModel; give it with --saved-model")

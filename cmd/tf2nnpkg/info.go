@@ -18,7 +18,7 @@ func newInfoCommand() *cobra.Command {
 	}
 	location := frontend.Location{Formats: frontend.Source}
 	set := command.Flags()
-	set.StringVar(&location.Signature, "signature", "", signatureHelp)
+	set.StringVar(&location.Signature, "signature", "", "the model's signature (default serving_default)")
 	set.StringVar(&location.BigEndian, "big-endian", "", bigEndianHelp)
 	tags := set.String("tags", "", tagsHelp)
 	command.RunE = func(_ *cobra.Command, args []string) error {

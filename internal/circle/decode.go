@@ -113,6 +113,7 @@ func (d *decoder) model(table *schema.Model) *storedModel {
 		description: table.Description(),
 		graphs:      decodeTables(d, table.SubgraphsLength(), table.Subgraphs, d.graph),
 		metadata:    decodeTables(d, table.MetadataLength(), table.Metadata, d.entry),
+		signatures:  decodeTables(d, table.SignatureDefsLength(), table.SignatureDefs, d.signature),
 	}
 }
 

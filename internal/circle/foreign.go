@@ -58,7 +58,11 @@ func OpenForeign(data []byte) (*Foreign, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := stored.densify(len(data)); err != nil {
+	return openForeign(stored, len(data))
+}
+
+func openForeign(stored *storedModel, fileBytes int) (*Foreign, error) {
+	if err := stored.densify(fileBytes); err != nil {
 		return nil, err
 	}
 	if err := stored.resolveVariables(); err != nil {

@@ -31,6 +31,7 @@ type Model struct {
 	// buffers holds the constants. Buffer 0, which is empty, is not among them.
 	buffers []*ir.Value
 	stored  map[*ir.Value]int
+	shared  sharedWeights
 	notes   notes
 	// checks is the model that holds the checks, or nil. isChecks marks that model itself.
 	checks   *Model
@@ -63,9 +64,18 @@ type subgraph struct {
 
 // Lower turns a graph that has been placed into a Model, which keeps the record of the compile.
 func Lower(ctx context.Context, g *ir.Graph, about record.Record) (*Model, error) {
-	m := newModel(ctx, about.Target)
-	m.notes.Record = about
-	err := build.Try(func() { m.addGraph(g) })
+	return LowerAll(ctx, []Signature{{Graph: g, Record: about}})
+}
+
+// LowerAll is Lower for one or more signatures, of which the first is the default. Weights are stored once.
+func LowerAll(ctx context.Context, signatures []Signature) (*Model, error) {
+	m := newModel(ctx, signatures[0].Record.Target)
+	m.notes.Record = signatures[0].Record
+	err := build.Try(func() {
+		for _, signature := range signatures {
+			m.addSignature(signature)
+		}
+	})
 	if err == nil {
 		err = m.finish()
 	}
@@ -128,6 +138,10 @@ func (m *Model) addSubgraph(g *ir.Graph, r role, arguments []sizing) int {
 		s.setSizing(v, arguments[i])
 	}
 	visible, checks := m.setChecksApart(g)
+	s.addTransposes(visible)
+	for i := range checks.places {
+		checks.places[i] += len(s.notes)
+	}
 	for _, node := range visible {
 		m.pool.Heed()
 		err := build.Try(func() { s.addNode(node) })
@@ -198,9 +212,8 @@ func (s *subgraph) tensor(v *ir.Value) int32 {
 		s.index[v] = index
 		s.tensors = append(s.tensors, v)
 		// A constant of no elements needs its buffer too: onert crashes on an operand that has no data vector.
-		if v.IsConstant() && s.stored[v] == 0 {
-			s.buffers = append(s.buffers, v)
-			s.stored[v] = len(s.buffers)
+		if v.IsConstant() {
+			s.store(v)
 		}
 	}
 	return index

@@ -29,6 +29,8 @@ type notes struct {
 	Graphs [][]note `json:"graphs"`
 	// Checks ties graphs of the model of checks to the subgraphs that they belong to.
 	Checks []checksNote `json:"checks,omitempty"`
+	// Signatures is empty for a model of one signature that has no key.
+	Signatures []signatureNote `json:"signatures,omitempty"`
 }
 
 // note is about one op, which is one operator or several in a row.

@@ -8,31 +8,55 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
 
-// Read decodes a circle file of ours into a verified graph, whose constants share data's memory.
-// For a model that lacks our notes the graph is nil: OpenForeign takes those.
+// Read decodes a circle file of ours into the verified graph of its first signature, whose constants share data's
+// memory. For a model that lacks our notes the graph is nil: OpenForeign takes those.
 func Read(data []byte) (*ir.Graph, record.Record, error) {
+	signatures, err := ReadAll(data)
+	if len(signatures) == 0 {
+		return nil, record.Record{}, err
+	}
+	return signatures[0].Graph, signatures[0].Record, nil
+}
+
+// ReadAll is Read for every signature. A weight that several have is one value.
+func ReadAll(data []byte) ([]Signature, error) {
 	r, err := newReader(data)
 	if err != nil || r.notes == nil {
-		return nil, record.Record{}, err
+		return nil, err
 	}
 	if err := r.openChecks(); err != nil {
-		return nil, record.Record{}, err
+		return nil, err
 	}
-	var g *ir.Graph
-	err = build.Try(func() { g = r.graph(mainSubgraph).Graph })
+	listed, err := r.notes.signatures()
 	if err != nil {
-		return nil, record.Record{}, fault.Mark(fault.ErrDamaged, err)
+		return nil, err
+	}
+	signatures := make([]Signature, len(listed))
+	for i, n := range listed {
+		signatures[i], err = r.signature(n)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return signatures, nil
+}
+
+func (r *reader) signature(n signatureNote) (Signature, error) {
+	var g *ir.Graph
+	err := build.Try(func() { g = r.graph(n.Subgraph).Graph })
+	if err != nil {
+		return Signature{}, fault.Mark(fault.ErrDamaged, err)
 	}
 	// The file's shapes are not trusted: all but those of the inputs and constants are inferred again.
 	r.pool.KeepProducts = true
 	g, err = build.Rewrite(r.pool, g, nil)
 	if err != nil {
-		return nil, record.Record{}, fault.Errorf(fault.ErrDamaged, "it is not a valid model: %w", err)
+		return Signature{}, fault.Errorf(fault.ErrDamaged, "it is not a valid model: %w", err)
 	}
-	if !r.notes.Fits(g) {
-		return nil, record.Record{}, errDamaged
+	if !n.Record.Fits(g) {
+		return Signature{}, errDamaged
 	}
-	return g, r.notes.Record, nil
+	return Signature{Key: n.Key, Graph: g, Record: *n.Record}, nil
 }
 
 // reader builds the graphs of one of our files.

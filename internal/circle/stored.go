@@ -24,6 +24,8 @@ type storedModel struct {
 	// graphs starts with the main one.
 	graphs   []storedGraph
 	metadata []storedEntry
+	// signatures matter only in another tool's file. Our notes have ours.
+	signatures []storedSignature
 }
 
 type storedEntry struct{ name, data []byte }

@@ -107,6 +107,7 @@ func (m *Model) encode() error {
 		schema.MetadataAddBuffer(b, uint32(entry.buffer))
 		return schema.MetadataEnd(b)
 	})
+	signatures := m.signatureDefs(b)
 	description := b.CreateString(mark)
 	schema.ModelStart(b)
 	schema.ModelAddOperatorCodes(b, opcodes)
@@ -114,6 +115,7 @@ func (m *Model) encode() error {
 	schema.ModelAddDescription(b, description)
 	schema.ModelAddBuffers(b, buffers)
 	schema.ModelAddMetadata(b, metadata)
+	schema.ModelAddSignatureDefs(b, signatures)
 	schema.FinishModelBuffer(b, schema.ModelEnd(b))
 
 	m.tables = b.FinishedBytes()

@@ -27,9 +27,10 @@ type Request struct {
 	ResetState, ExposeState bool
 }
 
-// Open decodes a file. The File, and the graphs that it gives, share data's memory.
-func Open(data []byte) (*File, error) {
-	whole, err := circle.OpenForeign(data)
+// Open decodes a file, for the signature of a key, or else for its first subgraph.
+// The File, and the graphs that it gives, share data's memory.
+func Open(data []byte, key string) (*File, error) {
+	whole, err := openForeign(data, key)
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +39,13 @@ func Open(data []byte) (*File, error) {
 		inputNames:  distinct(namesOf(whole.Inputs)),
 		outputNames: distinct(namesOf(whole.Outputs)),
 	}, nil
+}
+
+func openForeign(data []byte, key string) (*circle.Foreign, error) {
+	if key == "" {
+		return circle.OpenForeign(data)
+	}
+	return circle.OpenForeignSignature(data, key)
 }
 
 func namesOf(ports []circle.Port) (names []string) {

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/suggest"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/signature"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -24,8 +23,7 @@ const (
 func (m *Model) chooseSignature(meta *tfproto.MetaGraphDef, key string) (*tfproto.SignatureDef, error) {
 	signatures := meta.GetSignatureDef()
 	callables := m.objects.callables()
-	isInternal := func(key string) bool { return strings.HasPrefix(key, "__") }
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(signatures)), isInternal)
+	keys := signatureKeys(meta)
 	usual := defaultSignature
 	if len(keys) == 0 {
 		keys = slices.Sorted(maps.Keys(callables))
@@ -45,9 +43,8 @@ func (m *Model) chooseSignature(meta *tfproto.MetaGraphDef, key string) (*tfprot
 			"it has no signature, and no function to call; export it again with model.export(folder), "+
 				"or with tf.saved_model.save(model, folder, signatures=function)")
 	}
-	hint := suggest.Hint(key, slices.Values(keys))
-	err := fault.Errorf(fault.ErrOption, "it has no signature %q%s; choose one of %q", key, hint, keys)
-	return nil, fault.Advise(err, fault.Signature.To("KEY"))
+	_, err := signature.Find(keys, key)
+	return nil, err
 }
 
 // Ends are the inputs or the outputs of a signature. A sparse or ragged tensor stands there as its parts.

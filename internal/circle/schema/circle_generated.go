@@ -1588,6 +1588,194 @@ func MetadataEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
 }
 
+type TensorMap struct {
+	_tab flatbuffers.Table
+}
+
+func GetRootAsTensorMap(buf []byte, offset flatbuffers.UOffsetT) *TensorMap {
+	n := flatbuffers.GetUOffsetT(buf[offset:])
+	x := &TensorMap{}
+	x.Init(buf, n+offset)
+	return x
+}
+
+func FinishTensorMapBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.Finish(offset)
+}
+
+func GetSizePrefixedRootAsTensorMap(buf []byte, offset flatbuffers.UOffsetT) *TensorMap {
+	n := flatbuffers.GetUOffsetT(buf[offset+flatbuffers.SizeUint32:])
+	x := &TensorMap{}
+	x.Init(buf, n+offset+flatbuffers.SizeUint32)
+	return x
+}
+
+func FinishSizePrefixedTensorMapBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.FinishSizePrefixed(offset)
+}
+
+func (rcv *TensorMap) Init(buf []byte, i flatbuffers.UOffsetT) {
+	rcv._tab.Bytes = buf
+	rcv._tab.Pos = i
+}
+
+func (rcv *TensorMap) Table() flatbuffers.Table {
+	return rcv._tab
+}
+
+func (rcv *TensorMap) Name() []byte {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		return rcv._tab.ByteVector(o + rcv._tab.Pos)
+	}
+	return nil
+}
+
+func (rcv *TensorMap) TensorIndex() uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
+	if o != 0 {
+		return rcv._tab.GetUint32(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *TensorMap) MutateTensorIndex(n uint32) bool {
+	return rcv._tab.MutateUint32Slot(6, n)
+}
+
+func TensorMapStart(builder *flatbuffers.Builder) {
+	builder.StartObject(2)
+}
+func TensorMapAddName(builder *flatbuffers.Builder, name flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(name), 0)
+}
+func TensorMapAddTensorIndex(builder *flatbuffers.Builder, tensorIndex uint32) {
+	builder.PrependUint32Slot(1, tensorIndex, 0)
+}
+func TensorMapEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	return builder.EndObject()
+}
+
+type SignatureDef struct {
+	_tab flatbuffers.Table
+}
+
+func GetRootAsSignatureDef(buf []byte, offset flatbuffers.UOffsetT) *SignatureDef {
+	n := flatbuffers.GetUOffsetT(buf[offset:])
+	x := &SignatureDef{}
+	x.Init(buf, n+offset)
+	return x
+}
+
+func FinishSignatureDefBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.Finish(offset)
+}
+
+func GetSizePrefixedRootAsSignatureDef(buf []byte, offset flatbuffers.UOffsetT) *SignatureDef {
+	n := flatbuffers.GetUOffsetT(buf[offset+flatbuffers.SizeUint32:])
+	x := &SignatureDef{}
+	x.Init(buf, n+offset+flatbuffers.SizeUint32)
+	return x
+}
+
+func FinishSizePrefixedSignatureDefBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.FinishSizePrefixed(offset)
+}
+
+func (rcv *SignatureDef) Init(buf []byte, i flatbuffers.UOffsetT) {
+	rcv._tab.Bytes = buf
+	rcv._tab.Pos = i
+}
+
+func (rcv *SignatureDef) Table() flatbuffers.Table {
+	return rcv._tab
+}
+
+func (rcv *SignatureDef) Inputs(obj *TensorMap, j int) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		x := rcv._tab.Vector(o)
+		x += flatbuffers.UOffsetT(j) * 4
+		x = rcv._tab.Indirect(x)
+		obj.Init(rcv._tab.Bytes, x)
+		return true
+	}
+	return false
+}
+
+func (rcv *SignatureDef) InputsLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
+func (rcv *SignatureDef) Outputs(obj *TensorMap, j int) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
+	if o != 0 {
+		x := rcv._tab.Vector(o)
+		x += flatbuffers.UOffsetT(j) * 4
+		x = rcv._tab.Indirect(x)
+		obj.Init(rcv._tab.Bytes, x)
+		return true
+	}
+	return false
+}
+
+func (rcv *SignatureDef) OutputsLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
+func (rcv *SignatureDef) SignatureKey() []byte {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
+	if o != 0 {
+		return rcv._tab.ByteVector(o + rcv._tab.Pos)
+	}
+	return nil
+}
+
+func (rcv *SignatureDef) SubgraphIndex() uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(12))
+	if o != 0 {
+		return rcv._tab.GetUint32(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *SignatureDef) MutateSubgraphIndex(n uint32) bool {
+	return rcv._tab.MutateUint32Slot(12, n)
+}
+
+func SignatureDefStart(builder *flatbuffers.Builder) {
+	builder.StartObject(5)
+}
+func SignatureDefAddInputs(builder *flatbuffers.Builder, inputs flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(inputs), 0)
+}
+func SignatureDefStartInputsVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(4, numElems, 4)
+}
+func SignatureDefAddOutputs(builder *flatbuffers.Builder, outputs flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(1, flatbuffers.UOffsetT(outputs), 0)
+}
+func SignatureDefStartOutputsVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(4, numElems, 4)
+}
+func SignatureDefAddSignatureKey(builder *flatbuffers.Builder, signatureKey flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(2, flatbuffers.UOffsetT(signatureKey), 0)
+}
+func SignatureDefAddSubgraphIndex(builder *flatbuffers.Builder, subgraphIndex uint32) {
+	builder.PrependUint32Slot(4, subgraphIndex, 0)
+}
+func SignatureDefEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	return builder.EndObject()
+}
+
 type Model struct {
 	_tab flatbuffers.Table
 }
@@ -1761,8 +1949,28 @@ func (rcv *Model) MetadataLength() int {
 	return 0
 }
 
+func (rcv *Model) SignatureDefs(obj *SignatureDef, j int) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(18))
+	if o != 0 {
+		x := rcv._tab.Vector(o)
+		x += flatbuffers.UOffsetT(j) * 4
+		x = rcv._tab.Indirect(x)
+		obj.Init(rcv._tab.Bytes, x)
+		return true
+	}
+	return false
+}
+
+func (rcv *Model) SignatureDefsLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(18))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
 func ModelStart(builder *flatbuffers.Builder) {
-	builder.StartObject(7)
+	builder.StartObject(8)
 }
 func ModelAddVersion(builder *flatbuffers.Builder, version uint32) {
 	builder.PrependUint32Slot(0, version, 0)
@@ -1798,6 +2006,12 @@ func ModelAddMetadata(builder *flatbuffers.Builder, metadata flatbuffers.UOffset
 	builder.PrependUOffsetTSlot(6, flatbuffers.UOffsetT(metadata), 0)
 }
 func ModelStartMetadataVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(4, numElems, 4)
+}
+func ModelAddSignatureDefs(builder *flatbuffers.Builder, signatureDefs flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(7, flatbuffers.UOffsetT(signatureDefs), 0)
+}
+func ModelStartSignatureDefsVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
 	return builder.StartVector(4, numElems, 4)
 }
 func ModelEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {

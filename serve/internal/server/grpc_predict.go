@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strconv"
@@ -30,10 +31,15 @@ func (s *Server) predictGRPC(
 	}
 	response := &servingproto.PredictResponse{ModelSpec: &servingproto.ModelSpec{
 		Name:          m.name,
-		SignatureName: s.config.SignatureName,
 		VersionChoice: &servingproto.ModelSpec_Version{Version: wrapperspb.Int64(servedVersionNumber)},
 	}}
 	err = m.admit(ctx, "grpc", bytes, func(ctx context.Context, i *instance) (err error) {
+		asked := request.GetModelSpec().GetSignatureName()
+		i, err = i.signature(asked)
+		if err != nil {
+			return err
+		}
+		response.ModelSpec.SignatureName = cmp.Or(asked, i.servedKey())
 		response.Outputs, err = s.answerGRPC(ctx, i, request)
 		return err
 	})
@@ -45,11 +51,7 @@ func (s *Server) findGRPC(spec *servingproto.ModelSpec) (*model, error) {
 	if spec.GetVersion() != nil {
 		version = strconv.FormatInt(spec.GetVersion().GetValue(), 10)
 	}
-	m, err := s.find(spec.GetName(), version, http.StatusNotFound)
-	if err != nil {
-		return nil, err
-	}
-	return m, s.checkSignature(spec.GetSignatureName())
+	return s.find(spec.GetName(), version, http.StatusNotFound)
 }
 
 // sizeOf checks a request's types and shapes. It gives the bytes of its message or of its largest tensor, if more.

@@ -13,10 +13,16 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/serve/internal/batch"
 )
 
-// instance is one load of a model's package. A request uses the same one from start to end, whatever is reloaded.
+// instance is one load of a model's package, as its default signature, or else as one of the others.
+// A request uses the same load from start to end, whatever is reloaded.
 type instance struct {
 	*batch.Runner
-	model *model
+	model  *model
+	opened *infer.Model
+	// key is "" for a package that records none.
+	key string
+	// others has the further signatures. Only the default has them, and counts the users.
+	others []*instance
 	// users counts the requests that have acquired it.
 	users sync.WaitGroup
 }
@@ -25,7 +31,9 @@ func (i *instance) release() { i.users.Done() }
 
 func (i *instance) close() {
 	i.users.Wait()
-	i.Close()
+	for _, each := range i.signatures() {
+		each.Close()
+	}
 }
 
 func (i *instance) infer(ctx context.Context, inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {

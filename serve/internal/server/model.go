@@ -57,23 +57,30 @@ func (m *model) isLoaded() bool {
 	return m.current != nil
 }
 
-// describe gives the inputs and outputs of the instance in service.
-func (m *model) describe() (inputs, outputs []infer.Info, err error) {
+// describe gives the signatures in service, the default first. They are to be described, and not run.
+func (m *model) describe() ([]*instance, error) {
 	i, err := m.acquire()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer i.release()
-	return i.Inputs, i.Outputs, nil
+	return i.signatures(), nil
 }
 
-// accuracy gives the state of the accuracy check of the instance in service.
+// accuracy gives the state of the accuracy check of the instance in service:
+// that of a signature which the check keeps in float32, or else of the default.
 func (m *model) accuracy() infer.Accuracy {
 	i, err := m.acquire()
 	if err != nil {
 		return infer.Accuracy{}
 	}
 	defer i.release()
+	for _, each := range i.signatures() {
+		state := each.Accuracy()
+		if state.Warning != nil {
+			return state
+		}
+	}
 	return i.Accuracy()
 }
 

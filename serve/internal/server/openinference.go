@@ -80,18 +80,30 @@ func (s *Server) modelMetadataV2(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	inputs, outputs, err := m.describe()
+	all, err := m.describe()
 	if err != nil {
 		return err
 	}
-	writeJSON(w, http.StatusOK, object{
+	metadata := object{
 		"name":     m.name,
 		"versions": []string{servedVersion},
 		"platform": "nnpackage",
-		"inputs":   tensorsV2(inputs),
-		"outputs":  tensorsV2(outputs),
-	})
+		"inputs":   tensorsV2(all[0].Inputs),
+		"outputs":  tensorsV2(all[0].Outputs),
+	}
+	if all[0].key != "" {
+		metadata["signatures"] = signaturesV2(all)
+	}
+	writeJSON(w, http.StatusOK, metadata)
 	return nil
+}
+
+// signaturesV2 is our addition to the protocol, which has no signatures.
+func signaturesV2(all []*instance) (listed []object) {
+	for _, i := range all {
+		listed = append(listed, object{"name": i.key, "inputs": tensorsV2(i.Inputs), "outputs": tensorsV2(i.Outputs)})
+	}
+	return listed
 }
 
 func tensorsV2(infos []infer.Info) (all []tensorMetadata) {
@@ -108,6 +120,10 @@ func (s *Server) inferV2(w http.ResponseWriter, r *http.Request) error {
 	}
 	return m.serveREST(w, r, "v2", func(ctx context.Context, i *instance, body []byte) (reply, error) {
 		request, err := decodeRequestV2(body, r.Header.Get(codec.JSONLengthHeader))
+		if err != nil {
+			return reply{}, err
+		}
+		i, err = i.signature(request.Parameters.Signature)
 		if err != nil {
 			return reply{}, err
 		}

@@ -41,6 +41,8 @@ type parametersV2 struct {
 	BinaryOutput bool  `json:"binary_data_output"`
 	// Timeout is Triton's, in microseconds.
 	Timeout int64 `json:"timeout"`
+	// Signature is ours. It chooses among those of a package.
+	Signature string `json:"signature_name"`
 	// To ignore these two would give a wrong answer.
 	Classification int    `json:"classification"`
 	SharedMemory   string `json:"shared_memory_region"`

@@ -25,26 +25,21 @@ func (m *model) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	opened.Monitor(func(warning error) { s.log(slog.LevelWarn, "%s: %s", m.name, s.config.ErrorText(warning)) })
-	runner, err := batch.Start(ctx, opened, batch.Options{
-		Workers: s.config.Workers,
-		Queue:   s.config.Queue,
-		MaxRows: s.config.MaxBatch,
-		Delay:   s.config.BatchDelay,
-		Ran:     m.metrics.Ran,
-	})
+	next, err := m.start(ctx, opened)
 	if err != nil {
 		return fmt.Errorf("%s: %w", m.path, err)
 	}
 	if m.isLoaded() && !stampOf(m.path).equals(m.tried) {
-		runner.Close()
+		next.close()
 		return fault.Errorf(fault.ErrDamaged, "%s changed while it was read", m.path)
 	}
-	s.log(slog.LevelInfo, "%s: serving %s, %s", m.name, m.path, s.batchingOf(runner))
-	for _, warning := range opened.Warnings() {
-		s.log(slog.LevelWarn, "%s: when it was compiled: %s", m.name, warning)
+	for _, i := range next.signatures() {
+		s.log(slog.LevelInfo, "%s: serving %s, %s", i.label(), m.path, s.batchingOf(i.Runner))
+		for _, warning := range i.opened.Warnings() {
+			s.log(slog.LevelWarn, "%s: when it was compiled: %s", i.label(), warning)
+		}
 	}
-	m.replace(&instance{Runner: runner, model: m})
+	m.replace(next)
 	return nil
 }
 

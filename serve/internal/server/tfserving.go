@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 )
 
@@ -45,16 +44,18 @@ func (s *Server) metadataV1(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	inputs, outputs, err := m.describe()
+	all, err := m.describe()
 	if err != nil {
 		return err
 	}
-	signature := object{
-		"inputs":      tensorsV1(inputs),
-		"outputs":     tensorsV1(outputs),
-		"method_name": "tensorflow/serving/predict",
+	signatures := object{}
+	for _, i := range all {
+		signatures[i.servedKey()] = object{
+			"inputs":      tensorsV1(i.Inputs),
+			"outputs":     tensorsV1(i.Outputs),
+			"method_name": "tensorflow/serving/predict",
+		}
 	}
-	signatures := object{s.config.SignatureName: signature}
 	writeJSON(w, http.StatusOK, object{
 		"model_spec": object{"name": m.name, "signature_name": "", "version": servedVersion},
 		"metadata":   object{"signature_def": object{"signature_def": signatures}},
@@ -91,13 +92,4 @@ func (s *Server) predictV1(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return m.serveREST(w, r, "v1", s.answerV1)
-}
-
-func (s *Server) checkSignature(name string) error {
-	if name == "" || name == s.config.SignatureName {
-		return nil
-	}
-	err := wrongInput("there is no signature %q; a package has one, which is served as %q "+
-		"unless the server is given another name for it", name, s.config.SignatureName)
-	return fault.Advise(err, fault.SignatureName.To("NAME"))
 }

@@ -34,7 +34,8 @@ func (s *Server) answerV1(ctx context.Context, i *instance, body []byte) (reply,
 	if request.byRows() == request.byColumns() {
 		return reply{}, wrongInput(`the request must have either "instances" or "inputs"`)
 	}
-	if err := s.checkSignature(request.Signature); err != nil {
+	i, err := i.signature(request.Signature)
+	if err != nil {
 		return reply{}, err
 	}
 	inputs, err := s.inputsV1(i, request)
