@@ -63,12 +63,13 @@ func (g *grader) answers(row int) []float64 {
 }
 
 func (g *grader) misfit(result *tensor.Tensor) error {
-	return fmt.Errorf("%s has %s in a row, and a row of output %q is %v; for a %s, give %s",
-		g.truth.file, english.Plural(g.truth.width(), "value", ""), g.output.Name, result, g.output.Task,
-		map[string]string{
-			regression:     "a value for each of the output's",
-			classification: "the class, or 0 or 1 for each score; --truth-column picks one column of a table",
-		}[g.output.Task])
+	advice := "give the class, or 0 or 1 for each score"
+	if g.output.Task == regression {
+		advice = "give a value for each of the output's"
+	}
+	return fmt.Errorf("%s has %s in a row, and a row of output %q is %v; for a %s, %s, "+
+		"or pick one column of a table with --truth-column",
+		g.truth.file, english.Plural(g.truth.width(), "value", ""), g.output.Name, result, g.output.Task, advice)
 }
 
 func (g *grader) addValues(row int, was, is *tensor.Tensor) error {

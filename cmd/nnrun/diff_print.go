@@ -26,19 +26,19 @@ func (r *diffReport) print(w io.Writer) {
 	}
 	for _, o := range r.Outputs {
 		cli.Printf(w, "\noutput \"%s\": %s\n", o.Name, o.summary(r.Rows))
-		printColumns(w, o.metricsTable())
-		printColumns(w, o.worstTable())
+		for _, table := range []diffTable{o.metricsTable(), o.worstTable()} {
+			if len(table) > 1 {
+				cli.Printf(w, "\n")
+				printColumns(w, table)
+			}
+		}
 	}
 	for _, warning := range r.Warnings {
 		cli.Printf(w, "warning: %s\n", warning)
 	}
 }
 
-// printColumns prints a table, unless it has only a header.
 func printColumns(w io.Writer, rows diffTable) {
-	if len(rows) == 1 {
-		return
-	}
 	const gap = 2
 	columns := tabwriter.NewWriter(w, 0, 0, gap, ' ', 0)
 	for _, row := range rows {
@@ -74,9 +74,10 @@ func (r *diffReport) factsTable() diffTable {
 
 // summary holds nothing of the user's.
 func (o *outputDiff) summary(rows int) review.Text {
-	text := "a regression on " + english.Plural(rows, "row", "")
+	counted := fmt.Sprint(rows, " ", english.PluralWord(rows, "row", ""))
+	text := "a regression on " + counted
 	if o.decides() {
-		text = fmt.Sprintf("%d of %d decisions differ, in %s", o.Changed, o.Decisions, english.Plural(rows, "row", ""))
+		text = fmt.Sprintf("%d of %d decisions differ, in %s", o.Changed, o.Decisions, counted)
 	}
 	if o.Old.width > 0 {
 		text += "; the relative L2 difference is " + accuracy.SpellError(o.Error)

@@ -3,14 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/feed"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/rows"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -28,58 +27,19 @@ type rowRunner struct {
 	order []int
 	// words are those of -i, with the side's own names.
 	words []string
+	// division has the inputs in that order. batched is the side's input whose first axis is the batch, or -1.
+	division feed.Division
+	batched  int
 }
 
-// runBoth compares the two on the inputs, and adds what it finds to the report.
-func (d *differ) runBoth(system *infer.System, before, after *release, r *diffReport) error {
-	for _, path := range d.inputFiles() {
-		if files.IsStream(path) {
-			return cli.Usage("%s: both sides read the inputs, and a pipe can be read once; save it in a file", path)
-		}
-	}
-	outputs, err := d.pairOutputs(before, after)
-	if err != nil {
-		return err
-	}
-	runners := [...]*rowRunner{d.runnerOf(before, after, before), d.runnerOf(after, before, before)}
-	for _, runner := range runners {
-		runner.model, err = runner.flags.open(d.command.Context(), system, runner.Package)
-		if err != nil {
-			return err
-		}
-	}
-	d.sayDevice(system)
-	stop := cli.Progress(d.command.ErrOrStderr(), d.quiet, "comparing")
-	rows, err := compareRows(runners[0], runners[1], outputs)
-	stop()
-	if err != nil {
-		return err
-	}
-	for _, output := range outputs {
-		err := output.finish(rows)
-		if err != nil {
-			return err
-		}
-	}
-	r.Rows = rows
-	r.Outputs = outputs
-	for _, output := range outputs {
-		r.Changes = append(r.Changes, output.scaleChanges()...)
-		r.Warnings = append(r.Warnings, output.warnings()...)
-	}
-	for _, runner := range runners {
-		r.Warnings = append(r.Warnings, runner.departures()...)
-	}
-	return nil
-}
-
-// runnerOf matches the files to a side. Those without a name go in the order of the inputs of old.
-func (d *differ) runnerOf(side, other, old *release) *rowRunner {
+// newRowRunner matches the files to a side. Those without a name go in the order of the inputs of old.
+func newRowRunner(side, other, old *release, words []string) *rowRunner {
 	r := &rowRunner{release: side}
 	r.order = slices.DeleteFunc(counterparts(old.inputs, side.inputs), func(i int) bool { return i < 0 })
 	r.order = append(r.order, unpaired(r.order, len(side.inputs))...)
+	r.divide()
 	partners := counterparts(other.inputs, side.inputs)
-	for _, word := range d.inputs {
+	for _, word := range words {
 		name, path, isNamed := strings.Cut(word, "=")
 		theirs := slices.Index(namesOf(other.inputs), strings.TrimSuffix(name, ":0"))
 		switch {
@@ -92,36 +52,23 @@ func (d *differ) runnerOf(side, other, old *release) *rowRunner {
 	return r
 }
 
-// compareRows shows each row of both sides to the outputs, and counts the rows.
-func compareRows(before, after *rowRunner, outputs []*outputDiff) (count int, _ error) {
-	nextOld, stopOld := iter.Pull2(before.rows)
-	defer stopOld()
-	nextNew, stopNew := iter.Pull2(after.rows)
-	defer stopNew()
-	for ; ; count++ {
-		was, err, hasOld := nextOld()
-		if err != nil {
-			return 0, before.blame(err)
-		}
-		is, err, hasNew := nextNew()
-		switch {
-		case err != nil:
-			return 0, after.blame(err)
-		case hasOld != hasNew:
-			return 0, fmt.Errorf("%s and %s divide the inputs into different numbers of rows; "+
-				"compile both with the same --shape", before.Package, after.Package)
-		case !hasOld && count == 0:
-			return 0, errors.New("the inputs have no rows, so nothing was compared; give some that have")
-		case !hasOld:
-			return count, nil
-		}
-		for _, output := range outputs {
-			err := output.add(count, was[output.oldIndex], is[output.newIndex])
-			if err != nil {
-				return 0, err
-			}
-		}
+func (r *rowRunner) divide() {
+	r.division, r.batched = feed.Divide(r.placed.Graph)
+	if r.takesOneVector() {
+		r.division.HasRows[0] = false
+		r.batched = -1
 	}
+	r.division.Inputs = picked(r.division.Inputs, r.order)
+	r.division.HasRows = picked(r.division.HasRows, r.order)
+}
+
+// takesOneVector reports whether the only input is one example, even if the classes are as many as its values.
+func (r *rowRunner) takesOneVector() bool {
+	if len(r.inputs) != 1 || len(r.inputs[0].Shape) != 1 || !r.inputs[0].Shape.Static() {
+		return false
+	}
+	_, err := rows.Prove(r.placed.Graph, []int{0})
+	return err != nil
 }
 
 func (r *rowRunner) blame(err error) error {
@@ -177,12 +124,8 @@ func (r *rowRunner) eachRow(visit func(resultRow) bool) error {
 		return err
 	}
 	defer session.Close()
-	division, batched := feed.Divide(r.placed.Graph)
-	isCut := slices.Contains(division.HasRows, true)
-	division.Inputs = picked(division.Inputs, r.order)
-	division.HasRows = picked(division.HasRows, r.order)
 	inputs := make([]*tensor.Tensor, len(r.order))
-	for run, err := range data.Runs(division) {
+	for run, err := range data.Runs(r.division) {
 		if err != nil {
 			return err
 		}
@@ -194,15 +137,8 @@ func (r *rowRunner) eachRow(visit func(resultRow) bool) error {
 			return fmt.Errorf("on %s: %w", run.Origin, err)
 		}
 		r.noteFallbacks(session.Report().Fallbacks)
-		batch := 1
-		if batched >= 0 {
-			batch = inputs[batched].Shape()[0]
-		}
-		rows := batch
-		if isCut {
-			rows = run.Rows // the rest only fills a fixed batch
-		}
-		for i := range rows {
+		count, batch := r.rowsIn(run, inputs, outputs)
+		for i := range count {
 			if !visit(rowOf(outputs, i, batch)) {
 				return nil
 			}
@@ -211,13 +147,29 @@ func (r *rowRunner) eachRow(visit func(resultRow) bool) error {
 	return nil
 }
 
+// rowsIn counts the rows of a run, without and with those that only fill a fixed batch.
+func (r *rowRunner) rowsIn(run feed.Run, inputs, outputs []*tensor.Tensor) (count, batch int) {
+	if r.batched < 0 {
+		return 1, 1
+	}
+	batch = inputs[r.batched].Shape()[0]
+	switch {
+	case slices.Contains(r.division.HasRows, true):
+		return run.Rows, batch
+	case slices.ContainsFunc(outputs, func(t *tensor.Tensor) bool { return leadsWith(t, batch) }):
+		return batch, batch
+	}
+	return 1, 1 // the open size is a length, as of a sound
+}
+
+func leadsWith(t *tensor.Tensor, size int) bool { return len(t.Shape()) > 0 && t.Shape()[0] == size }
+
 // rowOf gives row i of the outputs for a batch. It is valid until the next run.
 func rowOf(outputs []*tensor.Tensor, i, batch int) resultRow {
 	row := make(resultRow, len(outputs))
 	for k, output := range outputs {
-		shape := output.Shape()
 		switch {
-		case len(shape) > 0 && shape[0] == batch:
+		case leadsWith(output, batch):
 			row[k] = tensors.Narrow(output, 0, i, 1)
 		case i == 0:
 			row[k] = output

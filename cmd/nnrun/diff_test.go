@@ -182,3 +182,10 @@ func TestWrongCallsOfDiff(t *testing.T) {
 		fails(t, cli.WrongCall, want, diffing(dir, dir)(flags...)...)
 	}
 }
+
+func TestDiffTakesAVectorOfClassesForOneRow(t *testing.T) {
+	dir := applying(t, "Softmax", "3")
+	rows := saved(t, twoRows)
+	r := diffOf(t, cli.Success, diffing(dir, dir)("-i", rows, "--truth", csvFile(t, "2\n1\n"))...)
+	require.Equal(t, []any{2, 2, 0.5}, []any{r.Rows, r.Outputs[0].Decisions, *r.Outputs[0].New.Accuracy})
+}

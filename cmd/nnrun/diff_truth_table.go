@@ -28,7 +28,7 @@ type truthTable struct {
 }
 
 func (t truthTable) read(file io.Reader) (*tensor.Tensor, error) {
-	contents, err := files.LoadReader(file, limits.TensorBytes, func([]byte) error { return nil })
+	contents, err := files.LoadReader(file, limits.TensorBytes, anyStart)
 	if err != nil {
 		return nil, err
 	}
