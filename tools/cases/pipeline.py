@@ -7,10 +7,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from archive import pack
 from recipe import keras, tf
 
 import numpy as np
-from archive import pack
 
 FEATURES = 16
 WIDTH = 64
