@@ -48,6 +48,7 @@ func carryImageDecoder(a attributes, op *ops.DecodeImage) {
 		fancy := !op.Blocky
 		a.flag("fancy_upscaling", &fancy)
 		op.Blocky = !fancy
+		a.either("dct_method", &op.Accurate, "INTEGER_ACCURATE", "")
 		a.integer("ratio", &op.Ratio)
 	case ops.DecodePng:
 		carryAttribute(a, "dtype", &op.DType)

@@ -34,6 +34,8 @@ func FuzzDecoders(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, choice uint8) {
 		options := pixels.Options{Channels: []int{0, 1, 3, 4}[choice%4], Ratio: 1 << (choice / 4 % 4)}
+		options.Blocky = choice&0x40 != 0
+		options.Accurate = choice&0x80 != 0
 		dtype := []tensor.DType{tensor.Uint8, tensor.Uint16, tensor.Float32}[choice/16%3]
 		for _, op := range []ir.Op{
 			ops.DecodeImage{Kind: ops.DecodeAnyImage, DType: dtype, Options: options},

@@ -19,11 +19,7 @@ func TestColourBecomesGreyAsInTensorFlow(t *testing.T) {
 	testcase.EachSample(t, "greys.zip", func(t *testing.T, data []byte, want *tensor.Tensor) {
 		got, err := Decode(data, want.Shape())
 		require.NoError(t, err)
-		rounding := 0.0
-		if strings.HasSuffix(t.Name(), ".jpg") { // the standard lets decoders differ
-			rounding = 1
-		}
-		require.InDeltaSlice(t, tensors.Floats(want), tensors.Floats(got.Pixels), rounding)
+		require.Equal(t, tensors.Floats(want), tensors.Floats(got.Pixels))
 	})
 }
 
@@ -64,14 +60,13 @@ func TestASideLongerThanTensorFlowReadsIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "1000001x1 pixels")
 }
 
-func TestAJPEGsColoursAreInterpolatedAsInTensorFlow(t *testing.T) {
-	const rounding = 3
+func TestAJPEGIsDecodedWithTensorFlowsDefaults(t *testing.T) {
 	compared := 0
 	testcase.EachSample(t, "images.zip", func(t *testing.T, data []byte, want *tensor.Tensor) {
-		if strings.HasSuffix(t.Name(), "420.jpg_0_1_True") {
+		if strings.HasSuffix(t.Name(), "fast_420.jpg_0_1_True") {
 			got, err := Decode(data, want.Shape())
 			require.NoError(t, err)
-			require.InDeltaSlice(t, tensors.Floats(want), tensors.Floats(got.Pixels), rounding)
+			require.Equal(t, tensors.Floats(want), tensors.Floats(got.Pixels))
 			compared++
 		}
 	})

@@ -11,11 +11,9 @@ import (
 
 // toGrey gives the one channel that TensorFlow reads from an image file.
 func toGrey(source image.Image, data []byte) image.Image {
-	switch source := source.(type) {
+	switch source.(type) {
 	case *image.Gray, *image.Gray16:
 		return source
-	case *image.YCbCr: // a JPEG stores its brightness
-		return &image.Gray{Pix: source.Y, Stride: source.YStride, Rect: source.Rect}
 	}
 	mix := roundedMix
 	if bytes.HasPrefix(data, []byte(pngSignature)) {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"image"
 	"image/gif"
-	"image/jpeg"
 	"image/png"
 	"io"
 
@@ -39,6 +38,7 @@ const (
 	colourAndOpacity
 )
 
+// codec is a library that decodes a format.
 type codec struct {
 	format    Format
 	signature string
@@ -49,7 +49,6 @@ type codec struct {
 }
 
 var codecs = []codec{
-	{JPEG, "\xFF\xD8\xFF", jpeg.DecodeConfig, jpeg.Decode, (*File).inspectJPEG},
 	{PNG, pngSignature, png.DecodeConfig, png.Decode, (*File).inspectPNG},
 	{GIF, "GIF8", gif.DecodeConfig, gif.Decode, (*File).inspectGIF},
 	{BMP, "BM", bmp.DecodeConfig, bmp.Decode, (*File).inspectBMP},
@@ -68,12 +67,13 @@ type File struct {
 	depth int
 	// hasOpacity is for a PNG with a channel of it, or with a transparent colour.
 	hasOpacity bool
-	// subsampled is for a JPEG that stores some channels more coarsely than others.
-	subsampled bool
 }
 
 // Open reads an image's header. It refuses a vast image, before any memory is taken for it.
 func Open(data []byte) (*File, error) {
+	if bytes.HasPrefix(data, []byte(jpegSignature)) {
+		return openJPEG(data)
+	}
 	for _, c := range codecs {
 		if bytes.HasPrefix(data, []byte(c.signature)) {
 			return c.open(data)
@@ -90,15 +90,22 @@ func (c codec) open(data []byte) (*File, error) {
 		return nil, damaged(err)
 	}
 	f.Size = image.Pt(header.Width, header.Height)
-	if min(header.Width, header.Height) <= 0 {
-		return nil, damaged("it has no pixels")
-	}
-	if max(header.Width, header.Height) > longestSide || header.Width*header.Height > mostPixels {
-		return nil, fault.Errorf(fault.ErrLimit,
-			"it has %dx%d pixels, past the limit of %d in all or %d on a side; make it smaller",
-			header.Width, header.Height, mostPixels, longestSide)
+	if err := checkSize(f.Size); err != nil {
+		return nil, err
 	}
 	return f, c.inspect(f)
+}
+
+func checkSize(size image.Point) error {
+	if min(size.X, size.Y) <= 0 {
+		return damaged("it has no pixels")
+	}
+	if max(size.X, size.Y) > longestSide || size.X*size.Y > mostPixels {
+		return fault.Errorf(fault.ErrLimit,
+			"it has %dx%d pixels, past the limit of %d in all or %d on a side; make it smaller",
+			size.X, size.Y, mostPixels, longestSide)
+	}
+	return nil
 }
 
 func damaged(cause any) error {
@@ -123,6 +130,9 @@ func (f *File) stored() (image.Image, error) {
 
 // Picture gives the image in grey, or in its own colours, for a caller that resizes it.
 func (f *File) Picture(inGrey bool) (image.Image, error) {
+	if f.Format == JPEG {
+		return f.jpegPicture(inGrey)
+	}
 	picture, err := f.stored()
 	if err != nil {
 		return nil, err
@@ -130,13 +140,7 @@ func (f *File) Picture(inGrey bool) (image.Image, error) {
 	if inGrey {
 		return toGrey(picture, f.data), nil
 	}
-	planes, ok := picture.(*image.YCbCr)
-	if !ok {
-		return picture, nil
-	}
-	opaque := image.NewRGBA(picture.Bounds())
-	mixPlanes(opaque.Pix, planes, Options{Channels: colourAndOpacity, Ratio: 1})
-	return opaque, nil
+	return picture, nil
 }
 
 func (f *File) inspectGIF() error {

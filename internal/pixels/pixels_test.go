@@ -21,9 +21,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// jpegRounding is how far two inverse DCTs may differ: by a level in each plane, which the conversion to RGB enlarges.
-const jpegRounding = 3
-
 func TestImagesAreDecodedAsInTensorFlow(t *testing.T) {
 	testcase.EachSample(t, "images.zip", func(t *testing.T, data []byte, want *tensor.Tensor) {
 		var options pixels.Options
@@ -35,6 +32,7 @@ func TestImagesAreDecodedAsInTensorFlow(t *testing.T) {
 		_, err := fmt.Sscan(line, &name, &options.Channels, &options.Ratio, &smooth)
 		require.NoError(t, err)
 		options.Blocky = !smooth
+		options.Accurate = words[0] == "accurate"
 
 		file, err := pixels.Open(data)
 		require.NoError(t, err)
@@ -43,11 +41,7 @@ func TestImagesAreDecodedAsInTensorFlow(t *testing.T) {
 		require.Equal(t, want.Shape(), shape)
 		got := tensors.Zeros(want.DType(), shape)
 		require.NoError(t, file.Decode(got, options))
-		if file.Format == pixels.JPEG {
-			require.InDeltaSlice(t, tensors.Floats(want), tensors.Floats(got), jpegRounding)
-		} else {
-			require.Equal(t, tensors.Floats(want), tensors.Floats(got))
-		}
+		require.Equal(t, tensors.Floats(want), tensors.Floats(got))
 	})
 }
 

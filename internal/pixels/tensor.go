@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/jpeg"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -19,6 +20,8 @@ type Options struct {
 	Ratio int
 	// Blocky repeats a JPEG's samples of colour, which are otherwise interpolated.
 	Blocky bool
+	// Accurate chooses the slower of a JPEG's two inverse DCTs.
+	Accurate bool `json:",omitempty"`
 	// Window is the part that the caller will keep, if it is not empty. Only that part is sure to be right.
 	Window image.Rectangle
 }
@@ -27,10 +30,10 @@ type Options struct {
 func (f *File) Shape(options Options) (tensor.Shape, error) {
 	size, own := f.Size, f.Channels
 	if f.Format == JPEG {
-		size, own = divided(size, image.Pt(options.Ratio, options.Ratio)), min(own, colour)
+		size, own = jpeg.Divided(size, image.Pt(options.Ratio, options.Ratio)), min(own, colour)
 	}
 	channels := cmp.Or(options.Channels, own)
-	lacksGrey := f.Format == GIF || f.Format == BMP || f.Format == JPEG && f.Channels == inks
+	lacksGrey := f.Format == GIF || f.Format == BMP || f.Format == JPEG && f.Channels == jpeg.Inks
 	lacksOpacity := f.Format == GIF || f.Format == JPEG
 	if channels == grey && lacksGrey || channels == colourAndOpacity && lacksOpacity {
 		return nil, fault.Errorf(fault.ErrInput,
@@ -39,32 +42,38 @@ func (f *File) Shape(options Options) (tensor.Shape, error) {
 	return tensor.Shape{size.Y, size.X, channels}, nil
 }
 
-// divided rounds up.
-func divided(size, by image.Point) image.Point {
-	return image.Pt((size.X+by.X-1)/by.X, (size.Y+by.Y-1)/by.Y)
-}
-
 // Decode fills a tensor of uint8, uint16 or float32, which has the shape that Shape gives.
 func (f *File) Decode(out *tensor.Tensor, options Options) error {
 	options.Channels = out.Shape()[2]
-	picture, err := f.stored()
-	if err != nil {
-		return err
-	}
 	if f.Format == PNG {
+		picture, err := f.stored()
+		if err != nil {
+			return err
+		}
 		return f.fillFromPNG(out, picture)
 	}
 	levels := out.Bytes()
 	if out.DType() != tensor.Uint8 {
 		levels = make([]uint8, tensors.Len(out))
 	}
-	if f.Format == JPEG {
-		err = f.fillFromJPEG(levels, picture, options)
-	} else {
-		fillOpaque(levels, picture, options.Channels)
+	if err := f.fillLevels(levels, options); err != nil {
+		return err
 	}
 	widen(out, levels)
-	return err
+	return nil
+}
+
+// fillLevels decodes a format that has only 8 bits a sample.
+func (f *File) fillLevels(levels []uint8, options Options) error {
+	if f.Format == JPEG {
+		return jpeg.Decode(levels, f.data, jpeg.Options(options))
+	}
+	picture, err := f.stored()
+	if err != nil {
+		return err
+	}
+	fillOpaque(levels, picture, options.Channels)
+	return nil
 }
 
 // widen stores levels of 8 bits in a wider type. As in TensorFlow, white is 0xFF00 in 16 bits.

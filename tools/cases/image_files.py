@@ -38,25 +38,51 @@ def relabelled(jpeg: bytes, across: int, down: int) -> bytes:
     return jpeg[:size_at] + frame + jpeg[size_at + len(frame) :]
 
 
+def resampled(height: int, width: int, samplings: bytes) -> bytes:
+    """An RGB file codes its channels alike, so its blocks can be dealt out to them in any sampling."""
+    jpeg = bytearray(saved(patches(24, 32) // 4 + 96, "JPEG", keep_rgb=True))
+    size_at = jpeg.index(b"\xff\xc0") + 5
+    jpeg[size_at : size_at + 4] = struct.pack(">HH", height, width)
+    jpeg[size_at + 6 : size_at + 13 : 3] = samplings
+    return bytes(jpeg)
+
+
 def jpegs() -> dict[str, tuple[bytes, np.ndarray]]:
-    """A name ends in the channels, the ratio, and whether colour is interpolated."""
+    """A name starts with the inverse DCT, and ends in the channels, the ratio, and whether colour is interpolated."""
     files = {sampling: subsampled(18, 21, sampling) for sampling in ("444", "422", "420")}
     files["440"] = relabelled(subsampled(24, 32, "422"), 1, 2)
     files["411"] = relabelled(subsampled(16, 48, "420"), 4, 1)
+    files["mixed"] = resampled(9, 20, b"\x22\x21\x12")
     asked = [(name, 0, ratio, True) for name in files for ratio in (1, 2, 4, 8)]
-    files["even"] = subsampled(7, 10, "420")
-    files["narrow"] = subsampled(9, 4, "420")
-    files["progressive"] = saved(patches(11, 19), "JPEG", progressive=True)
-    files["grey"] = saved(patches(5, 9), "JPEG", "L")
-    files["cmyk"] = saved(patches(5, 9), "JPEG", "CMYK")
-    files["rgb"] = saved(patches(5, 9), "JPEG", keep_rgb=True)
-    asked += [(name, 0, 1, True) for name in ("even", "narrow", "progressive", "grey", "cmyk", "rgb")]
+    random = np.random.default_rng(3)
+    stripes = random.choice([0, 255], (16, 1, 1)) ^ random.choice([0, 255], (32, 1))
+    sharp = stripes.astype(np.uint8).repeat(3, 2)
+    inks = saved(patches(5, 9), "JPEG", "CMYK", subsampling="4:2:0")
+    transform_at = inks.index(b"Adobe") + 11
+    others = {
+        "even": subsampled(7, 10, "420"),
+        "narrow": subsampled(9, 4, "420"),
+        "progressive": saved(patches(11, 19), "JPEG", progressive=True),
+        "restarts": saved(patches(9, 50), "JPEG", "L", restart_marker_blocks=1, quality=100),
+        "progressive_restarts": saved(patches(17, 19), "JPEG", progressive=True, restart_marker_blocks=3),
+        "overflowing": saved(sharp, "JPEG", "L", quality=100),
+        "coarse": saved(sharp, "JPEG", "L", qtables=[[300] * 64]),
+        "grey": saved(patches(5, 9), "JPEG", "L"),
+        "cmyk": inks,
+        "cmyk_plain": inks.replace(b"Adobe", b"Other"),
+        "ycck": inks[:transform_at] + b"\x02" + inks[transform_at + 1 :],
+        "rgb": saved(patches(5, 9), "JPEG", keep_rgb=True),
+    }
+    files |= others
+    asked += [(name, 0, 1, True) for name in others]
     asked += [("420", 3, 1, False), ("420", 1, 1, True), ("grey", 3, 2, True), ("rgb", 1, 1, True)]
+    accurate = [(name, 0, 1, True) for name in ("420", "overflowing", "coarse")]
     pairs = {}
-    for name, channels, ratio, fancy in asked:
-        options = {"channels": channels, "ratio": ratio, "fancy_upscaling": fancy, "dct_method": "INTEGER_ACCURATE"}
-        decoded = raw.DecodeJpeg(contents=files[name], **options)
-        pairs[f"{name}.jpg {channels} {ratio} {fancy}"] = files[name], decoded.numpy()
+    for method, settings in {"fast": asked, "accurate": accurate}.items():
+        for name, channels, ratio, fancy in settings:
+            options = {"channels": channels, "ratio": ratio, "fancy_upscaling": fancy}
+            decoded = raw.DecodeJpeg(contents=files[name], dct_method=f"INTEGER_{method.upper()}", **options)
+            pairs[f"{method} {name}.jpg {channels} {ratio} {fancy}"] = files[name], decoded.numpy()
     return pairs
 
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import base64
 from typing import Any
-from image_files import patches, saved
+from image_files import patches, resampled, saved
 from recipe import case, f32, given, raw, tf, words
 
 import numpy as np
 
 COLOURS = f32(2, 5, 7, 3, lo=0, hi=1)
-JPEG_ROUNDING = (2e-2, "JPEG decoders differ in their inverse DCT, by a few levels of 255")
 
 
 def decoders() -> None:
@@ -23,11 +22,16 @@ def decoders() -> None:
     def photo(file: Any) -> Any:
         decoded = [
             raw.DecodeJpeg(contents=file, channels=3),
+            raw.DecodeJpeg(contents=file, dct_method="INTEGER_ACCURATE"),
+            raw.DecodeImage(contents=file),
             raw.DecodeJpeg(contents=file, ratio=2, fancy_upscaling=False),
             raw.DecodeAndCropJpeg(contents=file, crop_window=[3, 5, 9, 7]),
             raw.DecodeAndCropJpeg(contents=file, crop_window=[16, 16, 9, 14]),
         ]
-        return [tf.cast(pixels, tf.float32) for pixels in decoded], raw.ExtractJpegShape(contents=file)
+        return decoded, raw.ExtractJpegShape(contents=file)
+
+    def slivers(file: Any) -> Any:
+        return [raw.DecodeAndCropJpeg(contents=file, crop_window=[0, 32, 8, width]) for width in (2, 4, 5)]
 
     def lossless(png: Any, bmp: Any, gif: Any) -> Any:
         return (
@@ -52,7 +56,8 @@ def decoders() -> None:
     files = [words(saved(patches(3, 4), kind)) for kind in ("PNG", "BMP", "GIF")]
     wav = tf.audio.encode_wav(np.linspace(-1, 0.9, 12, dtype="float32").reshape(6, 2), 8000).numpy()
     case("decode_mapped", mapped, words(texts), functional=True, any_batch=True)
-    case("decode_jpeg", photo, words(saved(patches(26, 35), "JPEG")), tolerance=JPEG_ROUNDING)
+    case("decode_jpeg", photo, words(saved(patches(26, 35), "JPEG")))
+    case("decode_jpeg_slivers", slivers, words(resampled(8, 40, b"\x41\x21\x11")))
     case("decode_lossless", lossless, *files)
     case("decode_raw", numbers, words([b"\x01\x02\xfe\x00abcdefghijkl", b"0123456789ABCDEF"]), any_batch=True)
     case("decode_wav", sound, words(wav))

@@ -133,7 +133,7 @@ def greys(folder: Path) -> None:
     images["palette_srgb"] = png(indices, srgb + palette + chunk(b"tRNS", bytes(range(96))))
     pairs = {f"{name}.png": (data, tf.io.decode_png(data, channels=1).numpy()) for name, data in images.items()}
     jpeg = tf.io.encode_jpeg(plain[..., :3] // 128 * 255).numpy()
-    pairs["vivid.jpg"] = jpeg, tf.io.decode_jpeg(jpeg, channels=1, dct_method="INTEGER_ACCURATE").numpy()
+    pairs["vivid.jpg"] = jpeg, tf.io.decode_jpeg(jpeg, channels=1).numpy()
     write_pairs(folder / "greys.zip", pairs)
 
 

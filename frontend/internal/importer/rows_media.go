@@ -47,8 +47,8 @@ func (n *node) imageDecoder(kind ops.ImageDecoder) ops.DecodeImage {
 	case ops.DecodeJpeg, ops.DecodeAndCropJpeg:
 		op.Ratio = n.integer("ratio", 1)
 		op.Blocky = !n.flag("fancy_upscaling", true)
-		n.choice("dct_method", "", "INTEGER_FAST", "INTEGER_ACCURATE") // ours is the accurate one
-		n.skip("try_recover_truncated", "acceptable_fraction")         // a file that is cut short fails the run
+		op.Accurate = n.choice("dct_method", "", "INTEGER_FAST", "INTEGER_ACCURATE") == "INTEGER_ACCURATE"
+		n.skip("try_recover_truncated", "acceptable_fraction") // a file that is cut short fails the run
 	case ops.DecodePng:
 		op.DType = n.dtype("dtype", tensor.Uint8)
 	case ops.DecodeAnyImage:
