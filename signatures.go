@@ -1,12 +1,15 @@
 package tf2nnpkg
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/signature"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/passes"
 )
 
 // SignatureSummary describes one signature of a package. Its fields are those of Summary.
@@ -74,6 +77,38 @@ func (j job) checkSignatures() error {
 
 // all gives the translation of each signature.
 func (t *translation) all() []*translation { return append([]*translation{t}, t.others...) }
+
+// importedModel is a model whose import has been done.
+type importedModel struct {
+	frontend.Model
+	imported frontend.Imported
+}
+
+func (m importedModel) Import(context.Context, frontend.Options) (frontend.Imported, error) {
+	return m.imported, nil
+}
+
+// importTogether imports several signatures before any is optimised, so that the passes know what they share.
+func (t *translation) importTogether(ctx context.Context) error {
+	if len(t.others) == 0 {
+		return nil
+	}
+	var graphs []*ir.Graph
+	for _, each := range t.all() {
+		info, _, err := each.ends(each.model)
+		if err != nil {
+			return each.blameSignature(err)
+		}
+		imported, err := each.model.Import(ctx, each.importOptions(info))
+		if err != nil {
+			return each.blameSignature(each.blame(err))
+		}
+		each.model = importedModel{Model: each.model, imported: imported}
+		graphs = append(graphs, imported.Graph)
+	}
+	passes.MarkTied(graphs)
+	return nil
+}
 
 // inSignature starts an error or a warning with the signature that it is about, if that has a key.
 func (t *translation) inSignature(text string) string {

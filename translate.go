@@ -81,6 +81,9 @@ func (t *translation) build(ctx context.Context) (err error) {
 	if err := t.divideOptions(); err != nil {
 		return err
 	}
+	if err := t.importTogether(ctx); err != nil {
+		return err
+	}
 	var signatures []nnpkg.Signature
 	for _, each := range t.all() {
 		if err := each.place(ctx); err != nil {

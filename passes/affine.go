@@ -136,7 +136,8 @@ func foldAffine(r *build.Rewriter, node *ir.Node) []*ir.Value {
 	var folded *ir.Value
 	switch x.Node.Op.(type) {
 	case ops.Conv, ops.Dense, ops.Depthwise:
-		if hidesInSum(r, a, x.Node, isRounded(node)) {
+		copiesTable := a.scale != nil && isTied(x.Node)
+		if !copiesTable && hidesInSum(r, a, x.Node, isRounded(node)) {
 			folded = foldIntoWeights(r, a, x.Node)
 		}
 	case ops.LayerNorm:

@@ -18,7 +18,18 @@ func (f *flags) writeMarkdown(page *review.Page, s *tf2nnpkg.Summary, gate error
 	}
 	page.Paragraph("It takes %s, and is placed for %s. The SHA-256 of its circle file is %s.",
 		review.Text(cli.Quantity(float64(s.Bytes), "B")), s.Target, s.SHA256)
-	f.writeFigures(page, s)
+	for _, p := range partsOf(s) {
+		if p.title != "" {
+			page.Paragraph("The %s:", p.title)
+		}
+		f.writeFigures(page, p.Summary)
+	}
+	if hasCommonNeeds(s) {
+		var needs strings.Builder
+		printNeeds(&needs, s)
+		page.Paragraph("The whole package:")
+		page.Quote(needs.String())
+	}
 	var warnings []review.Text
 	for _, warning := range s.Warnings {
 		warnings = append(warnings, review.Textf("**Warning:** %s", warning))

@@ -25,7 +25,9 @@ func (f *flags) report(command *cobra.Command, summary *tf2nnpkg.Summary, gate e
 		}
 	}
 	if !f.quiet {
-		printCalibrationNotes(command.ErrOrStderr(), summary.Calibration)
+		for _, p := range partsOf(summary) {
+			printCalibrationNotes(command.ErrOrStderr(), p.Calibration)
+		}
 		for _, warning := range summary.Warnings {
 			cli.Printf(command.ErrOrStderr(), "warning: %s\n", warning)
 		}
@@ -77,7 +79,20 @@ func printSummary(w io.Writer, s *tf2nnpkg.Summary, written bool, minShare float
 	if written {
 		verb = "wrote"
 	}
-	cli.Printf(w, "%s %s: %d ops, %s\n", verb, s.Package, s.Ops, cli.Quantity(float64(s.Bytes), "B"))
+	cli.Printf(w, "%s %s: %d ops, %s\n", verb, s.Package, countOps(s), cli.Quantity(float64(s.Bytes), "B"))
+	for _, p := range partsOf(s) {
+		if p.title != "" {
+			cli.Printf(w, "%s:\n", p.title)
+		}
+		printFigures(w, p.Summary, minShare)
+	}
+	if hasCommonNeeds(s) {
+		cli.Printf(w, "the whole package:\n")
+		printNeeds(w, s)
+	}
+}
+
+func printFigures(w io.Writer, s *tf2nnpkg.Summary, minShare float64) {
 	for _, input := range s.Inputs {
 		cli.Printf(w, "  input   %s  %s%v\n", input.Name, input.DType, input.Shape)
 	}
@@ -95,6 +110,11 @@ func printDetails(w io.Writer, s *tf2nnpkg.Summary) {
 	cli.Printf(w, "  %s\n", cli.EstimateLine(s.Estimate.Machine, s.Estimate.TargetMS, s.Estimate.CPUMS))
 	printSizes(w, s.Sizes)
 	printCalibration(w, s.Calibration)
+	printNeeds(w, s)
+}
+
+// printNeeds says which runtimes cannot run a package.
+func printNeeds(w io.Writer, s *tf2nnpkg.Summary) {
 	printCustomOps(w, s.CustomOps)
 	if len(s.OpsBeyondONE) > 0 {
 		cli.Printf(w, "  ONE's runtime cannot run: %s\n", strings.Join(s.OpsBeyondONE, ", "))

@@ -26,6 +26,8 @@ func Describe(path string, placed *frontend.Placed) *Model {
 		Warnings: append([]string{}, placed.Warnings...),
 		frames:   []frame{{}},
 	}
+	d.Signature = placed.Key
+	d.Signatures = placed.Keys()
 	g := placed.Graph
 	for i, v := range g.Inputs {
 		d.origins[v] = -1 - i

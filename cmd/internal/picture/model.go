@@ -19,6 +19,9 @@ type Model struct {
 	Estimate  Estimate `json:"estimate"`
 	// Assumed has the inputs' shapes that the MACs and the times are for. It is empty if no size is open.
 	Assumed []record.Assumed `json:"assumed,omitempty"`
+	// Signature is the one that is described, and Signatures has all keys. Both are empty if the package records none.
+	Signature  string   `json:"signature,omitempty"`
+	Signatures []string `json:"signatures,omitempty"`
 	// Warnings are the compiler's, as the package keeps them.
 	Warnings []string `json:"warnings"`
 	// Calibration is nil for a package that was never calibrated.

@@ -16,7 +16,11 @@ func (m *Model) headline() string {
 
 // notes say what the figures of the text and of the page rest on.
 func (m *Model) notes() []string {
-	notes := m.timeNotes()
+	var notes []string
+	if m.Signature != "" {
+		notes = append(notes, fmt.Sprintf("this is the signature %q of %q", m.Signature, m.Signatures))
+	}
+	notes = append(notes, m.timeNotes()...)
 	if m.Calibration != nil {
 		notes = append(notes, calibrationNotes(m.Calibration)...)
 	}
