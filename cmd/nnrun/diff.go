@@ -32,6 +32,8 @@ type diffReport struct {
 	Old     releaseFacts `json:"old"`
 	New     releaseFacts `json:"new"`
 	Changes []change     `json:"changes"`
+	// Signatures has those of both sides, but for the default.
+	Signatures []signatureShares `json:"signatures,omitempty"`
 	// Rows and Outputs are there only if inputs were given.
 	Rows     int           `json:"rows,omitempty"`
 	Outputs  []*outputDiff `json:"outputs,omitempty"`
@@ -137,7 +139,11 @@ func (d *differ) compare(oldPath, newPath string) (*diffReport, error) {
 	}
 	defer after.placed.Close()
 
-	r := &diffReport{Changes: interfaceChanges(before, after), Warnings: []string{}}
+	r := &diffReport{Changes: interfaceChanges(before.placed.Graph, after.placed.Graph), Warnings: []string{}}
+	err = d.compareSignatures(before, after, r)
+	if err != nil {
+		return nil, err
+	}
 	if d.areReal() {
 		err = d.with(func(system *infer.System) error { return d.runBoth(system, before, after, r) })
 	}

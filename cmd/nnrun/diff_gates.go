@@ -44,7 +44,7 @@ func (d *differ) judge(r *diffReport) error {
 	}
 	check("interface", judgeChanges(r.Changes))
 	if d.set.Changed("max-nnpa-drop") {
-		check("NNPA share", d.judgeShare(r.Old, r.New))
+		check("NNPA share", d.judgeShares(r))
 	}
 	checkRows("finite results", len(r.Outputs) > 0, judgeFinite)
 	checkRows("accuracy", d.set.Changed("max-accuracy-drop"), d.judgeAccuracies)
@@ -73,16 +73,25 @@ func judgeChanges(changes []change) error {
 	return fmt.Errorf("a caller would break: %s", strings.Join(breaks, ", "))
 }
 
-func (d *differ) judgeShare(before, after releaseFacts) error {
-	switch {
-	case before.NNPAShare-after.NNPAShare > d.maxNNPADrop+roundingSlack:
-		return fmt.Errorf("the share on NNPA fell from %s to %s, and --max-nnpa-drop is %g; `nnrun inspect` says why",
-			accuracy.SpellPercent(before.NNPAShare, 1),
-			accuracy.SpellPercent(after.NNPAShare, 1, before.NNPAShare-d.maxNNPADrop), d.maxNNPADrop)
-	case after.InFloat32 && !before.InFloat32 && before.NNPAShare > d.maxNNPADrop:
+func (d *differ) judgeShares(r *diffReport) error {
+	for _, s := range r.Signatures {
+		err := d.judgeShare(s.Old, s.New)
+		if err != nil {
+			return fmt.Errorf("signature %q: %w", s.Key, err)
+		}
+	}
+	if r.New.InFloat32 && !r.Old.InFloat32 && r.Old.NNPAShare > d.maxNNPADrop {
 		return errors.New("the accuracy check moved it off NNPA on these inputs; compile it with --calibrate")
 	}
-	return nil
+	return d.judgeShare(r.Old.NNPAShare, r.New.NNPAShare)
+}
+
+func (d *differ) judgeShare(before, after float64) error {
+	if before-after <= d.maxNNPADrop+roundingSlack {
+		return nil
+	}
+	return fmt.Errorf("the share on NNPA fell from %s to %s, and --max-nnpa-drop is %g; `nnrun inspect` says why",
+		accuracy.SpellPercent(before, 1), accuracy.SpellPercent(after, 1, before-d.maxNNPADrop), d.maxNNPADrop)
 }
 
 func judgeFinite(outputs []*outputDiff) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
 
 // change is one difference that a caller can see.
@@ -16,18 +17,25 @@ type change struct {
 	Kind   string `json:"kind"`
 	Detail string `json:"detail"`
 	Breaks bool   `json:"breaks"`
+	// Signature is the key of the one that has the tensor, or "" for the default.
+	Signature string `json:"signature,omitempty"`
 }
 
-func (c change) String() string { return fmt.Sprintf("%s %q %s", c.Of, c.Name, c.Detail) }
+func (c change) String() string {
+	if c.Signature != "" {
+		return fmt.Sprintf("%s %q of signature %q %s", c.Of, c.Name, c.Signature, c.Detail)
+	}
+	return fmt.Sprintf("%s %q %s", c.Of, c.Name, c.Detail)
+}
 
 func (r *diffReport) breaksCaller() bool {
 	return slices.ContainsFunc(r.Changes, func(c change) bool { return c.Breaks })
 }
 
-func interfaceChanges(before, after *release) []change {
+func interfaceChanges(before, after *ir.Graph) []change {
 	changes := []change{}
-	changes = append(changes, tensorChanges("input", before.inputs, after.inputs)...)
-	return append(changes, tensorChanges("output", before.outputs, after.outputs)...)
+	changes = append(changes, tensorChanges("input", inputInfos(before), inputInfos(after))...)
+	return append(changes, tensorChanges("output", outputInfos(before), outputInfos(after))...)
 }
 
 // counterparts gives for each old tensor the index of the new one of its name, or -1.

@@ -40,6 +40,9 @@ func (d *differ) loadRelease(path, other string) (*release, error) {
 	r := &release{flags: d.inputFlags}
 	if isPackage(path) && !isPackage(other) {
 		r.flags.modelFlags = modelFlags{} // they are meant for the other
+		if namesSignatures(path) {
+			r.flags.signature = d.signature
+		}
 	}
 	placed, err := r.flags.load(d.command.Context(), path)
 	if err != nil {
@@ -47,8 +50,8 @@ func (d *differ) loadRelease(path, other string) (*release, error) {
 	}
 	described := picture.Describe(path, placed)
 	r.placed = placed
-	r.inputs = infosOf(placed.Graph.InputNames, placed.Graph.Inputs)
-	r.outputs = infosOf(placed.Graph.OutputNames, placed.Graph.Outputs)
+	r.inputs = inputInfos(placed.Graph)
+	r.outputs = outputInfos(placed.Graph)
 	r.releaseFacts = releaseFacts{
 		Package:   path,
 		Target:    described.Target,
@@ -70,6 +73,10 @@ func isPackage(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && (info.IsDir() || extension(path) == ".zip") && !frontend.NeedsCompiling(path)
 }
+
+func inputInfos(g *ir.Graph) []infer.Info { return infosOf(g.InputNames, g.Inputs) }
+
+func outputInfos(g *ir.Graph) []infer.Info { return infosOf(g.OutputNames, g.Outputs) }
 
 func infosOf(names []string, values []*ir.Value) []infer.Info {
 	infos := make([]infer.Info, len(values))
