@@ -50,6 +50,8 @@ class Case:
     tolerance: float | None = None
     # On a CPU, TensorFlow convolves channels that come first only through XLA.
     xla: bool = False
+    # Makes the model's one sparse or ragged input of its parts, which are the case's inputs.
+    join: Callable[..., Any] | None = None
 
 
 def floats(*shape: int, lo: float = -2.0, hi: float = 2.0) -> np.ndarray:
@@ -99,13 +101,15 @@ def symbolic(keras: Any, case: Case, index: int) -> Any:
     return keras.Input(tuple(sizes[1:]), batch_size=sizes[0], dtype=dtype, name=f"x{index}")
 
 
-def predict(model: Any, inputs: Sequence[np.ndarray], xla: bool = False) -> list[np.ndarray]:
-    given: Any = [tf.constant(value) for value in inputs]
-    if not isinstance(model, (keras2.Sequential, keras3.Sequential)) and isinstance(model.input, dict):
+def predict(model: Any, case: Case) -> list[np.ndarray]:
+    given: Any = [tf.constant(value) for value in case.inputs]
+    if case.join:
+        given = case.join(*given)
+    elif not isinstance(model, (keras2.Sequential, keras3.Sequential)) and isinstance(model.input, dict):
         given = dict(zip(sorted(model.input), given, strict=True))
     elif len(given) == 1:
         given = given[0]
-    call = tf.function(model, jit_compile=True) if xla else model
+    call = tf.function(model, jit_compile=True) if case.xla else model
     return [np.asarray(result) for result in tf.nest.flatten(call(given, training=False))]
 
 
@@ -134,6 +138,6 @@ def write(case: Case, form: str, root: Path) -> None:
         return
     if case.reload:
         model = keras.models.load_model(path, compile=False)
-    keep(folder, "expected", predict(model, case.inputs, case.xla))
+    keep(folder, "expected", predict(model, case))
     if case.tolerance:
         (folder / "tolerance.json").write_text(json.dumps({"FP32": case.tolerance}))

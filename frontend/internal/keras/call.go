@@ -22,6 +22,7 @@ type signal struct {
 	mask *ir.Value
 	// slot is nil for a new tensor. A layer that gives back its input passes it on.
 	slot *maskSlot
+	layout
 }
 
 // unmasked gives results that have no mask.
@@ -83,7 +84,10 @@ func (c *call) run(positional []any, keywords object) []signal {
 		c.more = positional[1:]
 	}
 
-	results := c.layer.forward(c)
+	results := c.withMasksOfRelease(c.forwardAnyLayout())
+	if c.layer.givesSparse {
+		results[0].isSparse = true
+	}
 	c.ignore("training", "mask")
 	c.checkRead()
 	if len(c.more) > 0 {

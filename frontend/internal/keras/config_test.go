@@ -90,6 +90,24 @@ func TestDoubtfulArithmeticIsRefused(t *testing.T) {
 	}
 }
 
+func TestWhatKerasComputesOtherwiseIsRefused(t *testing.T) {
+	refusals := map[string]string{
+		"release_3_10_masked_values_keras3_zip": "save it again with Keras 3.12 or later",
+		"ragged_output_keras2_zip":              "is ragged; if you trust the file",
+		"ragged_backwards_keras2_zip":           "(GRU): a ragged input is not supported",
+		"sparse_ids_keras2_h5":                  "(CategoryEncoding): a sparse input is not supported",
+	}
+	for name, message := range refusals {
+		m := openCase(t, testcase.KerasNamed(t, name))
+		names, outputs := m.Names()
+		inputs, err := m.Inputs(names)
+		require.NoError(t, err)
+		_, err = m.Import(t.Context(), Request{Inputs: inputs, Outputs: outputs})
+		require.ErrorContains(t, err, message)
+		require.ErrorIs(t, err, fault.ErrUnsupported)
+	}
+}
+
 func TestNodesBearThePathsOfTheirLayers(t *testing.T) {
 	contents := unpacked(t, testcase.KerasNamed(t, "usual_cells_keras3_zip"))
 	g, err := importWith(t.Context(), contents, string(contents[ConfigFile].Data))

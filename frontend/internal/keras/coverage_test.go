@@ -2,8 +2,11 @@ package keras
 
 import (
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,6 +43,22 @@ func TestEachLayerHasACase(t *testing.T) {
 		}
 	}
 	require.Empty(t, lacking, "add cases to tools/cases/keras_layers_*.py")
+}
+
+func TestEachLayerAndActivationOfKerasIsBuiltOrRefusedOnPurpose(t *testing.T) {
+	listed, err := os.ReadFile(filepath.Join(testcase.Root(t), "testdata/keras/builtins.txt"))
+	require.NoError(t, err)
+	var lacking []string
+	for name := range strings.FieldsSeq(string(listed)) {
+		if constructors[name] == nil && activations[name] == nil {
+			lacking = append(lacking, name)
+		}
+	}
+	abstract := []string{"AbstractRNNCell", "Layer", "Wrapper"}
+	foreignCode := []string{"FlaxLayer", "JaxLayer", "Lambda", "TFSMLayer", "TorchModuleWrapper"}
+	unbuilt := []string{"DenseFeatures", "DynamicEmbedding", "DynamicLookup"}
+	needsArguments := []string{"threshold"}
+	require.ElementsMatch(t, slices.Concat(abstract, foreignCode, unbuilt, needsArguments), lacking)
 }
 
 // formerNames are those that only older versions of Keras write, for a layer that has a case under today's name.

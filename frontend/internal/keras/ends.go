@@ -52,13 +52,13 @@ func namesOf(ends []end) (names []string) {
 
 // Names gives the names of the model's own inputs and outputs, in its own order.
 func (m *Model) Names() (inputs, outputs []string) {
-	return namesOf(m.root.network.inputs), namesOf(m.root.network.outputs)
+	return namesOf(m.root.network.fedEnds()), namesOf(m.root.network.outputs)
 }
 
 // Inputs gives the types that the model declares for some tensors. Without one, it is float32 with a nil shape.
 func (m *Model) Inputs(names []string) (inputs []Endpoint, err error) {
 	n := m.root.network
-	find := n.finder(n.inputs)
+	find := n.finder(n.fedEnds())
 	err = build.Try(func() {
 		for _, name := range names {
 			declared := n.declared(find(name)).Clone()

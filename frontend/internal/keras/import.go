@@ -50,11 +50,12 @@ func (im *importer) importGraph(n *network) *ir.Graph {
 	w := im.newWalk(n, "")
 	var inputs, outputs []*ir.Value
 	var inputNames []string
-	findInput := n.finder(n.inputs)
+	findInput := n.finder(n.fedEnds())
 	for _, input := range im.request.Inputs {
 		inputs = append(inputs, w.feed(findInput(input.Name), input))
 		inputNames = append(inputNames, input.Name)
 	}
+	w.joinParts()
 	findOutput := n.finder(n.outputs)
 	var wanted []reference
 	for _, name := range im.request.Outputs {
@@ -65,6 +66,9 @@ func (im *importer) importGraph(n *network) *ir.Graph {
 		results := w.signals(wanted[i])
 		if len(results) != 1 {
 			failOption("the output %q is %d tensors; name each of them, as in %q", name, len(results), name+":0")
+		}
+		if results[0].splits != nil {
+			unsupported("the output %q is ragged; %s", name, n.from.exportAdvice())
 		}
 		outputs = append(outputs, results[0].Value)
 	}

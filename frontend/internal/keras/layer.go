@@ -49,6 +49,10 @@ type layer struct {
 
 	// input is the type that it declares for a model's input, if it does.
 	input *ir.Type
+	// arrivesAs has the parts of that input, if it is sparse or ragged.
+	arrivesAs []Endpoint
+	// givesSparse says that its result is a sparse tensor in Keras.
+	givesSparse bool
 	// network is nil unless it is a model.
 	network *network
 	// cell is nil unless it is a recurrent cell.
@@ -113,6 +117,9 @@ func (l *layer) row(description arguments) constructor {
 	switch {
 	case isBuiltIn && l.class == "Lambda":
 		refuse("it is Python code, which is never run here, so it")
+	case isBuiltIn && l.class == "FeatureSpace":
+		unsupported("a FeatureSpace is saved without its graph; build the model on its inputs and features, " +
+			"as in keras.Model(space.get_inputs(), space.get_encoded_features()), and save that")
 	case !isBuiltIn || construct == nil:
 		refuse("its class, which is either Python code of the model's own or a rare one of Keras,")
 	}

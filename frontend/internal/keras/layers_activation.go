@@ -94,21 +94,29 @@ func preluLayer(l *layer) forward {
 }
 
 func softmaxLayer(l *layer) forward {
-	const maskedScore = -1e9
 	axes := l.integers("axis", -1)
 	return func(c *call) []signal {
 		c.named("inputs", "mask")
 		x, mask := c.input(), c.mask()
-		switch {
-		case mask == nil:
+		if mask == nil {
 			return unmasked(c.softmaxOver(x, axes))
-		case l.isKeras3():
-			y := c.softmaxOver(c.Select(mask, x, c.Like(x, maskedScore)), axes)
-			return masked(c.Select(mask, y, c.Like(x, 0)), mask)
 		}
-		penalty := c.Select(mask, c.Like(x, 0), c.Like(x, maskedScore))
-		return masked(c.softmaxOver(c.Add(x, penalty), axes), mask)
+		return masked(c.maskedSoftmax(x, mask, func(x *ir.Value) *ir.Value { return c.softmaxOver(x, axes) }), mask)
 	}
+}
+
+// maskedSoftmax applies a softmax as the layer Softmax does with a mask. The releases differ where that bars all.
+func (c *call) maskedSoftmax(scores, allowed *ir.Value, softmax func(*ir.Value) *ir.Value) *ir.Value {
+	if c.layer.since(replacesMaskedScores) {
+		scores = c.Select(allowed, scores, c.Like(scores, -maskPenalty))
+	} else {
+		barred := c.Sub(c.Like(scores, 1), c.Cast(allowed, scores.DType))
+		scores = c.Add(scores, c.With(ops.Mul, barred, -maskPenalty))
+	}
+	if c.layer.since(zeroesMaskedShares) {
+		return c.Select(allowed, softmax(scores), c.Like(scores, 0))
+	}
+	return softmax(scores)
 }
 
 // softmaxOver normalises along several axes together.

@@ -73,6 +73,9 @@ func (l *layer) attendBy(score scoring) forward {
 		allowed := c.maskAlong(value.mask, -2)
 		if c.flag("use_causal_mask", false) || alwaysCausal {
 			allowed = c.bothAllow(allowed, c.causalMask(c.Size(scores, -2), c.Size(scores, -1)))
+		} else if allowed != nil && l.since(misalignsValueMask) && !l.since(alignsValueMask) {
+			unsupported("Keras %q, which wrote it, applies the mask of its values along the wrong axis; "+
+				"load the model and save it again with Keras 3.12 or later", l.from.version)
 		}
 		shares := c.One(ops.Softmax{}, c.penalize(scores, allowed))
 		y := c.One(ops.MatMul{}, shares, value.Value)

@@ -28,9 +28,7 @@ type encoding struct {
 var olderModes = map[string]string{"binary": "multi_hot", "tf-idf": "tf_idf"}
 
 func (l *layer) encoding(fallback string, moreModes ...string) encoding {
-	if l.flag("sparse", false) {
-		refuse("a sparse result")
-	}
+	l.givesSparse = l.flag("sparse", false)
 	mode := l.text("output_mode", fallback)
 	e := encoding{mode: cmp.Or(olderModes[mode], mode), dtype: cmp.Or(dtypeNamed(l.dtype), l.compute)}
 	if !slices.Contains(append(moreModes, "int", "one_hot", "multi_hot", "count"), e.mode) {

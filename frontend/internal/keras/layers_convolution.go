@@ -89,9 +89,8 @@ func convolving(axes int, declare convolution) constructor {
 			}
 			product := convolve(c, x)
 			if s.isChannelsFirst && bias != nil {
-				filters := []int{lastSize(product)}
-				shape := slices.Concat(product.Shape[:1], filters, product.Shape[1:axes+1])
-				c.checkAddend(shape, slices.Concat(filters, slices.Repeat([]int{1}, axes)))
+				column := append([]int{-1}, slices.Repeat([]int{1}, axes)...)
+				c.checkAddend(c.MoveAxis(product, -1, 1), c.Reshape(bias.stored(), column...))
 			}
 			return unmasked(c.finish(product, c.load(bias, lastSize(product)), activate))
 		}

@@ -13,8 +13,10 @@ func init() {
 	define("Dense", dense)
 	define("EinsumDense", einsumDense)
 	define("Embedding", embedding)
+	define("ReversibleEmbedding", reversibleEmbedding)
+	define("RandomFourierFeatures", fourierFeatures)
 	define("Masking", masking)
-	define("Identity ActivityRegularization", identityLayer)
+	define("Identity TFDIdentity ActivityRegularization", identityLayer)
 	define("Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D", noiseLayer)
 	define("AlphaDropout GaussianDropout GaussianNoise", noiseLayer)
 }
@@ -71,7 +73,9 @@ func einsumDense(l *layer) forward {
 		if bias == nil {
 			return unmasked(c.finish(product, nil, activate))
 		}
-		c.checkAddend(product.Shape, bias.stored().Shape)
+		if l.since(guessesEinsumBias) {
+			c.checkAddend(product, bias.stored())
+		}
 		return unmasked(c.finish(product, c.toCompute(bias.stored()), activate))
 	}
 }
@@ -92,14 +96,56 @@ func embedding(l *layer) forward {
 		if ids.DType != tensor.Int64 {
 			ids = c.Cast(ids, tensor.Int32)
 		}
-		if l.isKeras3() {
+		if l.since(wrapsIndices) {
 			ids = c.fromEnd(ids, c.Like(ids, float64(words)))
+		} else if l.isKeras3() {
+			ids = c.between(ids, 0, float64(words-1))
 		}
 		y := c.Cast(c.Take(table.shaped(words, width), ids, 0, 0), l.compute)
 		if !masksZero {
 			return unmasked(y)
 		}
 		return masked(y, c.With(ops.NotEqual, x, 0))
+	}
+}
+
+// reversibleEmbedding also turns vectors into a score for each word.
+func reversibleEmbedding(l *layer) forward {
+	embed := embedding(l)
+	table := l.weights[0]
+	words, width := l.count("input_dim"), l.count("output_dim")
+	untied := l.weightIf(!l.flag("tie_weights", true), "reverse_embeddings")
+	dtype := l.compute
+	if l.has("reverse_dtype") {
+		dtype = dtypeNamed(l.choice("reverse_dtype", "float32", "float64", "float16", "bfloat16"))
+	}
+	limit := l.number("logit_soft_cap", 0)
+	return func(c *call) []signal {
+		c.named("inputs", "reverse")
+		if !c.flag("reverse", false) {
+			return embed(c)
+		}
+		kernel := c.Transpose(table.shaped(words, width), 1, 0)
+		if untied != nil {
+			kernel = untied.shaped(width, words)
+		}
+		scores := c.project(c.widen(c.Cast(c.input(), dtype)), c.widen(c.Cast(kernel, dtype)))
+		if limit != 0 {
+			scores = c.With(ops.Mul, c.Unary(ops.Tanh, c.With(ops.Div, scores, limit)), limit)
+		}
+		return unmasked(c.Cast(scores, dtype))
+	}
+}
+
+func fourierFeatures(l *layer) forward {
+	l.ignore("scale") // it only initialises the weight
+	units := l.count("output_dim")
+	scale := l.weight("kernel_scale")
+	kernel, bias := l.statistic("unscaled_kernel"), l.statistic("bias")
+	return func(c *call) []signal {
+		x := c.toCompute(c.ranked(2))
+		scaled := c.Mul(c.Reciprocal(c.load(scale, 1)), c.load(kernel, lastSize(x), units))
+		return unmasked(c.finish(c.project(x, scaled), c.load(bias, units), unary("Cos")))
 	}
 }
 

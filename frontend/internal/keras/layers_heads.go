@@ -40,7 +40,8 @@ type projection struct{ kernel, bias *weight }
 func multiHeadAttention(l *layer) forward {
 	l.ignore("query_shape", "key_shape", "value_shape")
 	h := &heads{queryHeads: l.count("num_heads"), keyWidth: l.count("key_dim")}
-	h.spendsMasks = l.isKeras3()
+	h.spendsMasks = l.since(spendsOperandMasks)
+	h.takesQueryMask = !h.spendsMasks
 	l.from.spendsMasks = h.spendsMasks
 	h.keyHeads = h.queryHeads
 	h.valueWidth = h.keyWidth
@@ -174,8 +175,8 @@ func (h *heads) allowed(c *call, query, value, key signal) *ir.Value {
 	switch {
 	case given == nil:
 		return allowed
-	case allowed == nil && !c.layer.isKeras3():
-		return given // Keras 2 takes its numbers as they are
+	case allowed == nil && !c.layer.since(fusesAttention):
+		return given // earlier releases take its numbers as they are
 	}
 	return c.bothAllow(allowed, c.Cast(given, tensor.Bool))
 }
@@ -228,19 +229,15 @@ func attentionLetters(rank int, axes []int) (query, key, score string) {
 // to nothing: its shares are those of rounded scores, or even, or zero.
 func (h *heads) shares(c *call, scores, allowed *ir.Value, axes int) *ir.Value {
 	const plainRank, lowestScore = 4, -0.7 * 3.38953e38
-	rank := len(scores.Shape)
-	zero := c.Like(scores, 0)
+	softmax := func(x *ir.Value) *ir.Value { return c.softmaxOverLast(x, axes) }
+	isPlain := len(scores.Shape) == plainRank && !h.drops && !c.flag("return_attention_scores", false)
 	switch {
 	case allowed == nil:
-		return c.softmaxOverLast(scores, axes)
-	case !c.layer.isKeras3():
-		barred := c.Sub(c.Like(scores, 1), c.Cast(allowed, scores.DType))
-		return c.softmaxOverLast(c.Add(scores, c.With(ops.Mul, barred, -maskPenalty)), axes)
-	case rank == plainRank && !h.drops && !c.flag("return_attention_scores", false):
-		return c.softmaxOverLast(c.Select(allowed, scores, c.Like(scores, lowestScore)), axes)
+		return softmax(scores)
+	case isPlain && c.layer.since(fusesAttention):
+		return softmax(c.Select(allowed, scores, c.Like(scores, lowestScore)))
 	}
-	shares := c.softmaxOverLast(c.Select(allowed, scores, c.Like(scores, -maskPenalty)), axes)
-	return c.Select(allowed, shares, zero)
+	return c.maskedSoftmax(scores, allowed, softmax)
 }
 
 func (c *call) softmaxOverLast(x *ir.Value, count int) *ir.Value {

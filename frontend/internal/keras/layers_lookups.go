@@ -147,20 +147,22 @@ type vectorizer struct {
 	// widths is nil, or has the lengths of the runs of words that are tokens.
 	widths []int
 	// length is that of each row of numbers, or tensor.Unknown for the longest.
-	length int
+	length   int
+	isRagged bool
 }
 
 func textVectorization(l *layer) forward {
 	const longestRun = 1 << 10
-	if l.flag("ragged", false) {
-		refuse("a ragged result")
-	}
 	v := &vectorizer{lookup: l.lookup(vocabulary{tokenType: tensor.String, mask: "", unknown: "[UNK]", unknowns: 1})}
 	standard := l.choice("standardize", "", "lower", "strip_punctuation", "lower_and_strip_punctuation")
 	v.lowers = strings.HasPrefix(standard, "lower")
 	v.strips = strings.HasSuffix(standard, "strip_punctuation")
 	v.split = l.choice("split", "", "whitespace", "character")
 	v.length = l.integer("output_sequence_length", tensor.Unknown)
+	v.isRagged = l.flag("ragged", false)
+	if v.isRagged && (v.split == "" || v.mode != "int") {
+		refuse("a ragged result that is not the numbers of the words that it splits")
+	}
 	v.widths = l.integers("ngrams")
 	if longest, isOne := l.raw("ngrams").(int); isOne {
 		if longest < 1 || longest > longestRun {
@@ -190,6 +192,10 @@ func (v *vectorizer) forward(c *call) []signal {
 	if v.split == "character" {
 		split = c.SplitCharacters
 	}
+	if v.isRagged {
+		rows := v.numbered(c, split(x))
+		return []signal{{Value: c.Cast(rows.Values, v.dtype), layout: layout{splits: rows.Splits}}}
+	}
 	return unmasked(v.ofRows(c, split(x)))
 }
 
@@ -207,11 +213,17 @@ func (v *vectorizer) ofTokens(c *call, x *ir.Value) *ir.Value {
 	return c.Fit(y, build.Axis(-1, len(y.Shape)), c.Ints(v.length))
 }
 
-func (v *vectorizer) ofRows(c *call, rows compose.Ragged) *ir.Value {
+// numbered turns rows of words into rows of the numbers of their tokens.
+func (v *vectorizer) numbered(c *call, rows compose.Ragged) compose.Ragged {
 	if v.widths != nil {
 		rows = c.NGrams(rows, v.widths, " ")
 	}
 	rows.Values = v.numbersOf(c, rows.Values)
+	return rows
+}
+
+func (v *vectorizer) ofRows(c *call, words compose.Ragged) *ir.Value {
+	rows := v.numbered(c, words)
 	switch v.mode {
 	case "int":
 		return c.Cast(c.RaggedToDense(rows, v.length, c.Like(rows.Values, 0)), v.dtype)

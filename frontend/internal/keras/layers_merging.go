@@ -17,7 +17,7 @@ func init() {
 	define("Multiply", merging(productOfInputs))
 	define("Maximum", merging(extremeOfInputs(ops.Maximum)))
 	define("Minimum", merging(extremeOfInputs(ops.Minimum)))
-	define("Concatenate", concatenateLayer)
+	define("Concatenate TFDConcat", concatenateLayer)
 	define("Dot", dotLayer)
 }
 
@@ -41,15 +41,15 @@ func merging(merge merger) constructor {
 	return func(*layer) forward { return apply }
 }
 
-// mergeMasks keeps a position that all inputs keep in Keras 2, and one that any keeps in Keras 3.
+// mergeMasks keeps a position that all inputs keep, or in later releases one that any keeps.
 func (c *call) mergeMasks(inputs []signal) (merged *ir.Value) {
 	kind := ops.LogicalAnd
-	if c.layer.isKeras3() {
+	if c.layer.since(unitesMasks) {
 		kind = ops.LogicalOr
 	}
 	for _, x := range inputs {
 		switch {
-		case x.mask == nil && c.layer.isKeras3():
+		case x.mask == nil && c.layer.since(unitesMasks):
 			return nil
 		case merged == nil:
 			merged = x.mask
@@ -85,9 +85,9 @@ func (c *call) whereKept(mask, x, otherwise *ir.Value) *ir.Value {
 	return c.Select(mask, x, otherwise)
 }
 
-// productOfInputs leaves out the factors that are masked, in Keras 3.
+// productOfInputs leaves out the factors that are masked, in later releases.
 func productOfInputs(c *call, inputs []signal) *ir.Value {
-	if !c.layer.isKeras3() {
+	if !c.layer.since(unitesMasks) {
 		return folding(ops.Mul)(c, inputs)
 	}
 	var factors []signal
@@ -98,10 +98,10 @@ func productOfInputs(c *call, inputs []signal) *ir.Value {
 	return c.whereKept(c.mergeMasks(inputs), y, c.Like(y, 0))
 }
 
-// extremeOfInputs leaves out the inputs that are masked, in Keras 3.
+// extremeOfInputs leaves out the inputs that are masked, in later releases.
 func extremeOfInputs(kind ops.BinaryKind) merger {
 	return func(c *call, inputs []signal) *ir.Value {
-		if !c.layer.isKeras3() {
+		if !c.layer.since(unitesMasks) {
 			return folding(kind)(c, inputs)
 		}
 		y := inputs[0]
@@ -128,7 +128,7 @@ func concatenateLayer(l *layer) forward {
 			masks = append(masks, c.whereKept(x.mask, everywhere, c.Scalar(tensor.Bool, 0)))
 		}
 		kind := ops.All
-		if l.isKeras3() {
+		if l.since(unitesMasks) {
 			kind = ops.Any
 		}
 		return masked(y, c.Reduce(kind, c.Join(axis, masks...), false, -1))
@@ -170,8 +170,10 @@ func dotLayer(l *layer) forward {
 // unitLength divides x by its Euclidean length along some axes.
 func (c *call) unitLength(x *ir.Value, axes ...int) *ir.Value {
 	leastSquare := 1e-12
-	if c.layer.isKeras3() {
+	if c.layer.since(boundsDotNorm) {
 		leastSquare = 1e-14
+	} else if c.layer.isKeras3() {
+		leastSquare = 1e-7
 	}
 	squares := c.CheckedReduce(ops.Sum, c.Unary(ops.Square, x), true, axes...)
 	return c.Mul(x, c.Unary(ops.Rsqrt, c.With(ops.Maximum, squares, leastSquare)))

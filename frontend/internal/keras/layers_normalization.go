@@ -161,7 +161,7 @@ func unitNormalization(l *layer) forward {
 	return func(c *call) []signal {
 		x := c.toCompute(c.input())
 		squares := c.Reduce(ops.Sum, c.Unary(ops.Square, x), true, axes...)
-		if l.isKeras3() { // it bounds the norm, where Keras 2 bounds its square
+		if l.since(boundsUnitNorm) {
 			return c.keepMask(c.Mul(x, c.With(ops.Minimum, c.Unary(ops.Rsqrt, squares), 1/epsilon)))
 		}
 		return c.keepMask(c.Mul(x, c.Unary(ops.Rsqrt, c.With(ops.Maximum, squares, epsilon))))

@@ -66,12 +66,11 @@ func (l *layer) becomeModel() *network {
 
 func inputLayer(l *layer) forward {
 	l.ignore("optional")
-	if l.flag("sparse", false) || l.flag("ragged", false) {
-		refuse("an input that is sparse or ragged")
-	}
+	l.ignore("sparse", "ragged")
 	if l.input == nil {
 		l.input = &ir.Type{DType: cmp.Or(dtypeNamed(l.dtype), l.compute)}
 	}
+	l.arrivesAs = l.inputParts()
 	return func(*call) []signal {
 		failOption("an output needs it, and it is not among the inputs; add it to them")
 		return nil
@@ -128,6 +127,9 @@ func (n *network) declared(r reference) *ir.Type {
 	if m == nil || m.class != "InputLayer" || m.input == nil {
 		return &ir.Type{}
 	}
+	if r.result > 0 && r.result <= len(m.arrivesAs) {
+		return &m.arrivesAs[r.result-1].Type
+	}
 	return m.input
 }
 
@@ -160,9 +162,13 @@ func (n *network) forward(c *call) []signal {
 	w := c.newWalk(n, c.path+"/")
 	w.isTraining = c.isTraining()
 	for i, x := range inputs {
-		conformed := c.conform(x.Value, *n.declared(n.inputs[i].reference))
+		declared := *n.declared(n.inputs[i].reference)
+		if !x.isDense() {
+			declared.Shape = nil
+		}
+		conformed := c.conform(x.Value, declared)
 		if conformed != x.Value || !n.from.spendsMasks {
-			x = signal{Value: conformed, mask: x.mask}
+			x = signal{Value: conformed, mask: x.mask, layout: x.layout}
 		}
 		if mask, isPassed := masks[min(i, len(masks)-1)].(signal); isPassed {
 			x.mask = c.Cast(mask.Value, tensor.Bool)

@@ -173,7 +173,7 @@ func (c *call) combine(kind ops.BinaryKind, x, y *ir.Value) *ir.Value {
 // binary is Binary as keras.ops computes it.
 func (c *call) binary(kind ops.BinaryKind, x, y *ir.Value) *ir.Value {
 	if kind == ops.Add {
-		c.checkAddend(x.Shape, y.Shape)
+		c.checkAddend(x, y)
 	}
 	return c.Binary(kind, x, y)
 }
