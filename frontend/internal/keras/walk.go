@@ -70,7 +70,7 @@ func (w *walk) call(name string, index int) []signal {
 	if w.isTraining {
 		keywords["training"] = true
 	}
-	for _, y := range w.apply(m.layer, w.prefix+name, positional, keywords) {
+	for _, y := range w.applyAndName(m.layer, key, positional, keywords) {
 		results = append(results, y.slotted())
 	}
 	w.results[key] = results
