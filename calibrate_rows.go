@@ -57,7 +57,7 @@ func (s *sample) bytes() (total int) {
 
 func (j job) calibrationData() feed.Data {
 	o := j.Calibrate
-	return feed.Data{Files: o.Files, FS: j.fsys, Batches: o.Batches, Mean: o.Mean, Deviation: o.Std}
+	return feed.Data{Files: o.Files, FS: j.fsys, Batches: o.Batches, Mean: o.Mean, Deviation: o.Std, Tap: j.read.tap}
 }
 
 // calibrationFiles lists the files of the calibration data.

@@ -3,17 +3,15 @@
 package tf2nnpkg
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"io/fs"
-	"path/filepath"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 )
 
 // Compile writes a package. It leaves an earlier one as it was, unless it succeeds.
-// With ErrNNPAShare it gives the Summary too.
+// With the error of a gate it gives the Summary too.
 func Compile(ctx context.Context, options Options) (_ *Summary, err error) {
 	defer contain(ctx, &err)
 	t, err := translate(ctx, job{Options: options})
@@ -21,15 +19,21 @@ func Compile(ctx context.Context, options Options) (_ *Summary, err error) {
 		return nil, err
 	}
 	defer t.close()
-	t.summary.Package = cmp.Or(options.Circle, filepath.Join(options.Output, t.name()))
+	t.summary.Package = t.destination()
+	if err := t.makeTest(ctx); err != nil {
+		return nil, err
+	}
 	if err := t.checkDestination(); err != nil {
 		return nil, fault.Mark(ErrOption, err)
 	}
 	return t.deliver(ctx, func(tee io.Writer) error {
-		if options.Circle != "" {
+		switch {
+		case options.Circle != "":
 			return t.draft.WriteBare(ctx, options.Circle, tee)
+		case t.isArchive():
+			return t.shipment(tee).WriteArchive(ctx, options.Output)
 		}
-		return t.draft.Write(ctx, options.Output, t.name(), tee)
+		return t.shipment(tee).WriteFolder(ctx, options.Output)
 	})
 }
 
@@ -59,8 +63,11 @@ func (j job) compileToFS(ctx context.Context) (pkg fs.FS, summary *Summary, err 
 	}
 	defer t.close()
 	t.summary.Package = t.name()
+	if err := t.makeTest(ctx); err != nil {
+		return nil, nil, err
+	}
 	summary, err = t.deliver(ctx, func(tee io.Writer) (err error) {
-		pkg, err = t.draft.FS(ctx, t.name(), tee)
+		pkg, err = t.shipment(tee).FS(ctx)
 		return err
 	})
 	return pkg, summary, err

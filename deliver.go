@@ -4,13 +4,17 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
 )
 
 // shortfall is ErrNNPAShare with its figures, or nil if enough is placed on NNPA.
@@ -26,21 +30,53 @@ func (t *translation) shortfall() error {
 	return nil
 }
 
-// checkDestination refuses to write over the model's own files, and warns of what an earlier MANIFEST would lose.
-func (t *translation) checkDestination() error {
-	paths := []string{t.Circle}
-	var losses []string
-	hasFolder := t.Output != "" || !t.Check
-	if t.Circle == "" && hasFolder {
-		paths, losses = t.draft.Preview(t.Output, t.name())
+// beyondONE is ErrBeyondONE with its ops, or nil.
+func (t *translation) beyondONE() error {
+	if !t.RequireONE || len(t.summary.OpsBeyondONE) == 0 {
+		return nil
 	}
-	if t.shortfall() == nil {
-		t.summary.Warnings = append(t.summary.Warnings, losses...)
-	}
-	return files.CheckOutputs(paths, slices.Concat(t.sourceFiles(), t.calibrationFiles()))
+	return fmt.Errorf("%w, because of: %s; change the model to do without those, or run it with nnrun",
+		ErrBeyondONE, strings.Join(t.summary.OpsBeyondONE, ", "))
 }
 
-// deliver calls write, unless the compile is only a check or too little is on NNPA, and completes the summary.
+// shutGates gives the error of each gate that is shut, or nil.
+func (t *translation) shutGates() error {
+	return errors.Join(t.shortfall(), t.beyondONE(), t.test.failure)
+}
+
+func (j job) isArchive() bool { return strings.EqualFold(filepath.Ext(j.Output), ".zip") }
+
+// destination is the path of the bare file, of the archive, or of the package's folder.
+func (j job) destination() string {
+	switch {
+	case j.Circle != "":
+		return j.Circle
+	case j.isArchive():
+		return j.Output
+	}
+	return filepath.Join(j.Output, j.name())
+}
+
+func (t *translation) shipment(tee io.Writer) nnpkg.Shipment {
+	return nnpkg.Shipment{Draft: t.draft, Name: t.name(), Test: t.test.files, Tee: tee}
+}
+
+// checkDestination refuses to write over the files that were read, and warns of what an earlier package would lose.
+func (t *translation) checkDestination() error {
+	var paths, losses []string
+	switch {
+	case t.Circle != "" || t.isArchive():
+		paths = []string{t.destination()}
+	case t.Output != "" || !t.Check:
+		paths, losses = t.shipment(nil).Preview(t.Output)
+	}
+	if t.shutGates() == nil {
+		t.summary.Warnings = append(t.summary.Warnings, losses...)
+	}
+	return files.CheckOutputs(paths, slices.Concat(t.sourceFiles(), t.calibrationFiles(), t.testFiles()))
+}
+
+// deliver calls write, unless the compile is only a check or a gate is shut, and completes the summary.
 // write also sends the circle file's bytes to tee, unless that is nil.
 func (t *translation) deliver(ctx context.Context, write func(tee io.Writer) error) (*Summary, error) {
 	digest := sha256.New()
@@ -48,10 +84,10 @@ func (t *translation) deliver(ctx context.Context, write func(tee io.Writer) err
 	if t.Digest {
 		tee = digest
 	}
-	shortfall := t.shortfall()
+	shut := t.shutGates()
 	var err error
 	switch {
-	case shortfall == nil && !t.Check:
+	case shut == nil && !t.Check:
 		err = write(tee)
 	case t.Digest:
 		err = t.draft.WriteCircle(ctx, digest)
@@ -59,8 +95,12 @@ func (t *translation) deliver(ctx context.Context, write func(tee io.Writer) err
 	if err != nil {
 		return nil, fault.Default(ctx, ErrOption, err)
 	}
+	if err := t.placed.AwaitDigests(); err != nil {
+		return nil, err
+	}
+	t.summary.Provenance = t.placed.Provenance
 	if t.Digest {
 		t.summary.SHA256 = hex.EncodeToString(digest.Sum(nil))
 	}
-	return t.summary, shortfall
+	return t.summary, shut
 }

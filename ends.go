@@ -3,9 +3,7 @@ package tf2nnpkg
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -47,6 +45,7 @@ func (j job) parseInfo() (frontend.Info, []string, error) {
 		err = fault.Errorf(ErrOption, "%s: %w; check the path of the .info file", j.Info, err)
 		return frontend.Info{}, nil, fault.Advise(err, fault.Info.To("FILE"))
 	}
+	j.read.info = files.SHA256(text)
 	info, warnings, err := frontend.ParseInfo(text)
 	if err != nil {
 		return info, nil, fmt.Errorf("%s: %w", j.Info, err)
@@ -58,15 +57,9 @@ func (j job) parseInfo() (frontend.Info, []string, error) {
 }
 
 func (j job) readInfo() ([]byte, error) {
-	var file fs.File
-	var err error
-	if j.fsys == nil {
-		file, err = os.Open(j.Info)
-	} else {
-		file, err = j.fsys.Open(j.Info)
-	}
+	file, err := j.openFile(j.Info)
 	if err != nil {
-		return nil, files.Cause(err)
+		return nil, err
 	}
 	return files.ReadFile(file, limits.SideFileBytes)
 }

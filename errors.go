@@ -7,8 +7,8 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 )
 
-// The kinds of error, for errors.Is. An error of Compile has exactly one, unless it is ErrNNPAShare or the end of the
-// context. They are the same values as those of the package infer.
+// The kinds of error, for errors.Is. An error of Compile has exactly one, unless it is that of a gate or the end of
+// the context. They are the same values as those of the package infer.
 var (
 	// ErrDamaged is for a file that breaks the rules of its format.
 	ErrDamaged = fault.ErrDamaged
@@ -24,15 +24,27 @@ var (
 	ErrInternal = fault.ErrInternal
 )
 
-// ErrNNPAShare reports that less was placed on NNPA than Options.MinNNPAShare asks. Nothing was written.
-var ErrNNPAShare = errors.New("too little of the work is placed on NNPA")
+// The errors of the gates that Options ask for. With one, nothing was written, and there is a Summary.
+var (
+	// ErrNNPAShare reports that less was placed on NNPA than Options.MinNNPAShare asks.
+	ErrNNPAShare = errors.New("too little of the work is placed on NNPA")
+	// ErrBeyondONE reports that Options.RequireONE is not met.
+	ErrBeyondONE = errors.New("ONE's runtime would not run the package")
+	// ErrTestFailed reports that the package does not pass the test of Options.Test.
+	ErrTestFailed = errors.New("the package fails its own test")
+)
+
+// IsGate reports whether an error is that of a gate.
+func IsGate(err error) bool {
+	return errors.Is(err, ErrNNPAShare) || errors.Is(err, ErrBeyondONE) || errors.Is(err, ErrTestFailed)
+}
 
 // contain is deferred by each entry point. It turns a panic into an error, and gives a kind to an error that has none.
 func contain(ctx context.Context, err *error) {
 	if caught := recover(); caught != nil {
 		*err = fault.Internal(caught, "the files that caused it")
 	}
-	if !errors.Is(*err, ErrNNPAShare) {
+	if !IsGate(*err) {
 		*err = fault.Default(ctx, ErrUnsupported, *err)
 	}
 }

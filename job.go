@@ -10,6 +10,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
 	"github.com/tf2nnpkg/tf2nnpkg/passes"
 )
 
@@ -18,6 +19,17 @@ type job struct {
 	Options
 	// fsys holds the files to read. If it is nil, they are on the disk.
 	fsys fs.FS
+	read *reading
+}
+
+// openFile opens a file that an option names. Errors do not repeat the path.
+func (j job) openFile(path string) (file fs.File, err error) {
+	if j.fsys == nil {
+		file, err = os.Open(path)
+	} else {
+		file, err = j.fsys.Open(path)
+	}
+	return file, files.Cause(err)
 }
 
 // path is that of the model.
@@ -61,6 +73,7 @@ func (j job) location() frontend.Location {
 		Tags:      j.Tags,
 		Signature: j.Signature,
 		BigEndian: j.BigEndian,
+		Digests:   &j.read.model,
 	}
 }
 

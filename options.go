@@ -44,7 +44,8 @@ type Options struct {
 	BigEndian string
 	// Inputs and Outputs name tensors in place of Info. The inputs have the types and shapes that the graph declares.
 	Inputs, Outputs []string
-	// Output is the folder in which the package's folder is made. With Circle, that bare file is written in its place.
+	// Output is the folder in which the package's folder is made, or, if it ends in .zip, an archive of that folder.
+	// With Circle, that bare file is written in its place.
 	Output, Circle string
 	// Name is the package's name. By default it is that of the model's folder, or of its file without the extension.
 	Name string
@@ -71,6 +72,10 @@ type Options struct {
 	Calibrate CalibrationOptions
 	// MinNNPAShare is the least share of the multiply-accumulates that must be placed on NNPA, in each signature.
 	MinNNPAShare float64
+	// RequireONE asks that ONE's runtime can run the package.
+	RequireONE bool
+	// Test has the data of the package's own test.
+	Test TestOptions
 	// Check does everything but write.
 	Check bool
 	// Digest asks for the Summary's SHA256.

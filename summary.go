@@ -17,7 +17,7 @@ type Tensor struct {
 
 // Summary describes a package.
 type Summary struct {
-	// Package is the package's folder, or the name of one in memory.
+	// Package is the package's folder or archive, or the name of one in memory.
 	Package string `json:"package"`
 	// SHA256 is the digest of the circle file, if it was asked for.
 	SHA256  string   `json:"sha256"`
@@ -35,6 +35,7 @@ type Summary struct {
 	Estimate  Estimate `json:"estimate"`
 	// Calibration is nil for a model that was not calibrated.
 	Calibration *Calibration `json:"calibration,omitempty"`
+	Provenance  *Provenance  `json:"provenance"`
 	// CustomOps need nnrun. TensorFlow Lite with TensorFlow's kernels runs those that TensorFlow has.
 	// OpsBeyondONE are all that ONE's runtime would refuse or get wrong, the custom ops included.
 	CustomOps    []string `json:"custom_ops"`

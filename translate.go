@@ -20,13 +20,15 @@ type translation struct {
 	placed  *frontend.Placed
 	draft   *nnpkg.Draft
 	summary *Summary
+	test    ownTest
 }
 
 // translate reads, imports, optimises and places a model, and lays out its package. The caller closes the result.
 func translate(ctx context.Context, j job) (*translation, error) {
-	if err := cmp.Or(j.checkPaths(), j.Calibrate.check()); err != nil {
+	if err := cmp.Or(j.checkPaths(), j.Calibrate.check(), j.Test.check(j.Circle)); err != nil {
 		return nil, err
 	}
+	j.read = &reading{}
 	t, err := j.open()
 	if err != nil {
 		return nil, err
@@ -78,17 +80,23 @@ func (t *translation) close() {
 }
 
 func (t *translation) build(ctx context.Context) (err error) {
+	options := t.shapingOptions() // as they were given, for all signatures
 	if err := t.divideOptions(); err != nil {
 		return err
 	}
 	if err := t.importTogether(ctx); err != nil {
 		return err
 	}
-	var signatures []nnpkg.Signature
 	for _, each := range t.all() {
 		if err := each.place(ctx); err != nil {
 			return each.blameSignature(err)
 		}
+	}
+	if err := t.recordProvenance(options); err != nil {
+		return err
+	}
+	var signatures []nnpkg.Signature
+	for _, each := range t.all() {
 		placed := each.placed
 		signatures = append(signatures, nnpkg.Signature{Key: each.key, Graph: placed.Graph, Record: placed.Record})
 	}

@@ -38,6 +38,7 @@ func openKeras(location Location) (Model, error) {
 	if err != nil {
 		return nil, fault.Mark(fault.ErrDamaged, err)
 	}
+	location.Digests.AddWhole(contents)
 	open := keras.OpenHDF5
 	if found.isZip() {
 		open = keras.OpenZip

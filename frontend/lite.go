@@ -38,6 +38,7 @@ func openLite(location Location) (Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	location.Digests.AddWhole(contents)
 	decoded, err := lite.Open(contents.Data, location.Signature)
 	if err != nil {
 		return nil, errors.Join(err, contents.Close())

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
 )
 
 // Location says where a model is, and which part of it is meant.
@@ -28,6 +29,8 @@ type Location struct {
 	// BigEndian says which constants are: "all", those of the graph's own "nodes", those of its "functions", or "none".
 	// If it is "", a SavedModel's checkpoint tells, and a GraphDef with big-endian constants is refused.
 	BigEndian string
+	// Digests, unless it is nil, gathers those of the files that are read of a model that is yet to be compiled.
+	Digests *files.Digests
 }
 
 // checkChoices refuses a choice that a format does not offer.
@@ -62,9 +65,10 @@ func (l Location) file() (fs.File, error) {
 
 func (l Location) folder() (fs.FS, error) {
 	if l.FS == nil {
-		return os.DirFS(l.Path), nil
+		return l.Digests.Watch(os.DirFS(l.Path)), nil
 	}
-	return fs.Sub(l.FS, l.nameInFS())
+	folder, err := fs.Sub(l.FS, l.nameInFS())
+	return l.Digests.Watch(folder), err
 }
 
 // headBytes is enough for the magic number of every format.

@@ -87,6 +87,15 @@ func (p *Placed) Same(other *Placed) bool {
 	return isPackage && isAlsoPackage && first.Same(second.Package)
 }
 
+// SHA256 gives the digest of the package that Load opened, or "".
+func (p *Placed) SHA256() string {
+	pkg, isPackage := p.model.(packageModel)
+	if !isPackage {
+		return ""
+	}
+	return pkg.SHA256()
+}
+
 // Close releases the model that Load opened, and with it the graph's constants.
 func (p *Placed) Close() error {
 	if p.model == nil {

@@ -32,6 +32,7 @@ func openGraphDef(location Location) (Model, error) {
 	if err != nil {
 		return nil, unreadable(err, "graph", fault.GraphDef.To("FILE"))
 	}
+	location.Digests.AddWhole(contents)
 	graph, err := decode(contents.Data, bigEndian)
 	if err != nil {
 		return nil, errors.Join(err, contents.Close())

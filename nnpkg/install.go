@@ -9,6 +9,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/packtest"
 )
 
 const (
@@ -51,7 +52,7 @@ func (to destination) check() error {
 func (to destination) failure(err error) error { return files.CannotWrite("the package "+to.dir, err) }
 
 // install puts the package together in a staging folder, and then renames it into place.
-func (to destination) install(fillModel func(io.Writer) error, change manifestChange) error {
+func (to destination) install(fillModel func(io.Writer) error, change manifestChange, test testChange) error {
 	// Staging must be on the file system that it is renamed into.
 	parent := filepath.Dir(to.dir)
 	home := parent
@@ -68,6 +69,9 @@ func (to destination) install(fillModel func(io.Writer) error, change manifestCh
 		return to.failure(err)
 	}
 	defer discard()
+	if err := to.stageTest(staged, test); err != nil {
+		return to.failure(err)
+	}
 	if err := to.stage(staged, fillModel, change); err != nil {
 		return to.failure(err)
 	}
@@ -77,9 +81,9 @@ func (to destination) install(fillModel func(io.Writer) error, change manifestCh
 				return nil
 			}
 		}
-		return to.replaceFiles(staged) // the folder exists, if only since another writer made it
+		return to.replaceWithTest(staged, test) // the folder exists, if only since another writer made it
 	})
-	for _, folder := range []string{to.path(metadataPath), to.dir, parent} {
+	for _, folder := range []string{to.path(packtest.Folder), to.path(metadataPath), to.dir, parent} {
 		files.SyncFolder(folder)
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/circle"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/onnx"
 )
 
 // errNoPackage is for a file that starts as neither a model nor an archive.
@@ -31,6 +32,8 @@ func mount(name string) (fs.FS, io.Closer, error) {
 		return nil, nil, files.ErrNotRegular
 	case isModel(name):
 		return bareModel(name), io.NopCloser(nil), nil
+	case onnx.IsFile(name):
+		return nil, nil, onnx.ErrModel
 	}
 	return mountArchive(name)
 }

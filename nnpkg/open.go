@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/circle"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
@@ -34,6 +35,9 @@ type Package struct {
 
 	manifest *manifest
 	models   []*files.Contents
+
+	digesting sync.Once
+	digest    string
 }
 
 // Signature is one way to call a package: a key, a graph, and the record of its compile.

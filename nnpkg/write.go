@@ -53,18 +53,7 @@ func (d *Draft) WriteCircle(ctx context.Context, w io.Writer) error { return d.m
 // Write makes the package parent/name, whole or not at all. Other files in its folder stay, as do an earlier
 // package's modes and whatever is still true of its MANIFEST. The circle file's bytes also go to tee, unless it is nil.
 func (d *Draft) Write(ctx context.Context, parent, name string, tee io.Writer) error {
-	if err := checkName(name); err != nil {
-		return err
-	}
-	to := destinationOf(parent, name)
-	if err := to.check(); err != nil {
-		return err
-	}
-	change, err := d.planManifest(to)
-	if err != nil {
-		return err
-	}
-	return to.install(d.filler(ctx, tee), change)
+	return Shipment{Draft: d, Name: name, Tee: tee}.WriteFolder(ctx, parent)
 }
 
 // FS gives the package's two files as a file system in memory.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/packtest"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
@@ -19,6 +20,8 @@ type gates struct {
 	integerTolerance float64
 	// absolute, if it is not 0, also bounds each float's error in a run without NNPA, unless --tolerance is given.
 	absolute float64
+	// isCompilersTest lets that bound grow with large values.
+	isCompilersTest bool
 }
 
 // comparison is the verdict on one output.
@@ -137,8 +140,11 @@ func (g *gates) compareValues(d accuracy.Difference, ranNNPA bool) comparison {
 	case g.holdsAbsolutely(d, ranNNPA):
 		c.Error = d.Absolute
 		c.Tolerance = g.absolute
-		c.Passed = d.Absolute <= g.absolute
-		c.Detail = fmt.Sprintf("off by at most %s; %v", accuracy.SpellError(d.Absolute, g.absolute), d)
+		if g.isCompilersTest {
+			c.Tolerance = packtest.AbsoluteBound(d)
+		}
+		c.Passed = d.Absolute <= c.Tolerance
+		c.Detail = fmt.Sprintf("off by at most %s; %v", accuracy.SpellError(d.Absolute, c.Tolerance), d)
 	default:
 		c.Tolerance = g.relativeTolerance(ranNNPA)
 		c.Passed = d.Within(c.Tolerance)

@@ -51,6 +51,9 @@ func (j *job) run(ctx context.Context, system *infer.System, path string) error 
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	j.report.describe(system.Config(), ran, model, outputs)
+	if j.json { // the digest takes as long as loading the package does
+		j.report.SHA256 = model.SHA256()
+	}
 	if err := j.addProfile(model, inputs); err != nil {
 		return err
 	}

@@ -38,6 +38,9 @@ type report struct {
 	Estimate  *runEstimate `json:"estimate,omitempty"`
 	// Warnings are the compiler's, and then those of the runs.
 	Warnings []string `json:"warnings"`
+	// SHA256 is the digest of the circle file. Provenance is nil for a package that has none.
+	SHA256     string            `json:"sha256"`
+	Provenance *infer.Provenance `json:"provenance"`
 	// Passed says that no gate is shut.
 	Passed bool `json:"passed"`
 }
@@ -62,6 +65,7 @@ func (r *report) describe(config infer.Config, ran infer.Report, model *infer.Mo
 	}
 	r.Emulated = config.Device == infer.Emulator
 	r.Threads = config.Threads
+	r.Provenance = model.Provenance()
 	r.Warnings = append([]string{}, model.Warnings()...)
 	r.MACs.NNPA = ran.NNPAMACs
 	r.MACs.CPU = ran.CPUMACs

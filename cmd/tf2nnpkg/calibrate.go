@@ -13,6 +13,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/feed"
 )
 
@@ -42,7 +43,8 @@ func (f *flags) resolveCalibration(set *pflag.FlagSet) error {
 		return cli.Usage("--calibrate names no file")
 	}
 	for _, name := range []string{"max-error", "min-agreement", "threshold", "input-mean", "input-std"} {
-		if set.Changed(name) && len(f.Calibrate.Files) == 0 {
+		servesTest := strings.HasPrefix(name, "input-") && len(f.Test.Inputs) > 0
+		if set.Changed(name) && len(f.Calibrate.Files) == 0 && !servesTest {
 			return cli.Usage("--%s is for calibration; give real inputs with --calibrate FILE", name)
 		}
 	}
@@ -71,6 +73,9 @@ func (f *flags) resolveCalibration(set *pflag.FlagSet) error {
 // asWrongCall marks the errors that lie in the flags of calibration, and not in its files.
 func asWrongCall(err error) error {
 	if _, is := errors.AsType[feed.MatchError](err); is {
+		if slices.Contains(fault.AdviceOf(err), fault.TestInput.To("FILE")) {
+			return cli.Usage("%w", err)
+		}
 		return cli.Usage("--calibrate: %w", err)
 	}
 	if _, is := errors.AsType[feed.ScalingError](err); is {

@@ -69,7 +69,7 @@ func (f *flags) addPlacement(set *pflag.FlagSet) {
 
 // addOutput adds the flags that say what to write and print.
 func (f *flags) addOutput(set *pflag.FlagSet) {
-	set.StringVarP(&f.Output, "output", "o", "", "the folder in which to make the package's folder")
+	set.StringVarP(&f.Output, "output", "o", "", "the folder in which to make the package's folder, or NAME.zip")
 	set.StringVar(&f.Name, "name", "", "the package's name (default: the model's)")
 	set.BoolVar(&f.Check, "check", false, "do everything but write")
 	set.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary and no warnings")

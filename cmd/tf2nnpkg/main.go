@@ -44,6 +44,7 @@ A frozen graph needs an .info file, which names the inputs and outputs, one on a
   tf2nnpkg fraud.keras -o .
   tf2nnpkg exported -o build
   tf2nnpkg exported -o build --calibrate rows.csv --min-agreement 0.999
+  tf2nnpkg fraud.keras -o fraud.zip --test-input rows.csv --require-one
   tf2nnpkg info net.pb > net.info
   tf2nnpkg --graphdef net.pb --info net.info -o build --set keep_prob=1 --shape input=8,28,28,1
   tf2nnpkg --graphdef net.pb --info net.info --check --min-nnpa-share 0.9 --json`,
@@ -58,6 +59,7 @@ A frozen graph needs an .info file, which names the inputs and outputs, one on a
 	f.addModel(command.Flags())
 	f.addPlacement(command.Flags())
 	f.addCalibration(command.Flags())
+	f.addProofs(command.Flags())
 	f.addOutput(command.Flags())
 	f.forms.Add(command)
 	f.addONE(command.Flags())
@@ -88,6 +90,9 @@ func (f *flags) run(command *cobra.Command) error {
 	if err := f.resolveCalibration(command.Flags()); err != nil {
 		return err
 	}
+	if err := f.resolveTest(); err != nil {
+		return err
+	}
 	if err := f.forms.Check(f.sources()); err != nil {
 		return err
 	}
@@ -95,7 +100,7 @@ func (f *flags) run(command *cobra.Command) error {
 	f.Calibrate.Progress = describe
 	summary, err := tf2nnpkg.Compile(command.Context(), f.Options)
 	stop()
-	if errors.Is(err, tf2nnpkg.ErrNNPAShare) {
+	if tf2nnpkg.IsGate(err) {
 		return errors.Join(cli.Gate(err), f.report(command, summary, err))
 	}
 	if err != nil {

@@ -49,7 +49,7 @@ func (f *flags) sources() (paths []string) {
 		return nil
 	}
 	roots := []string{f.Model, f.GraphDef, f.SavedModel, f.Info}
-	for _, word := range f.Calibrate.Files {
+	for _, word := range slices.Concat(f.Calibrate.Files, f.Test.Inputs, f.Test.Expected) {
 		_, afterName, _ := strings.Cut(word, "=")
 		roots = append(roots, word, afterName)
 	}

@@ -33,6 +33,8 @@ type Model struct {
 	stored  map[*ir.Value]int
 	shared  sharedWeights
 	notes   notes
+	// provenance is nil if the notes have none.
+	provenance *lateProvenance
 	// checks is the model that holds the checks, or nil. isChecks marks that model itself.
 	checks   *Model
 	isChecks bool

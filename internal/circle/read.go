@@ -24,6 +24,10 @@ func ReadAll(data []byte) ([]Signature, error) {
 	if err != nil || r.notes == nil {
 		return nil, err
 	}
+	provenance, err := r.readProvenance()
+	if err != nil {
+		return nil, err
+	}
 	if err := r.openChecks(); err != nil {
 		return nil, err
 	}
@@ -37,6 +41,7 @@ func ReadAll(data []byte) ([]Signature, error) {
 		if err != nil {
 			return nil, err
 		}
+		signatures[i].Record.Provenance = provenance
 	}
 	return signatures, nil
 }

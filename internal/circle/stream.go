@@ -36,7 +36,10 @@ func (m *Model) stream(ctx context.Context, w io.Writer) error {
 	}
 	position := int64(len(m.tables))
 	for i := range m.buffers {
-		data := constants.take(i)
+		data, err := m.withLateDigests(i, constants.take(i))
+		if err != nil {
+			return err
+		}
 		start := dataStart(position)
 		padding := make([]byte, start-lengthBytes-position)
 		header := endian.LittleEndian.AppendUint32(padding, uint32(len(data)))

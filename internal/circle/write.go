@@ -69,6 +69,14 @@ func (m *Model) addMetadata() ([]metadataEntry, error) {
 		}
 		add(checksName, file)
 	}
+	if m.notes.Provenance != nil {
+		placeholder, err := encodeJSON(m.notes.Provenance)
+		if err != nil {
+			return nil, fault.Mark(fault.ErrInternal, err)
+		}
+		m.provenance = &lateProvenance{buffer: len(m.buffers), size: len(placeholder)}
+		add(provenanceName, placeholder)
+	}
 	if !m.isChecks { // the seal of the model around it covers that one
 		add(sealName, blankSeal())
 	}

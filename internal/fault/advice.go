@@ -34,6 +34,8 @@ const (
 	SignatureName   Setting = "signature-name"
 	Tags            Setting = "tags"
 	TensorByteOrder Setting = "tensor-byte-order"
+	TestExpect      Setting = "test-expect"
+	TestInput       Setting = "test-input"
 	TokenFile       Setting = "token-file"
 	TypicalShape    Setting = "typical-shape"
 )

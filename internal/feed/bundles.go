@@ -184,7 +184,11 @@ func Array(file io.Reader, kind Kind, ports []Port, i int) (*tensor.Tensor, erro
 // or cannot be those of files in an archive, all are numbered as numpy.savez does. HDF5 is numbered, as in ONE.
 func EncodeBundle(kind Kind, names []string, arrays []*tensor.Tensor) ([]byte, error) {
 	if kind != NPZ {
-		return hdf5.Encode(arrays)
+		data, err := hdf5.Encode(arrays)
+		if err != nil {
+			return nil, fmt.Errorf("%w; write .npy files with -o", err)
+		}
+		return data, nil
 	}
 	unusable := func(name string) bool { return !fs.ValidPath(name) }
 	if len(placesOf(plainNames(names))) < len(names) || slices.ContainsFunc(names, unusable) {

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -28,6 +29,8 @@ type Data struct {
 	// Mean, Deviation and Note are as in Options. Note is told only of the first file of each input.
 	Mean, Deviation []float64
 	Note            func(text string)
+	// Tap, unless it is nil, gives the reader through which a file is read.
+	Tap func(name string, file fs.File) io.Reader
 }
 
 // MatchError reports a wrong call, not a wrong file: Files that do not match the model's inputs.
@@ -217,8 +220,12 @@ func (d Data) readFile(name string, r *reader, yield func(piece, error) bool) (m
 		return false
 	}
 	defer file.Close()
+	var source io.Reader = file
+	if d.Tap != nil {
+		source = d.Tap(name, file)
+	}
 	isFirst := true
-	for batch, err := range r.batches(file) {
+	for batch, err := range r.batches(source) {
 		if err != nil {
 			yield(piece{}, fmt.Errorf("%s: %w", name, err))
 			return false

@@ -21,6 +21,8 @@ type Contents struct {
 	// checksum is valid if isSummed is set.
 	checksum uint32
 	isSummed bool
+	// digest, unless it is nil, may still be reading the bytes.
+	digest *Digest
 }
 
 // Same reports whether two hold equal bytes.
@@ -30,6 +32,9 @@ func (c *Contents) Same(other *Contents) bool { return bytes.Equal(c.Data, other
 func (c *Contents) Close() error {
 	if c.pages == nil {
 		return nil
+	}
+	if c.digest != nil {
+		<-c.digest.done
 	}
 	c.Data = nil
 	return c.pages.Unmap()

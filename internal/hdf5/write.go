@@ -94,17 +94,31 @@ func typeMessage(dtype tensor.DType) []byte {
 		[]byte{fraction, exponent, 0, fraction}, uint32(1)<<(exponent-1)-1)
 }
 
-func (w *writer) dataset(t *tensor.Tensor) (uint64, error) {
-	dtype, data, sizes := t.DType(), tensors.LittleEndian(t.DType(), t.Bytes()), []uint64{}
+// stored gives the datatype and the data of a tensor.
+func stored(t *tensor.Tensor) (datatype, data []byte, err error) {
+	dtype := t.DType()
+	if dtype == tensor.String {
+		return paddedStrings(t)
+	}
+	data = tensors.LittleEndian(dtype, t.Bytes())
 	if dtype == tensor.Bool {
 		dtype = tensor.Uint8
 	}
 	if !slices.Contains(storable, dtype) {
-		return 0, fmt.Errorf("HDF5 has no type for %v; write .npy files with -o", dtype)
+		return nil, nil, fmt.Errorf("HDF5 has no type for %v", dtype)
 	}
 	if tensors.IsFloat(dtype) {
 		data = tensors.Swapped(dtype, data)
 	}
+	return typeMessage(dtype), data, nil
+}
+
+func (w *writer) dataset(t *tensor.Tensor) (uint64, error) {
+	elementType, data, err := stored(t)
+	if err != nil {
+		return 0, err
+	}
+	sizes := []uint64{}
 	for _, size := range t.Shape() {
 		sizes = append(sizes, uint64(size))
 	}
@@ -113,7 +127,7 @@ func (w *writer) dataset(t *tensor.Tensor) (uint64, error) {
 		address = undefined
 	}
 	return w.object(message(dataspace, pack([8]byte{1, byte(len(sizes))}, sizes)),
-		message(datatype, typeMessage(dtype)),
+		message(datatype, elementType),
 		message(layout, pack([]byte{firstLayout, contiguous}, address, uint64(len(data))))), nil
 }
 

@@ -19,6 +19,10 @@ type Record struct {
 	Assumed []Assumed `json:"assumed,omitempty"`
 	// Calibration is nil for a model that was never calibrated.
 	Calibration *Calibration `json:"calibration,omitempty"`
+	// Provenance is nil for a package that has none. It is stored apart from the rest.
+	Provenance *Provenance `json:"-"`
+	// AwaitDigests, unless it is nil, fills in the digests of the Provenance, which until then only hold their places.
+	AwaitDigests func() error `json:"-"`
 }
 
 // Assumed is the shape of an input that placement and the estimates are for.

@@ -2,12 +2,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -16,6 +16,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/version"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
@@ -46,20 +47,10 @@ var (
 	extend  = func(*cobra.Command) {}
 )
 
-func version() string {
-	if release != "" {
-		return release
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
-
 // Run runs a command, and gives its exit code.
 func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
 	called := false
-	root.Version = version()
+	root.Version = cmp.Or(release, version.Full())
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.PersistentPreRun = func(*cobra.Command, []string) { called = true }

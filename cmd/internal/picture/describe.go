@@ -43,6 +43,8 @@ func Describe(path string, placed *frontend.Placed) *Model {
 	d.weigh(g, workload)
 	d.Assumed = assumedShapes(g, workload)
 	d.takeCalibration(placed.Record)
+	d.SHA256 = placed.SHA256()
+	d.Provenance = placed.Provenance
 	return d.Model
 }
 

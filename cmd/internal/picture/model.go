@@ -26,6 +26,9 @@ type Model struct {
 	Warnings []string `json:"warnings"`
 	// Calibration is nil for a package that was never calibrated.
 	Calibration *record.Calibration `json:"calibration,omitempty"`
+	// SHA256 is the digest of the circle file. Provenance is nil for a package that has none, such as another tool's.
+	SHA256     string             `json:"sha256"`
+	Provenance *record.Provenance `json:"provenance"`
 	// Measured is nil unless inputs were given to measure the errors on.
 	Measured *Measured `json:"measured,omitempty"`
 	// frames has the whole graph, and then the graphs of its loops and conditionals.

@@ -36,6 +36,7 @@ func (m *Model) Print(w io.Writer) {
 	for _, note := range m.notes() {
 		cli.Printf(w, "%s\n", note)
 	}
+	m.printProvenance(w)
 	for _, t := range m.Inputs {
 		cli.Printf(w, "input   %s  %s%v\n", t.Name, t.DType, t.Shape)
 	}

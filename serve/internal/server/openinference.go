@@ -91,6 +91,9 @@ func (s *Server) modelMetadataV2(w http.ResponseWriter, r *http.Request) error {
 		"inputs":   tensorsV2(all[0].Inputs),
 		"outputs":  tensorsV2(all[0].Outputs),
 	}
+	if err := m.addProvenance(metadata); err != nil {
+		return err
+	}
 	if all[0].key != "" {
 		metadata["signatures"] = signaturesV2(all)
 	}

@@ -28,12 +28,14 @@ func twoModels(t *testing.T) *running {
 }
 
 func TestOpenInferenceProtocol(t *testing.T) {
-	r := twoModels(t)
+	dir := scaling(t, t.TempDir(), 2)
+	r := serving(t, map[string]string{"m": dir, "l": lookUp(t)}, nil)
 	for _, probe := range []string{"health/live", "health/ready", "models/m/ready", "models/m/versions/1/ready"} {
 		r.answers("/v2/"+probe, "", "")
 	}
 	r.answers("/v2", "", `{"name": "nnrun", "version": "", "extensions": ["binary_tensor_data"]}`)
 	r.answers("/v2/models/m/versions/1", "", `{"name": "m", "versions": ["1"], "platform": "nnpackage",
+		`+originOf(t, dir)+`,
 		"inputs": [{"name": "x", "datatype": "FP32", "shape": [-1, 2]}],
 		"outputs": [{"name": "y", "datatype": "FP32", "shape": [-1, 2]}]}`)
 	for _, data := range []string{"[1, 2, 3, 0.25]", "[[1, 2],\n [3, 25e-2]]"} {
