@@ -23,6 +23,8 @@ const (
 	Integers Distribution = "integers"
 	// Bits is any value of an integer type.
 	Bits Distribution = "bits"
+	// Permutation is each place of the result once, in a random order.
+	Permutation Distribution = "permutation"
 )
 
 // Draw gives TensorFlow's random values for a state of its generator, so it is a pure function of its inputs.
@@ -45,6 +47,8 @@ func (op Draw) Infer(in []*ir.Value) ([]ir.Type, error) {
 		bound := exactly(op.DType)
 		operands = append(operands, operand{"the least value", bound, 0}, operand{"the limit", bound, 0})
 		canDraw = op.DType == tensor.Int32 || op.DType == tensor.Int64
+	case Permutation:
+		canDraw = op.DType == tensor.Int32
 	case Bits:
 		canDraw = op.DType == tensor.Int32 || op.DType == tensor.Int64 || op.DType == tensor.Uint32
 	}
@@ -73,6 +77,8 @@ func (op Draw) Eval(in, out []*tensor.Tensor) error {
 		source.fillTruncated(out[0])
 	case Bits:
 		tensors.SetInts(out[0], source.words(out[0]))
+	case Permutation:
+		source.fillPermutation(out[0])
 	case Integers:
 		return source.fillBetween(out[0], tensors.Ints(in[3])[0], tensors.Ints(in[4])[0])
 	}
@@ -137,6 +143,19 @@ func (p *philox) fillBetween(out *tensor.Tensor, least, limit int) error {
 	}
 	tensors.SetInts(out, values)
 	return nil
+}
+
+// fillPermutation is the shuffle of Fisher and Yates, from the front.
+func (p *philox) fillPermutation(out *tensor.Tensor) {
+	order := make([]int, tensors.Len(out))
+	for i := range order {
+		order[i] = i
+	}
+	for i, word := range p.words(out) {
+		other := i + word%(len(order)-i)
+		order[i], order[other] = order[other], order[i]
+	}
+	tensors.SetInts(out, order)
 }
 
 // SeedState gives the key and the counter for Draw that TensorFlow's stateless ops make of a seed of two integers.

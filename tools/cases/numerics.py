@@ -106,6 +106,26 @@ def draws() -> None:
 
     case("seeded_truncated_and_integers", seeded, f32(5, 9))
 
+    def choices(x: Any, seed: Any) -> list[Any]:
+        key, counter = raw.StatelessRandomGetKeyCounter(seed=seed)
+        masked = x + np.array([0, -np.inf, 0, np.inf, 0], np.float32)
+        return [
+            raw.StatelessShuffle(value=x, key=key, counter=counter, alg=1),
+            raw.StatelessMultinomial(logits=masked, num_samples=3, seed=seed, output_dtype=tf.int32),
+            raw.RandomShuffle(value=x, seed=1, seed2=2),
+            raw.Multinomial(logits=x, num_samples=2, seed=3, seed2=4),
+        ]
+
+    def turns(x: Any) -> Any:
+        def turn(i: Any, x: Any, picked: Any) -> Any:
+            chosen = raw.Multinomial(logits=x, num_samples=1, seed=5, seed2=6)
+            return i + 1, raw.RandomShuffle(value=x, seed=7, seed2=8), 5 * picked + chosen
+
+        return tf.while_loop(lambda i, *_: i < 3, turn, (0, x, tf.zeros([7, 1], tf.int64)), parallel_iterations=1)[1:]
+
+    case("stateless_choices", choices, f32(7, 5), seed)
+    case("seeded_choices_in_a_loop", turns, f32(7, 5), functional=True)
+
 
 def open_squeeze() -> None:
     case("squeeze_of_an_open_batch", lambda x: 2 * tf.squeeze(x @ weights(6, 1)), f32(5, 6), any_batch=True)

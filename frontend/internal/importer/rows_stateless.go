@@ -37,16 +37,22 @@ func statelessRows(t table) {
 
 	t.one("TruncatedNormal", func(n *node) *ir.Value { return n.draw(ops.Truncated, n.kernelState(), 0) })
 	t.one("RandomUniformInt", func(n *node) *ir.Value { return n.draw(ops.Integers, n.kernelState(), 1) })
+	choiceRows(t)
 }
 
 func importStateless(n *node, distribution ops.Distribution) *ir.Value {
 	if !strings.HasSuffix(n.op(), "V2") {
 		return n.draw(distribution, n.Op(ops.SeedState{}, n.in(1)), 2)
 	}
+	return n.draw(distribution, n.givenState(), 4)
+}
+
+// givenState gives the key and the counter of an op that has them as inputs, before its algorithm.
+func (n *node) givenState() []*ir.Value {
 	if !slices.Contains([]int{philox, automaticChoice}, n.fixedInt(3, "algorithm")) {
 		build.Fail("only the generator Philox is supported, as on TensorFlow's CPU")
 	}
-	return n.draw(distribution, []*ir.Value{n.in(1), n.in(2)}, 4)
+	return []*ir.Value{n.in(1), n.in(2)}
 }
 
 // draw takes the key and the counter. Bounds, if the distribution has them, are the node's inputs from some one on.
@@ -63,7 +69,10 @@ func (n *node) draw(distribution ops.Distribution, state []*ir.Value, firstBound
 }
 
 // kernelState gives the key and the counter of an op whose seeds are attributes.
-func (n *node) kernelState() []*ir.Value {
+func (n *node) kernelState() []*ir.Value { return n.stateReserving(n.index(0), ops.BlocksPerValue) }
+
+// stateReserving is kernelState for a kernel that advances its counter by some blocks for each element of a shape.
+func (n *node) stateReserving(shape *ir.Value, blocksEach float64) []*ir.Value {
 	seed, seed2 := n.attr("seed").GetI(), n.attr("seed2").GetI()
 	if seed == 0 && seed2 == 0 { // then each run has a seed of its own
 		const floatsPerWord = 2
@@ -73,7 +82,7 @@ func (n *node) kernelState() []*ir.Value {
 	word := func(x int64) *ir.Value { return n.Constant(tensors.FromInts(tensor.Int64, tensor.Shape{1}, int(x))) }
 	low := word(0)
 	if n.draws.loops > 0 {
-		low = n.Reshape(n.With(ops.Mul, n.countDraws(n.index(0)), ops.BlocksPerValue), 1)
+		low = n.Reshape(n.With(ops.Mul, n.countDraws(shape), blocksEach), 1)
 	}
 	return []*ir.Value{word(seed), n.Concat(0, low, word(seed2))}
 }
