@@ -37,7 +37,7 @@ func (j *job) chooseSignatures() (keys []string, err error) {
 	if len(j.Signatures) <= 1 && !j.AllSignatures {
 		return nil, nil
 	}
-	uses, err := frontend.Signatures(j.location())
+	uses, err := frontend.Signatures(j.location(), j.Signatures)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,6 @@ func (j *job) chooseSignatures() (keys []string, err error) {
 	if j.ResetState {
 		return keys, nil
 	}
-	uses = slices.DeleteFunc(uses, func(use signature.Use) bool { return !slices.Contains(keys, use.Key) })
 	if err := signature.CheckApart(uses); err != nil {
 		return nil, j.blame(err)
 	}

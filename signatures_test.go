@@ -174,6 +174,13 @@ func TestSignaturesThatShareAStateAreRefused(t *testing.T) {
 	}
 }
 
+func TestAFunctionThatChangesASignaturesStateIsRefused(t *testing.T) {
+	dir, _ := testcase.Signatures(t, "setting")
+	options := tf2nnpkg.Options{Model: dir, Signatures: []string{"scale", "store_function"}, Check: true}
+	_, err := tf2nnpkg.Compile(t.Context(), options)
+	require.ErrorContains(t, err, `"store_function" changes "factor"`)
+}
+
 func TestOneSignatureHasNoKey(t *testing.T) {
 	dir, _ := testcase.Signatures(t, "setting")
 	summary := compileSignatures(t, dir, "scale")

@@ -8,14 +8,14 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/signature"
 )
 
-// Signatures lists those of a SavedModel or a TensorFlow Lite file, the default first. Other models have none.
-// Its errors name the path.
-func Signatures(location Location) ([]signature.Use, error) {
+// Signatures describes those of some keys, or else all, the default first. Only a SavedModel or a TensorFlow Lite file
+// has any. Its errors name the path.
+func Signatures(location Location, keys []string) ([]signature.Use, error) {
 	accepted := location.accepted()
 	if len(accepted) == 0 {
 		return nil, nil
 	}
-	uses, err := location.signaturesAs(choose(accepted, location).format)
+	uses, err := location.signaturesAs(choose(accepted, location).format, keys)
 	return uses, location.blame(err)
 }
 
@@ -23,21 +23,23 @@ func (l Location) accepted() []reader {
 	return slices.DeleteFunc(slices.Clone(readers), func(r reader) bool { return l.Formats&r.format == 0 })
 }
 
-func (l Location) signaturesAs(format Format) ([]signature.Use, error) {
+func (l Location) signaturesAs(format Format, keys []string) ([]signature.Use, error) {
 	switch format {
 	case SavedModel:
 		folder, err := l.savedModelFolder()
 		if err != nil {
 			return nil, err
 		}
-		return savedmodel.Signatures(folder, l.Path, l.Tags)
+		return savedmodel.Signatures(folder, l.Path, l.Tags, keys)
 	case Lite:
 		contents, err := l.loadLite()
 		if err != nil {
 			return nil, err
 		}
 		defer contents.Close()
-		return circle.ForeignSignatures(contents.Data)
+		all, err := circle.ForeignSignatures(contents.Data)
+		isUnwanted := func(use signature.Use) bool { return len(keys) > 0 && !slices.Contains(keys, use.Key) }
+		return slices.DeleteFunc(all, isUnwanted), err
 	}
 	return nil, nil
 }

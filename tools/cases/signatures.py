@@ -117,6 +117,7 @@ def setting(folder: Path) -> None:
     spec = tf.TensorSpec([2], tf.float32, "x")
     x = np.array([5, 7], "float32")
     calls = {f.__name__: (tf.function(f, input_signature=[spec]), [x]) for f in (scale, store, negate)}
+    module.store_function = calls["store"][0]
     save(module, folder, calls)
     save_lite(folder, list(calls))
 

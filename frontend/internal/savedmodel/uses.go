@@ -11,8 +11,9 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 )
 
-// Signatures lists those of the SavedModel in a folder: serving_default, and then the others by their keys.
-func Signatures(folder fs.FS, dir string, tags []string) ([]signature.Use, error) {
+// Signatures describes the signatures or functions of some keys, in the SavedModel in a folder.
+// Without keys it describes every signature: serving_default, and then the others by their keys.
+func Signatures(folder fs.FS, dir string, tags, keys []string) ([]signature.Use, error) {
 	saved, err := read(folder, dir)
 	if err != nil {
 		return nil, err
@@ -21,18 +22,33 @@ func Signatures(folder fs.FS, dir string, tags []string) ([]signature.Use, error
 	if err != nil {
 		return nil, err
 	}
-	finder := newUseFinder(meta.GetGraphDef())
-	var uses []signature.Use
-	for _, key := range signatureKeys(meta) {
-		use := finder.usesOf(endsOf(meta.GetSignatureDef()[key].GetOutputs()))
-		use.Key = key
-		position := len(uses)
-		if key == defaultSignature {
-			position = 0
+	if len(keys) == 0 {
+		keys = defaultFirst(signatureKeys(meta))
+	}
+	m := &Model{Graph: meta.GetGraphDef(), objects: objects{meta.GetObjectGraphDef()}}
+	outputs := make([]Ends, len(keys))
+	for i, key := range keys {
+		chosen, err := m.chooseSignature(meta, key)
+		if err != nil {
+			return nil, err
 		}
-		uses = slices.Insert(uses, position, use)
+		outputs[i] = endsOf(chosen.GetOutputs())
+	}
+	finder := newUseFinder(m.Graph) // a function's call has been added to it
+	uses := make([]signature.Use, len(keys))
+	for i, key := range keys {
+		uses[i] = finder.usesOf(outputs[i])
+		uses[i].Key = key
 	}
 	return uses, nil
+}
+
+func defaultFirst(keys []string) []string {
+	i := slices.Index(keys, defaultSignature)
+	if i < 0 {
+		return keys
+	}
+	return slices.Concat(keys[i:i+1], keys[:i], keys[i+1:])
 }
 
 // signatureKeys leaves out the signatures that TensorFlow keeps for itself.
