@@ -9,9 +9,12 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/ ./cmd/nnrun ./cmd/tf2nnpkg
+RUN mkdir /notices && cp LICENSE /notices/ && \
+    go run tools/notices/main.go -os $TARGETOS -arch $TARGETARCH ./cmd/nnrun ./cmd/tf2nnpkg >/notices/THIRD_PARTY_NOTICES
 
 FROM scratch
 COPY --from=build /out/ /usr/bin/
+COPY --from=build /notices/ /usr/share/doc/tf2nnpkg/
 USER 65532:65532
 EXPOSE 8501
 ENTRYPOINT ["/usr/bin/nnrun"]

@@ -3,6 +3,7 @@ package main
 
 import (
 	"crypto/sha256"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -32,13 +33,21 @@ var completionPaths = map[string]string{
 	"powershell": "doc/tf2nnpkg/%s.ps1",
 }
 
-type release struct{ root, out, version, staging string }
+const (
+	docFolder   = "share/doc/tf2nnpkg"
+	noticesPath = docFolder + "/THIRD_PARTY_NOTICES"
+
+	defaultMaintainer = "The tf2nnpkg project <tf2nnpkg@users.noreply.github.com>"
+)
+
+type release struct{ root, out, version, maintainer, staging string }
 
 func main() {
 	var r release
 	flag.StringVar(&r.root, "root", "..", "the repository")
 	flag.StringVar(&r.out, "out", "../dist", "the folder to write to")
 	flag.StringVar(&r.version, "version", "0.0.0", "the release's version")
+	flag.StringVar(&r.maintainer, "maintainer", defaultMaintainer, "who answers for the .deb and the .rpm")
 	platforms := flag.String("platforms", allPlatforms, "what to build for")
 	flag.Parse()
 	r.version = strings.TrimPrefix(r.version, "v")
@@ -49,7 +58,7 @@ func main() {
 
 // goCommand runs the go command in the repository, and gives what it printed.
 func (r *release) goCommand(env []string, verb string, args ...string) ([]byte, error) {
-	link := "-ldflags=-s -w -X github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli.release=" + r.version
+	link := "-ldflags=-s -w -X github.com/tf2nnpkg/tf2nnpkg/internal/version.release=" + r.version
 	command := exec.Command("go", append([]string{verb, "-trimpath", link}, args...)...)
 	command.Dir = r.root
 	command.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
@@ -67,11 +76,11 @@ func write(path string, data []byte) error {
 // stageShared lays out what all platforms have, as it lies under /usr.
 func (r *release) stageShared() error {
 	share := filepath.Join(r.staging, "share")
-	doc := filepath.Join(share, "doc/tf2nnpkg")
+	doc := filepath.Join(r.staging, docFolder)
 	if err := os.CopyFS(filepath.Join(doc, "docs"), os.DirFS(filepath.Join(r.root, "docs"))); err != nil {
 		return err
 	}
-	for _, name := range []string{"README.md", "LICENSE"} {
+	for _, name := range []string{"README.md", "CHANGELOG.md", "LICENSE"} {
 		text, err := os.ReadFile(filepath.Join(r.root, name))
 		if err != nil {
 			return err
@@ -82,6 +91,29 @@ func (r *release) stageShared() error {
 	}
 	for _, name := range commands {
 		if err := r.stageHelp(share, name); err != nil {
+			return err
+		}
+	}
+	return compressPages(filepath.Join(share, "man/man1"))
+}
+
+// compressPages replaces each manual page by a compressed one, as Linux distributions ship them.
+func compressPages(folder string) error {
+	pages, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	for _, page := range pages {
+		path := filepath.Join(folder, page.Name())
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		compressed, err := compress(text)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(write(path+".gz", compressed), os.Remove(path)); err != nil {
 			return err
 		}
 	}
@@ -141,12 +173,19 @@ func (r *release) build(platforms []string) error {
 	return write(filepath.Join(r.out, "SHA256SUMS"), sums)
 }
 
-// stageCommands builds the commands for one platform, in place of those for the one before.
+// stageCommands builds the commands for one platform, with their notices, in place of those for the one before.
 func (r *release) stageCommands(system, arch string) error {
 	bin := filepath.Join(r.staging, "bin")
 	if err := os.RemoveAll(bin); err != nil {
 		return err
 	}
 	_, err := r.goCommand([]string{"GOOS=" + system, "GOARCH=" + arch}, "build", "-o", bin+"/", "./cmd/...")
-	return err
+	if err != nil {
+		return err
+	}
+	notices, err := r.goCommand(nil, "run", "tools/notices/main.go", "-os", system, "-arch", arch, "./cmd/...")
+	if err != nil {
+		return err
+	}
+	return write(filepath.Join(r.staging, noticesPath), notices)
 }

@@ -17,6 +17,12 @@ import (
 	_ "github.com/goreleaser/nfpm/v2/rpm"
 )
 
+// description has a line that sums the package up, and then a paragraph.
+const description = `compiler and runtime for TensorFlow models on IBM Z
+tf2nnpkg compiles TensorFlow, Keras and TensorFlow Lite models into
+nnpackages. nnrun runs and serves them on the CPU, on IBM's accelerator
+NNPA, or on an emulation of it.`
+
 // pack gives what is staged as one file.
 func (r *release) pack(format, arch string) ([]byte, error) {
 	var data bytes.Buffer
@@ -47,8 +53,9 @@ func (r *release) linuxPackage(data *bytes.Buffer, format, arch string) error {
 		Version:     r.version,
 		Section:     "science",
 		License:     "Apache-2.0",
-		Maintainer:  "The tf2nnpkg project",
-		Description: "Compiles TensorFlow graphs into nnpackages, and runs them on IBM's NNPA or the CPU",
+		Maintainer:  r.maintainer,
+		Homepage:    "https://github.com/tf2nnpkg/tf2nnpkg",
+		Description: description,
 	}
 	err = fs.WalkDir(os.DirFS(r.staging), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -60,6 +67,16 @@ func (r *release) linuxPackage(data *bytes.Buffer, format, arch string) error {
 	})
 	if err != nil {
 		return err
+	}
+	if format == "deb" {
+		folder, err := os.MkdirTemp("", "debian")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(folder)
+		if err := addDebianFiles(info, folder); err != nil {
+			return err
+		}
 	}
 	return packager.Package(nfpm.WithDefaults(info), data)
 }
