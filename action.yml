@@ -1,14 +1,18 @@
 name: tf2nnpkg
-description: Compile a TensorFlow graph or SavedModel into an nnpackage, and check its results
+description: Compile TensorFlow, Keras and TensorFlow Lite models into nnpackages, and check them against a baseline
 inputs:
+  models:
+    description: >-
+      The models, of any format, one on a line. A frozen graph NAME.pb takes the NAME.info beside it.
+      In the other inputs, {name} stands for the name of each model's file, without its ending, or of its folder
   graphdef:
-    description: The frozen GraphDef
+    description: One frozen GraphDef, in place of models
   saved-model:
-    description: The SavedModel's folder, in place of graphdef
+    description: One SavedModel's folder, in place of models
   info:
     description: The .info file
   output:
-    description: The folder in which to make the package's folder
+    description: The folder in which to make each package's folder, or an archive such as dist/{name}.zip
     default: .
   target:
     description: z16, z17 or cpu
@@ -29,9 +33,27 @@ inputs:
   max-fallbacks:
     description: Fail if more regions fall back to the CPU in that run
     default: "-1"
+  baseline:
+    description: The release to compare with, such as released/{name}.zip. A change that would break a caller fails
+  truth:
+    description: The right answers for inputs, with which the accuracy of the model and of the baseline is measured
+  max-accuracy-drop:
+    description: Fail if the accuracy is lower than the baseline's by more than this
+  diff-flags:
+    description: More arguments for nnrun diff, one on a line
+  test-input:
+    description: Input files to store in the package as its own test, which is then run; one on a line
+  reports:
+    description: The folder for the JSON and JUnit files; by default a temporary one
 outputs:
+  packages:
+    description: The packages that were made, one on a line
+    value: ${{ steps.compile.outputs.packages }}
+  reports:
+    description: The folder of the JSON and JUnit files, which is there when a gate fails too
+    value: ${{ steps.compile.outputs.reports }}
   package:
-    description: The package's folder
+    description: The first model's package
     value: ${{ steps.compile.outputs.package }}
   sha256:
     description: The digest of its circle file
@@ -39,7 +61,7 @@ outputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    - uses: actions/setup-go@v7
       with:
         go-version: "1.26"
         cache: false
@@ -53,6 +75,7 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/tools/action.sh"
       env:
+        MODELS: ${{ inputs.models }}
         GRAPHDEF: ${{ inputs.graphdef }}
         SAVED_MODEL: ${{ inputs.saved-model }}
         INFO: ${{ inputs.info }}
@@ -65,3 +88,9 @@ runs:
         TOLERANCE: ${{ inputs.tolerance }}
         INTEGER_TOLERANCE: ${{ inputs.integer-tolerance }}
         MAX_FALLBACKS: ${{ inputs.max-fallbacks }}
+        BASELINE: ${{ inputs.baseline }}
+        TRUTH: ${{ inputs.truth }}
+        MAX_ACCURACY_DROP: ${{ inputs.max-accuracy-drop }}
+        DIFF_FLAGS: ${{ inputs.diff-flags }}
+        TEST_INPUT: ${{ inputs.test-input }}
+        REPORTS: ${{ inputs.reports }}

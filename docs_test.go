@@ -38,7 +38,7 @@ func standIn(t *testing.T) []byte {
 	return tc.Binary(t, graph)
 }
 
-// tutorialFolder makes a folder that has testdata, and what the tutorial downloads.
+// tutorialFolder makes a folder that has testdata, what the tutorial downloads, and the models of ci.md.
 func tutorialFolder(t *testing.T) string {
 	dir := t.TempDir()
 	testdata := tc.Root(t) + "/testdata"
@@ -46,6 +46,7 @@ func tutorialFolder(t *testing.T) string {
 	require.NoError(t, os.Symlink(testdata+"/samples/picture.jpg", dir+"/cat.jpg"))
 	require.NoError(t, os.WriteFile(dir+"/inception_v3.pb", standIn(t), 0o666))
 	require.NoError(t, os.WriteFile(dir+"/labels.txt", []byte(strings.Repeat("label\n", 1001)), 0o666))
+	require.NoError(t, os.CopyFS(dir, pipelineFiles(t)))
 	return dir
 }
 
@@ -90,6 +91,8 @@ func TestTheManual(t *testing.T) {
 		require.True(t, strings.HasSuffix(read(t, "docs/ops.md"), "```\n"+listed+"```\n"), "run make docs")
 	})
 	t.Run("the action", checkAction)
+	t.Run("the action on several models", checkActionOnSeveralModels)
+	t.Run("the pipeline", checkPipeline)
 }
 
 var (
@@ -125,39 +128,4 @@ func freePort(t *testing.T) string {
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
-}
-
-func checkAction(t *testing.T) {
-	script := read(t, "tools/action.sh")
-	env := []string{
-		"GRAPHDEF=testdata/digits/digits.pb",
-		"INFO=testdata/digits/digits.info",
-		"OUTPUT=my $(build)",
-		"TARGET=z16",
-		"MIN_NNPA_SHARE=0.9",
-		"FLAGS=--name\nseven\n",
-		"INPUTS=testdata/digits/input_0.npy",
-		"EXPECT=testdata/digits/expected_0.npy",
-		"MAX_FALLBACKS=0",
-		"GITHUB_OUTPUT=outputs",
-	}
-	dir, printed, err := shell(t, script, env...)
-	require.NoError(t, err, printed)
-	require.Contains(t, printed, "matches")
-	require.Regexp(t, `^package=my \$\(build\)/seven\nsha256=\w{64}\n$`, read(t, dir+"/outputs"))
-	for _, test := range []struct{ setting, status, printed string }{
-		{"TARGET=cpu", "3", `"nnpa_share": 0`},
-		{"TOLERANCE=1e-12", "3", "DIFFERS"},
-		{"INTEGER_TOLERANCE=2", "2", "--integer-tolerance is 2"},
-		{"EXPECT=\n", "2", "nothing would be compared"},
-		{"FLAGS=--check", "2", "would test an earlier one"},
-		{"MAX_FALLBACKS=-2", "2", "--max-fallbacks is -2"},
-	} {
-		_, printed, err = shell(t, script, append(env, test.setting)...)
-		require.EqualError(t, err, "exit status "+test.status, test.setting)
-		require.Contains(t, printed, test.printed)
-	}
-	_, printed, err = shell(t, script, append(env, "EXPECT= testdata/digits/expected_0.npy \r\n\r\n")...)
-	require.NoError(t, err, printed)
-	require.Contains(t, printed, "matches")
 }

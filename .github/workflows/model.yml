@@ -8,7 +8,7 @@ jobs:
   package:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - id: model
         uses: ./
         with:
@@ -22,7 +22,12 @@ jobs:
       - run: nnrun compare "$PACKAGE" -i testdata/digits/input_0.npy --min-agreement 1
         env:
           PACKAGE: ${{ steps.model.outputs.package }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: package
           path: ${{ steps.model.outputs.package }}
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() && steps.model.outputs.reports }}
+        with:
+          name: reports
+          path: ${{ steps.model.outputs.reports }}
