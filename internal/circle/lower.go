@@ -236,6 +236,7 @@ func (s *subgraph) addNode(node *ir.Node) {
 		Device:  cmp.Or(node.Device, ir.CPU),
 		Reason:  intern(&s.Model.notes.Reasons, node.Reason),
 		Sources: node.Sources,
+		Tensors: tensorNames(node),
 	}
 	switch op := node.Op.(type) {
 	case ops.Custom:
