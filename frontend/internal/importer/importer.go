@@ -74,6 +74,8 @@ type importer struct {
 	paths    paths
 	findings *findings
 	warnings []string
+	// ownNodes has the nodes of the graph itself, without those of its functions.
+	ownNodes index
 
 	// These remember work, since a function or a loop's body is imported many times.
 	functions map[string]*body
@@ -142,6 +144,7 @@ func newImporter(b compose.Builder, graph *tfproto.GraphDef, request Request, le
 
 func (im *importer) importGraph() *ir.Graph {
 	nodes := newIndex(im.graph.GetNode())
+	im.ownNodes = nodes
 	im.loadModel(nodes)
 
 	fed := im.feed(nodes)

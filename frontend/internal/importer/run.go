@@ -78,11 +78,13 @@ func (s *scope) runSteps(steps [][]*vertex) {
 	defer func() { s.waiting = outer }()
 	s.waiting = waitingEffects{}
 	for _, step := range steps {
-		if step[0].op() == "Merge" {
-			s.merge(step)
-		} else {
-			s.runVertex(step[0])
-		}
+		s.naming(step, func() {
+			if step[0].op() == "Merge" {
+				s.merge(step)
+			} else {
+				s.runVertex(step[0])
+			}
+		})
 	}
 	s.closeBranches()
 }
