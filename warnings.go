@@ -105,7 +105,7 @@ func keepOnCPUWarnings(g *ir.Graph, patterns []Pattern) (warnings []warning) {
 func placedNames(g *ir.Graph) (names []string) {
 	ops.Walk(g, func(node *ir.Node) {
 		if _, isNested := node.Op.(ops.Nested); !isNested {
-			names = append(names, node.Sources...)
+			names = append(names, ops.NamesOf(node)...)
 		}
 	})
 	return names

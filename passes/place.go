@@ -29,7 +29,7 @@ type Placement struct {
 
 // keepsOnCPU reports whether KeepOnCPU matches one of a node's names.
 func (p Placement) keepsOnCPU(node *ir.Node) bool {
-	return p.KeepOnCPU != nil && slices.ContainsFunc(node.Sources, p.KeepOnCPU.MatchString)
+	return p.KeepOnCPU != nil && slices.ContainsFunc(ops.NamesOf(node), p.KeepOnCPU.MatchString)
 }
 
 // Place sets the device of every node of g, with the reason.

@@ -3,7 +3,6 @@ package infer
 import (
 	"context"
 
-	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
@@ -13,6 +12,7 @@ import (
 
 // Layer is one op's result on NNPA.
 type Layer struct {
+	// Node names the tensor of the source that the result equals, or else the first node that the op stands for.
 	Node  string  `json:"node"`
 	Op    string  `json:"op"`
 	Error float64 `json:"error"`
@@ -82,7 +82,7 @@ func (m *layerMeter) list(g *ir.Graph) {
 			continue
 		}
 		after := m.largest(node.Outputs)
-		layer := Layer{Node: device.NodeName(node), Op: node.Op.Name(), Error: after, Added: max(after-before, 0)}
+		layer := Layer{Node: ops.Label(node), Op: node.Op.Name(), Error: after, Added: max(after-before, 0)}
 		m.layers = append(m.layers, measuredLayer{Layer: layer, node: node})
 	}
 }

@@ -69,10 +69,24 @@ func timesByName(g *ir.Graph, whole machine.Estimate) map[opName]machine.NodeEst
 // Of gives the time of the ops that an observed step stands for, on the step's device.
 // It counts all their turns in a run, and their conversions.
 func (e Estimate) Of(step Step) time.Duration {
-	if step.node == nil {
+	if step.Device == string(ir.NNPA) {
+		return e.sum(step).Placed.Duration()
+	}
+	return e.sum(step).OnCPU.Duration()
+}
+
+// Converting gives the part of Of that goes to conversions to and from NNPA's sticks.
+func (e Estimate) Converting(step Step) time.Duration {
+	if step.Device != string(ir.NNPA) {
 		return 0
 	}
-	var sum machine.NodeEstimate
+	return e.sum(step).Conversions.Duration()
+}
+
+func (e Estimate) sum(step Step) (sum machine.NodeEstimate) {
+	if step.node == nil {
+		return sum
+	}
 	counted := map[opName]bool{}
 	for _, part := range device.PartsOf(step.node) {
 		name := opNameOf(part)
@@ -81,8 +95,5 @@ func (e Estimate) Of(step Step) time.Duration {
 			sum = sum.Plus(e.ops[name])
 		}
 	}
-	if step.Device == string(ir.NNPA) {
-		return sum.Placed.Duration()
-	}
-	return sum.OnCPU.Duration()
+	return sum
 }

@@ -35,6 +35,8 @@ type Step struct {
 	MACs     int64
 	Start    time.Time
 	Duration time.Duration
+	// Converting is the part of Duration in which the CPU converted tensors to and from NNPA's sticks.
+	Converting time.Duration
 
 	node *ir.Node
 }
@@ -48,12 +50,13 @@ func (s *Session) Observe(observe func(Step)) { s.exclusive.observe(observe) }
 // stepOf describes a step that has just ended.
 func stepOf(step device.Step) Step {
 	return Step{
-		Node:     device.NodeName(step.Node),
-		Op:       step.Node.Op.Name(),
-		Device:   string(step.Device),
-		MACs:     int64(step.MACs),
-		Start:    step.Start,
-		Duration: time.Since(step.Start),
-		node:     step.Node,
+		Node:       device.NodeName(step.Node),
+		Op:         step.Node.Op.Name(),
+		Device:     string(step.Device),
+		MACs:       int64(step.MACs),
+		Start:      step.Start,
+		Duration:   time.Since(step.Start),
+		Converting: step.Converting,
+		node:       step.Node,
 	}
 }

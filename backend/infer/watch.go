@@ -16,7 +16,7 @@ import (
 // them. The outputs are the caller's to keep.
 //
 // It is for measuring, and is slower than Run: it plans anew, and computes each node on its own.
-// If NNPA cannot take one row, all rows fall back together.
+// If NNPA cannot take one row, all rows fall back together. A model that failed the accuracy check stays in float32.
 func (s *Session) Watch(
 	ctx context.Context, watch func(node *ir.Node, results []*tensor.Tensor), inputs ...*tensor.Tensor,
 ) (_ []*tensor.Tensor, err error) {
@@ -28,7 +28,7 @@ func (s *Session) Watch(
 	if err := s.check(inputs); err != nil {
 		return nil, err
 	}
-	return s.once(ctx, engine.Tapped(s.model.pkg.Graph, watch), inputs, s.devices())
+	return s.once(ctx, engine.Tapped(s.model.pkg.Graph, watch), inputs, s.runner().devices())
 }
 
 // WithoutFallenRows is for measuring NNPA, of which a row that fell back to the CPU shows nothing.

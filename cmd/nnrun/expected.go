@@ -84,8 +84,7 @@ func (j *job) readExpectedFiles(model *infer.Model) ([]expectation, error) {
 		return nil, err
 	}
 	if len(j.expected) == 1 && len(unnamed) == 1 && feed.KindOf(unnamed[0]).IsBundle() {
-		arrays, err := readArrays(unnamed[0], infos)
-		return expectAll(arrays, unnamed[0]), err
+		return j.expectBundle(unnamed[0], model)
 	}
 	var rest []string
 	for i, path := range paths {

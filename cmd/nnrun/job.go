@@ -20,6 +20,11 @@ type job struct {
 	phases     []phase
 	times      []float64
 	labelNames []string
+	// inner is the file of --expect if that holds tensors from within the model, and tensors the verdict on those.
+	inner   *tensorFile
+	tensors tensorVerdict
+	// lacksNames says that the file may hold tensors whose names the package does not know.
+	lacksNames, hasWarnedOfNames bool
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Nanoseconds()) / 1e6 }
@@ -39,6 +44,7 @@ func (j *job) run(ctx context.Context, system *infer.System, path string) error 
 		return err
 	}
 	expected, err := j.readExpected(model)
+	defer j.inner.close()
 	if err == nil && j.labels != "" {
 		j.labelNames, err = readLabels(j.labels)
 	}
@@ -60,6 +66,10 @@ func (j *job) run(ctx context.Context, system *infer.System, path string) error 
 	gate := j.judge(&j.report, outputs, expected)
 	j.sayRunWarnings(model, &j.report)
 	j.warn(j.warnings(&j.report))
+	if err := j.watchTensors(ctx, model, inputs); err != nil {
+		return err
+	}
+	gate = cmp.Or(j.judgeTensors(), gate)
 	err = j.write(inputs, outputs)
 	if err == nil && j.labels != "" {
 		err = j.label(outputs)

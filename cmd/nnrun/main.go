@@ -24,6 +24,7 @@ type flags struct {
 	format, labels   string
 	top, labelOffset int
 	output, trace    string
+	dumpTensors      string
 	warmup, runs     int
 	timeout          time.Duration
 	json, profile    bool
@@ -57,6 +58,8 @@ func newCommand() *cobra.Command {
 	set.DurationVar(&f.timeout, "timeout", 0, "fail after this long, such as 30s")
 	set.StringArrayVar(&f.expected, "expect", nil,
 		"exit 3 if the outputs differ: a .npy or .csv `FILE` for each, one .npz or .h5 for all, or NAME=FILE for some")
+	set.StringVar(&f.dumpTensors, "dump-tensors", "",
+		"write every op's result to `FILE.npz`, named as the source's tensor that it equals; --expect takes such a file")
 	f.addGates(set, "1e-4")
 	set.BoolVar(&f.profile, "profile", false, "print the time, the speed and the device of each op")
 	set.StringVar(&f.trace, "trace", "", "write the last run to `FILE`, as a trace for Chrome or Perfetto")
@@ -74,6 +77,8 @@ func (f *flags) check() error {
 	switch {
 	case encoders[f.format] == nil:
 		return cli.Usage("--format is %q, and must be npy, csv or raw", f.format)
+	case f.command.Flags().Changed("dump-tensors") && extension(f.dumpTensors) != ".npz":
+		return cli.Usage("--dump-tensors is %q, and must name a file that ends in .npz", f.dumpTensors)
 	case f.top < 1:
 		return cli.Usage("--top is %d, and must be at least 1", f.top)
 	case f.runs < 1 || f.warmup < 0:

@@ -153,5 +153,9 @@ func TestProfileAndTrace(t *testing.T) {
 	require.NoError(t, err)
 	var events struct{ TraceEvents []struct{ Ph, Name string } }
 	require.NoError(t, json.Unmarshal(text, &events))
-	require.Len(t, events.TraceEvents, 2+len(r.Profile))
+	opRows, conversions := r.Profile[:len(r.Profile)-1], r.Profile[len(r.Profile)-1]
+	require.Len(t, events.TraceEvents, 2+len(opRows))
+	require.Equal(t, []string{"Conversions", "CPU"}, []string{conversions.Op, conversions.Device})
+	require.Positive(t, conversions.Milliseconds)
+	require.Positive(t, conversions.EstimateMS)
 }

@@ -37,6 +37,7 @@ func (f *flags) destinations() []destination {
 	addSeries("--dump:raw", f.dumpRaw, rawSeries(f.dumpRaw))
 	addSeries("--dump_input:raw", f.dumpInputs, rawSeries(f.dumpInputs))
 	addPath("--trace", f.trace)
+	addPath("--dump-tensors", f.dumpTensors)
 	return all
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/v1"
@@ -34,6 +35,8 @@ type profile struct {
 	steps []infer.Step
 	index map[profileRow]int
 	last  []infer.Step
+	// converting is the time of all conversions to and from sticks, which the totals leave out.
+	converting time.Duration
 	// emulated says that NNPA's steps ran on the emulator.
 	emulated bool
 }
@@ -56,7 +59,8 @@ func (p *profile) startRun() func(infer.Step) {
 			p.totals = append(p.totals, key)
 			p.steps = append(p.steps, step)
 		}
-		p.totals[i].Milliseconds += milliseconds(step.Duration)
+		p.totals[i].Milliseconds += milliseconds(step.Duration - step.Converting)
+		p.converting += step.Converting
 		p.totals[i].MACs += step.MACs
 		if len(p.last) < maxTraced {
 			p.last = append(p.last, step)
@@ -64,7 +68,10 @@ func (p *profile) startRun() func(infer.Step) {
 	}
 }
 
+// rows has one for each op, and then one for all conversions if NNPA ran.
 func (p *profile) rows(estimate infer.Estimate) []profileRow {
+	conversions := profileRow{Node: "to and from NNPA's sticks", Op: "Conversions", Device: string(ir.CPU)}
+	conversions.Milliseconds = milliseconds(p.converting) / float64(p.runs)
 	rows := make([]profileRow, len(p.totals))
 	for i, total := range p.totals {
 		rows[i] = total
@@ -72,7 +79,12 @@ func (p *profile) rows(estimate infer.Estimate) []profileRow {
 		rows[i].MACs = total.MACs / int64(p.runs)
 		rows[i].GFLOPS = 2 * float64(total.MACs) / 1e6 / max(total.Milliseconds, 1e-6)
 		rows[i].Emulated = p.isEmulated(total.Device)
-		rows[i].EstimateMS = milliseconds(estimate.Of(p.steps[i]))
+		converting := estimate.Converting(p.steps[i])
+		rows[i].EstimateMS = milliseconds(estimate.Of(p.steps[i]) - converting)
+		conversions.EstimateMS += milliseconds(converting)
+	}
+	if slices.ContainsFunc(rows, func(row profileRow) bool { return row.Device == string(ir.NNPA) }) {
+		rows = append(rows, conversions)
 	}
 	return rows
 }
@@ -127,7 +139,7 @@ func (p *profile) writeTrace(path string) error {
 		events = append(events, map[string]any{
 			"ph": "X", "name": step.Op, "cat": step.Device, "pid": 1, "tid": tracks[step.Device],
 			"ts": microseconds(step.Start.Sub(p.last[0].Start)), "dur": microseconds(step.Duration),
-			"args": map[string]any{"node": step.Node, "macs": step.MACs},
+			"args": map[string]any{"node": step.Node, "macs": step.MACs, "converting_us": microseconds(step.Converting)},
 		})
 	}
 	text, err := json.Marshal(map[string]any{"traceEvents": events})

@@ -32,6 +32,8 @@ type report struct {
 	Comparisons  []comparison     `json:"comparisons"`
 	Outputs      []output         `json:"outputs"`
 	Profile      []profileRow     `json:"profile,omitempty"`
+	// Tensors is there if the expected file holds more of the model's tensors than its outputs.
+	Tensors *tensorVerdict `json:"tensors,omitempty"`
 	// Decisions and Agreement are counted only for --min-agreement.
 	Decisions *int         `json:"decisions,omitempty"`
 	Agreement *float64     `json:"agreement,omitempty"`
@@ -94,6 +96,9 @@ func (j *job) print(outputs []*tensor.Tensor) {
 		}
 	}
 	printComparisons(w, r.Comparisons)
+	if r.Tensors != nil {
+		cli.Printf(w, "%v\n", r.Tensors)
+	}
 	printProfile(w, r.Profile, r.Estimate)
 	j.say("loaded in %.1f ms, ran in %.3f ms (median of %d, %d threads); "+
 		"NNPA did %s in %d instructions and %d conversions, the CPU %s",

@@ -25,12 +25,15 @@ func Bytes(path string, data []byte) Output {
 }
 
 // Write writes a file that the user named, as WriteAll does, but follows a link to it.
-func Write(path string, data []byte) error {
+func Write(path string, data []byte) error { return WriteFrom(path, Bytes(path, data).Fill) }
+
+// WriteFrom is Write for contents that are made while they are written.
+func WriteFrom(path string, fill func(io.Writer) error) error {
 	info, err := os.Lstat(path)
 	if err == nil && info.Mode()&fs.ModeSymlink != 0 && !IsStream(path) {
 		path = Resolve(path)
 	}
-	return WriteAll(Bytes(path, data))
+	return WriteAll(Output{Path: path, Fill: fill})
 }
 
 // WriteAll writes each file whole or not at all, and replaces none until all are on the disk. An earlier file's mode

@@ -51,16 +51,9 @@ func decodeMember(member *zip.File) (*tensor.Tensor, error) {
 // EncodeArchive gives a .npz file.
 func EncodeArchive(names []string, arrays []*tensor.Tensor) ([]byte, error) {
 	var data bytes.Buffer
-	archive := zip.NewWriter(&data)
+	archive := NewArchiveWriter(&data)
 	for i, array := range arrays {
-		if err := CheckStrings(array); err != nil {
-			return nil, fmt.Errorf("%s: %w", names[i], err)
-		}
-		w, err := archive.CreateHeader(&zip.FileHeader{Name: names[i] + ".npy"})
-		if err == nil {
-			_, err = w.Write(Encode(array))
-		}
-		if err != nil {
+		if err := archive.Add(names[i], array); err != nil {
 			return nil, err
 		}
 	}

@@ -82,6 +82,8 @@ type Step struct {
 	Device ir.Device
 	MACs   int
 	Start  time.Time
+	// Converting is the time that it spent on conversions to and from sticks.
+	Converting time.Duration
 }
 
 // Reset starts a run.

@@ -2,6 +2,7 @@ package nnpa
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
@@ -39,9 +40,14 @@ func (d *Driver) Prepare(region *ir.Graph, in, out []device.Argument) (device.Ke
 // run performs a region's steps, up to the first that makes it fall back.
 func (d *Driver) run(steps []step) error {
 	start := d.counts.Now()
+	var converting time.Duration
 	for i := range steps {
 		node := steps[i].node
+		stepStart := d.counts.Now()
 		reason, violated := d.perform(&steps[i])
+		if steps[i].conversion != nil {
+			converting += d.counts.Now().Sub(stepStart)
+		}
 		if reason != "" {
 			return &device.Fallback{Node: device.NodeName(node), Reason: reason}
 		}
@@ -50,8 +56,12 @@ func (d *Driver) run(steps []step) error {
 		}
 		endsNode := i+1 == len(steps) || steps[i+1].node != node
 		if endsNode && d.counts.Observe != nil {
-			d.counts.Tell(device.Step{Node: node, Device: ir.NNPA, MACs: ops.MACs(node), Start: start})
+			d.counts.Tell(device.Step{
+				Node: node, Device: ir.NNPA, MACs: ops.MACs(node), Start: start,
+				Converting: converting,
+			})
 			start = d.counts.Now()
+			converting = 0
 		}
 	}
 	return nil

@@ -96,12 +96,13 @@ func (d *describer) add(g *ir.Graph, depth, frame int) {
 }
 
 func (d *describer) opOf(node *ir.Node, depth int) Op {
-	name := node.Op.Name()
-	if len(node.Sources) > 0 {
-		name = node.Sources[0]
+	held := []string{}
+	for _, v := range node.Outputs {
+		held = append(held, v.Names...)
 	}
 	return Op{
-		Node:     name,
+		Node:     ops.Label(node),
+		Tensors:  held,
 		Sources:  append([]string{}, node.Sources...),
 		Op:       node.Op.Name(),
 		Device:   string(cmp.Or(node.Device, ir.CPU)),

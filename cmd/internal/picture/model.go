@@ -52,7 +52,9 @@ type Tensor struct {
 
 // Op is one op. Those of a loop or a conditional come before it, one level deeper.
 type Op struct {
+	// Node is the first of the Tensors, which are those of the source that its results equal, or else of the Sources.
 	Node     string     `json:"node"`
+	Tensors  []string   `json:"tensors"`
 	Sources  []string   `json:"sources"`
 	Op       string     `json:"op"`
 	Device   string     `json:"device"`

@@ -171,6 +171,7 @@ func (m *Model) opBox(op Op) box {
 			factOf("Cost", m.costOf(op)...),
 			factOf("Reads", op.Operands...),
 			factOf("Gives", op.Results...),
+			factOf("Equals", op.Tensors...),
 			factOf("Stands for", op.Sources...),
 		},
 		Time:    new(op.Estimate.TargetUS),
