@@ -26,12 +26,15 @@ type tensorFile struct {
 	archive *zip.ReadCloser
 	// arrays has the members by their names without ":0".
 	arrays map[string][]npy.Member
+	noise  noise
 }
 
 // tensorVerdict is what --json says of a file that holds tensors from within the model.
 type tensorVerdict struct {
 	Compared  int `json:"compared"`
 	Differing int `json:"differing"`
+	// Random counts those that were passed over, since they hold other random numbers.
+	Random int `json:"random"`
 	// First is the first that differs, in the order of execution.
 	First *tensorDifference `json:"first_difference"`
 }
@@ -88,7 +91,7 @@ func (j *job) openTensorFile(path string) *tensorFile {
 	if archive == nil {
 		return nil
 	}
-	file := &tensorFile{path: path, archive: archive, arrays: map[string][]npy.Member{}}
+	file := &tensorFile{path: path, archive: archive, arrays: map[string][]npy.Member{}, noise: noise{}}
 	for _, member := range npy.Members(&archive.Reader) {
 		name := plainName(member.Name())
 		file.arrays[name] = append(file.arrays[name], member)
@@ -185,6 +188,7 @@ func (j *job) compareTensor(result infer.Result) error {
 	if j.inner == nil {
 		return nil
 	}
+	isNoise := j.inner.noise.note(result.Node)
 	for _, name := range result.Names {
 		if len(j.inner.arrays[name]) == 0 {
 			continue
@@ -192,6 +196,13 @@ func (j *job) compareTensor(result infer.Result) error {
 		c, err := j.comparisonOf(name, result)
 		if err != nil {
 			return err
+		}
+		isOutput := c.Name != ""
+		if isNoise && c.Passed {
+			delete(j.inner.noise, result.Node) // chance has no part in it, as in a dropout that keeps everything
+		} else if isNoise && !isOutput {
+			j.tensors.Random++
+			continue
 		}
 		j.tensors.Compared++
 		if !c.Passed {
@@ -242,10 +253,13 @@ func (j *job) judgeTensors() error {
 		return nil
 	}
 	j.report.Tensors = &j.tensors
+	if j.tensors.Random > 0 {
+		j.say("not compared, for holding random numbers: %s", countTensors(j.tensors.Random))
+	}
 	if j.tensors.Compared == 0 {
 		j.report.Passed = false
-		return cli.Gate(fmt.Errorf("this run computed none of the tensors in %s; give it the inputs that made those",
-			j.inner.path))
+		return cli.Gate(fmt.Errorf("no tensor in %s could be compared: each holds random numbers, "+
+			"or lies in a branch that did not run; add the outputs to it", j.inner.path))
 	}
 	first := j.tensors.First
 	if first == nil {

@@ -79,8 +79,11 @@ func TestDumpedTensorsEqualThoseOfTheirNames(t *testing.T) {
 			require.Subset(t, slices.Collect(maps.Keys(got)), c.has, c.model)
 			require.GreaterOrEqual(t, r.Tensors.Compared, len(c.has))
 			for name, array := range got {
-				// The SavedModel's functions pass their result on under a name that its file of values lacks.
-				if isSourceName(name) && name != "Identity" {
+				// The SavedModel's functions pass their result on under names of their own.
+				if c.model == "saved" && (name == "Identity" || name == "PartitionedCall") {
+					name = "y"
+				}
+				if isSourceName(name) {
 					require.Contains(t, want, name, c.model)
 					require.True(t, accuracy.Compare(array, want[name]).Within(tolerance), "%s of %s", name, c.model)
 				}
@@ -119,6 +122,22 @@ func TestExpectTakesOurOwnDumpWhole(t *testing.T) {
 
 	code, _, _ := call(t, "graph", "-i", "x.npy", "--expect", "dump.npz", "--dump-tensors", "dump.npz")
 	require.NotEqual(t, cli.Success, code, "it would overwrite what it reads")
+}
+
+func TestOtherRandomNumbersAreNotTheWrongLayer(t *testing.T) {
+	c := tc.Named(t, "dropout_keep_prob")
+	dump := filepath.Join(t.TempDir(), "dump.npz")
+	args := []string{compiled(t, c), "--device", "cpu"}
+	for _, input := range c.Inputs {
+		args = append(args, "-i", saved(t, input))
+	}
+	succeeds(t, append(args, "--dump-tensors", dump)...)
+	want := arraysIn(t, dump)
+	const drawn = "random_uniform/RandomUniform"
+	want[drawn] = tensors.Zeros(tensor.Float32, want[drawn].Shape())
+	r := reportOf(t, cli.Success, append(args, "--expect", savedArrays(t, want))...)
+	require.Positive(t, r.Tensors.Random)
+	require.Positive(t, r.Tensors.Compared)
 }
 
 func TestAFusedOpGoesByTheTensorThatItHolds(t *testing.T) {
