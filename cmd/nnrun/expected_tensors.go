@@ -275,5 +275,6 @@ func (v *tensorVerdict) String() string {
 	if v.First == nil {
 		return countTensors(v.Compared) + " compared, and none differs"
 	}
-	return fmt.Sprintf("%s compared, %d DIFFERING; the first is %s", countTensors(v.Compared), v.Differing, v.First.Name)
+	return fmt.Sprintf("%s compared, %d DIFFERING; the first is %s",
+		countTensors(v.Compared), v.Differing, v.First.Name)
 }

@@ -59,7 +59,7 @@ func newCommand() *cobra.Command {
 	set.StringArrayVar(&f.expected, "expect", nil,
 		"exit 3 if the outputs differ: a .npy or .csv `FILE` for each, one .npz or .h5 for all, or NAME=FILE for some")
 	set.StringVar(&f.dumpTensors, "dump-tensors", "",
-		"write every op's result to `FILE.npz`, named as the source's tensor that it equals; --expect takes such a file")
+		"write every op's result to `FILE.npz`, named as the source's tensor that it equals")
 	f.addGates(set, "1e-4")
 	set.BoolVar(&f.profile, "profile", false, "print the time, the speed and the device of each op")
 	set.StringVar(&f.trace, "trace", "", "write the last run to `FILE`, as a trace for Chrome or Perfetto")

@@ -139,7 +139,9 @@ func (p *profile) writeTrace(path string) error {
 		events = append(events, map[string]any{
 			"ph": "X", "name": step.Op, "cat": step.Device, "pid": 1, "tid": tracks[step.Device],
 			"ts": microseconds(step.Start.Sub(p.last[0].Start)), "dur": microseconds(step.Duration),
-			"args": map[string]any{"node": step.Node, "macs": step.MACs, "converting_us": microseconds(step.Converting)},
+			"args": map[string]any{
+				"node": step.Node, "macs": step.MACs, "converting_us": microseconds(step.Converting),
+			},
 		})
 	}
 	text, err := json.Marshal(map[string]any{"traceEvents": events})
