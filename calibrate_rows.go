@@ -61,11 +61,8 @@ func (j job) calibrationData() feed.Data {
 }
 
 // calibrationFiles lists the files of the calibration data.
-func (t *translation) calibrationFiles() (paths []string) {
-	for _, each := range t.all() {
-		own, _ := each.calibrationData().Paths(feed.InputsOf(each.placed.Graph)) // calibration has reported any error
-		paths = append(paths, own...)
-	}
+func (t *translation) calibrationFiles() []string {
+	paths, _ := t.calibrationData().Paths(feed.InputsOf(t.placed.Graph)) // calibration has reported any error
 	return paths
 }
 

@@ -20,7 +20,7 @@ func Compile(ctx context.Context, options Options) (_ *Summary, err error) {
 	}
 	defer t.close()
 	t.summary.Package = t.destination()
-	if err := t.makeTest(ctx); err != nil {
+	if err := t.makeTests(ctx); err != nil {
 		return nil, err
 	}
 	if err := t.checkDestination(); err != nil {
@@ -63,7 +63,7 @@ func (j job) compileToFS(ctx context.Context) (pkg fs.FS, summary *Summary, err 
 	}
 	defer t.close()
 	t.summary.Package = t.name()
-	if err := t.makeTest(ctx); err != nil {
+	if err := t.makeTests(ctx); err != nil {
 		return nil, nil, err
 	}
 	summary, err = t.deliver(ctx, func(tee io.Writer) (err error) {

@@ -58,7 +58,11 @@ func (j job) destination() string {
 }
 
 func (t *translation) shipment(tee io.Writer) nnpkg.Shipment {
-	return nnpkg.Shipment{Draft: t.draft, Name: t.name(), Test: t.test.files, Tee: tee}
+	shipment := nnpkg.Shipment{Draft: t.draft, Name: t.name(), Test: t.test.files, Tee: tee}
+	for _, other := range t.others {
+		shipment.FurtherTests = append(shipment.FurtherTests, other.test.files)
+	}
+	return shipment
 }
 
 // checkDestination refuses to write over the files that were read, and warns of what an earlier package would lose.
@@ -73,7 +77,7 @@ func (t *translation) checkDestination() error {
 	if t.shutGates() == nil {
 		t.summary.Warnings = append(t.summary.Warnings, losses...)
 	}
-	return files.CheckOutputs(paths, slices.Concat(t.sourceFiles(), t.calibrationFiles(), t.testFiles()))
+	return files.CheckOutputs(paths, slices.Concat(t.sourceFiles(), t.dataFiles()))
 }
 
 // deliver calls write, unless the compile is only a check or a gate is shut, and completes the summary.

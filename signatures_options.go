@@ -29,7 +29,13 @@ func (t *translation) divideOptions() error {
 		each.TypicalShapes = meantFor(ends, i, whole.TypicalShapes)
 		each.Set = meantFor(ends, i, whole.Set)
 		each.CustomOutputs = meantFor(ends, i, whole.CustomOutputs)
-		each.Calibrate = ends.calibrationFor(i, whole.Calibrate)
+		each.Calibrate.Files = ends.filesFor(i, whole.Calibrate.Files)
+		each.Test.Inputs = ends.filesFor(i, whole.Test.Inputs)
+		each.Test.Expected = ends.filesFor(i, whole.Test.Expected)
+		if len(each.Test.Inputs) == 0 && len(each.Test.Expected) > 0 {
+			err := fault.Errorf(ErrOption, "its test has expected results, and no inputs; give them")
+			return each.blameSignature(fault.Advise(err, fault.TestInput.To(each.key+":FILE")))
+		}
 	}
 	return nil
 }
@@ -102,15 +108,13 @@ func meantFor[T any](e endsBySignature, position int, settings map[string]T) map
 	return general
 }
 
-// calibrationFor keeps a signature's own files.
-func (e endsBySignature) calibrationFor(position int, o CalibrationOptions) CalibrationOptions {
-	files := o.Files
-	o.Files = nil
-	for _, text := range files {
+// filesFor keeps a signature's own files. Those without a key are the default's.
+func (e endsBySignature) filesFor(position int, texts []string) (files []string) {
+	for _, text := range texts {
 		meant, file := e.cutKey(text)
-		if meant == position || meant == noSignature {
-			o.Files = append(o.Files, file)
+		if meant == position || meant == noSignature && position == 0 {
+			files = append(files, file)
 		}
 	}
-	return o
+	return files
 }

@@ -128,6 +128,12 @@ func TestOptionsGoToTheirSignatures(t *testing.T) {
 	require.Equal(t, encoder.Inputs, summary.Inputs)
 	require.Nil(t, encoder.Calibration)
 	require.EqualValues(t, 2, decoder.Calibration.Rows)
+
+	options.Signatures = []string{"decode", "encode"}
+	options.Calibrate.Std = []float64{2}
+	summary, err = tf2nnpkg.Compile(t.Context(), options)
+	require.NoError(t, err)
+	require.EqualValues(t, 2, summary.Calibration.Rows)
 }
 
 func TestWhatSeveralSignaturesRefuse(t *testing.T) {

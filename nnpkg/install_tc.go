@@ -1,6 +1,7 @@
 package nnpkg
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 
@@ -17,19 +18,31 @@ type testChange struct {
 }
 
 // testFiles have their paths within the package.
-func testFiles(test *packtest.Test) []files.Output {
-	if test == nil {
-		return nil
+func (s Shipment) testFiles() (outputs []files.Output) {
+	for path, data := range s.testContents() {
+		outputs = append(outputs, files.Bytes(path, data))
 	}
-	return []files.Output{
-		files.Bytes(packtest.InputPath, test.Input),
-		files.Bytes(packtest.ExpectedPath, test.Expected),
+	return outputs
+}
+
+// testContents gives the path and the bytes of each file, in the order of the signatures.
+func (s Shipment) testContents() iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for signature, test := range append([]*packtest.Test{s.Test}, s.FurtherTests...) {
+			if test == nil {
+				continue
+			}
+			input, expected := packtest.PathsOf(signature)
+			if !yield(input, test.Input) || !yield(expected, test.Expected) {
+				return
+			}
+		}
 	}
 }
 
 // planTest takes an earlier test for the user's own if either of its files is.
-func (to destination) planTest(next *packtest.Test) (testChange, error) {
-	change := testChange{next: testFiles(next)}
+func (to destination) planTest(next []files.Output) (testChange, error) {
+	change := testChange{next: next}
 	keep := func(name string) (testChange, error) {
 		if next == nil {
 			return testChange{}, nil
@@ -41,7 +54,8 @@ func (to destination) planTest(next *packtest.Test) (testChange, error) {
 	if err == nil && !folder.IsDir() {
 		return keep(packtest.Folder)
 	}
-	for _, name := range []string{packtest.InputPath, packtest.ExpectedPath} {
+	further := packtest.FurtherPaths(os.DirFS(to.dir))
+	for _, name := range append([]string{packtest.InputPath, packtest.ExpectedPath}, further...) {
 		info, err := os.Lstat(to.path(name))
 		if err != nil {
 			continue

@@ -21,6 +21,8 @@ type Shipment struct {
 	Name  string
 	// Test becomes metadata/tc, unless it is nil.
 	Test *packtest.Test
+	// FurtherTests has one, or nil, for each signature after the default.
+	FurtherTests []*packtest.Test
 	// Tee also gets the circle file's bytes, unless it is nil.
 	Tee io.Writer
 }
@@ -38,7 +40,7 @@ func (s Shipment) WriteFolder(ctx context.Context, parent string) error {
 	if err != nil {
 		return err
 	}
-	test, err := to.planTest(s.Test)
+	test, err := to.planTest(s.testFiles())
 	if err != nil {
 		return err
 	}
@@ -49,11 +51,11 @@ func (s Shipment) WriteFolder(ctx context.Context, parent string) error {
 func (s Shipment) Preview(parent string) (paths, losses []string) {
 	paths, losses = s.Draft.Preview(parent, s.Name)
 	to := destinationOf(parent, s.Name)
-	test, _ := to.planTest(s.Test) // WriteFolder reports it
+	test, _ := to.planTest(s.testFiles()) // WriteFolder reports it
 	for _, name := range test.stale {
 		paths = append(paths, to.path(name))
 	}
-	if len(test.stale) > 0 && s.Test == nil {
+	if len(test.stale) > 0 && len(test.next) == 0 {
 		losses = append(losses, to.path(packtest.Folder)+" loses the test of an earlier compile; "+
 			"give test inputs to have a new one")
 	}
@@ -63,12 +65,13 @@ func (s Shipment) Preview(parent string) (paths, losses []string) {
 // FS gives the package as a file system in memory.
 func (s Shipment) FS(ctx context.Context) (fs.FS, error) {
 	pkg, err := s.Draft.FS(ctx, s.Name, s.Tee)
-	if err != nil || s.Test == nil {
-		return pkg, err
+	if err != nil {
+		return nil, err
 	}
 	inMemory, _ := pkg.(fstest.MapFS)
-	inMemory[packtest.InputPath] = &fstest.MapFile{Data: s.Test.Input}
-	inMemory[packtest.ExpectedPath] = &fstest.MapFile{Data: s.Test.Expected}
+	for name, data := range s.testContents() {
+		inMemory[name] = &fstest.MapFile{Data: data}
+	}
 	return inMemory, nil
 }
 
@@ -92,7 +95,7 @@ func (s Shipment) fillArchive(ctx context.Context, w io.Writer) error {
 	contents := append([]files.Output{
 		{Path: model, Fill: s.Draft.filler(ctx, s.Tee)},
 		files.Bytes(ManifestPath, manifestFor(model)),
-	}, testFiles(s.Test)...)
+	}, s.testFiles()...)
 
 	archive := zip.NewWriter(w)
 	for _, content := range contents {

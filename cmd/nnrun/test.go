@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -20,12 +21,12 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
 )
 
-// testDataAdvice says how to make each file.
-var testDataAdvice = map[string]string{
-	packtest.InputPath: "compile the package with `tf2nnpkg --test-input FILE`, " +
-		"or give it an HDF5 file with the inputs as /value/0, /value/1 and so on",
-	packtest.ExpectedPath: "`nnrun PACKAGE --device cpu --load INPUTS.h5 --dump FILE` writes such a file",
-}
+// These say how to make each file.
+const (
+	testInputAdvice = "compile the package with `tf2nnpkg --test-input FILE` (KEY:FILE for a further signature), " +
+		"or give it an HDF5 file with the inputs as /value/0, /value/1 and so on"
+	testResultAdvice = "`nnrun PACKAGE --device cpu --load INPUTS.h5 --dump FILE` writes such a file"
+)
 
 type tester struct {
 	systemFlags
@@ -51,6 +52,7 @@ each may be off by at most 0.001, as in ONE. --tolerance replaces both bounds.
 	}
 	t.forms.AddWithJUnit(command)
 	t.add(command, infer.NNPA)
+	t.addSignature(command.Flags())
 	t.addAccuracyCheck()
 	t.addGates(command.Flags(), "0.001 in each value")
 	return command
@@ -74,9 +76,7 @@ func (t *tester) run(paths []string) error {
 	err := t.with(func(system *infer.System) error {
 		t.sayDevice(system)
 		for _, path := range paths {
-			outcome := testOutcome{path: path}
-			outcome.report, outcome.err = t.test(system, path)
-			outcomes = append(outcomes, outcome)
+			outcomes = append(outcomes, t.testSignatures(system, path)...)
 			if err := t.command.Context().Err(); err != nil {
 				return err
 			}
@@ -97,6 +97,9 @@ func testSources(paths []string) (sources []string) {
 	for _, path := range paths {
 		sources = append(sources, nnpkg.Files(path)...)
 		sources = append(sources, filepath.Join(path, packtest.InputPath), filepath.Join(path, packtest.ExpectedPath))
+		for _, name := range packtest.FurtherPaths(os.DirFS(path)) {
+			sources = append(sources, filepath.Join(path, name))
+		}
 	}
 	return sources
 }
@@ -130,7 +133,7 @@ func (t *tester) test(system *infer.System, path string) (*report, error) {
 	took := milliseconds(runTime(session, start))
 	r := &report{LatencyMS: latency{took, took, took}, SHA256: model.SHA256()}
 	r.describe(system.Config(), session.Report(), model, outputs)
-	t.isCompilersTest = hasCompilersTest(path)
+	t.isCompilersTest = hasCompilersTest(path, model)
 	gate := t.judge(r, outputs, expected)
 	// The compiler has seen this test pass on NNPA, so float32 must not stand in for an accelerator that fails it.
 	if moved := model.Accuracy().Warning; gate == nil && moved != nil && t.isCompilersTest {
@@ -147,9 +150,10 @@ func (t *tester) test(system *infer.System, path string) (*report, error) {
 }
 
 // hasCompilersTest reports whether a package's test is as tf2nnpkg wrote it.
-func hasCompilersTest(path string) (isOurs bool) {
+func hasCompilersTest(path string, model *infer.Model) (isOurs bool) {
+	inputPath, expectedPath := testPathsOf(model)
 	_ = nnpkg.Browse(path, func(fsys fs.FS) error { // it has just been read
-		isOurs = packtest.IsOurs(fsys, packtest.InputPath) && packtest.IsOurs(fsys, packtest.ExpectedPath)
+		isOurs = packtest.IsOurs(fsys, inputPath) && packtest.IsOurs(fsys, expectedPath)
 		return nil
 	})
 	return isOurs
@@ -157,25 +161,26 @@ func hasCompilersTest(path string) (isOurs bool) {
 
 // readTest reads a package's metadata/tc.
 func readTest(path string, model *infer.Model) (inputs []*tensor.Tensor, expected []expectation, err error) {
+	inputPath, expectedPath := testPathsOf(model)
 	infos := model.Inputs()
-	inputs, err = readTestData(path, packtest.InputPath, infos)
+	inputs, err = readTestData(path, inputPath, testInputAdvice, infos)
 	if err != nil {
 		return nil, nil, err
 	}
 	for i, info := range infos {
 		inputs[i], err = feed.Fit(inputs[i], feed.Port(info))
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s: %s: %w", path, packtest.InputPath, err)
+			return nil, nil, fmt.Errorf("%s: %s: %w", path, inputPath, err)
 		}
 	}
-	outputs, err := readTestData(path, packtest.ExpectedPath, model.Outputs())
+	outputs, err := readTestData(path, expectedPath, testResultAdvice, model.Outputs())
 	if err != nil {
 		return nil, nil, err
 	}
-	return inputs, expectAll(outputs, packtest.ExpectedPath), nil
+	return inputs, expectAll(outputs, expectedPath), nil
 }
 
-func readTestData(path, name string, infos []infer.Info) (arrays []*tensor.Tensor, err error) {
+func readTestData(path, name, advice string, infos []infer.Info) (arrays []*tensor.Tensor, err error) {
 	err = nnpkg.Browse(path, func(fsys fs.FS) error {
 		file, err := files.OpenRegular(fsys, name)
 		if err == nil {
@@ -183,7 +188,7 @@ func readTestData(path, name string, infos []infer.Info) (arrays []*tensor.Tenso
 			arrays, err = feed.Arrays(file, feed.HDF5, portsOf(infos))
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w; %s", name, err, testDataAdvice[name])
+			return fmt.Errorf("%s: %w; %s", name, err, advice)
 		}
 		return nil
 	})

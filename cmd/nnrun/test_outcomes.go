@@ -12,6 +12,8 @@ import (
 // testOutcome is how one package did in `nnrun test`.
 type testOutcome struct {
 	path string
+	// signature is "" for the default, unless others are tested too.
+	signature string
 	// report is nil if the test could not run.
 	report *report
 	err    error
@@ -38,9 +40,10 @@ func (o testOutcome) comparisons() []comparison {
 
 // testJSON is a run's report, with the package that it is of.
 type testJSON struct {
-	Package string `json:"package"`
-	Failure string `json:"failure,omitempty"`
-	Passed  bool   `json:"passed"`
+	Package   string `json:"package"`
+	Signature string `json:"signature,omitempty"`
+	Failure   string `json:"failure,omitempty"`
+	Passed    bool   `json:"passed"`
 	*report
 }
 
@@ -63,7 +66,7 @@ func (all testOutcomes) failure() error {
 func (all testOutcomes) result() review.Result {
 	result := review.Result{JSON: all.object(), Plain: all.print, Markdown: all.markdown}
 	for _, o := range all {
-		c := review.Case{Subject: o.path, Name: "test", Failure: o.err}
+		c := review.Case{Subject: o.subject(), Name: "test", Failure: o.err}
 		if o.couldNotRun() {
 			c.Failure, c.Error = nil, o.err
 		}
@@ -76,7 +79,7 @@ func (all testOutcomes) result() review.Result {
 func (all testOutcomes) object() any {
 	var packages []testJSON
 	for _, o := range all {
-		entry := testJSON{Package: o.path, Passed: o.err == nil, report: o.report}
+		entry := testJSON{Package: o.path, Signature: o.signature, Passed: o.err == nil, report: o.report}
 		if o.err != nil {
 			entry.Failure = o.err.Error()
 		}
@@ -94,7 +97,7 @@ func (all testOutcomes) object() any {
 func (all testOutcomes) print(w io.Writer) {
 	for _, o := range all {
 		if len(all) > 1 {
-			cli.Printf(w, "%s: %s\n", o.path, string(o.verdict()))
+			cli.Printf(w, "%s: %s\n", o.subject(), string(o.verdict()))
 		}
 		printComparisons(w, o.comparisons())
 	}
@@ -105,10 +108,10 @@ func (all testOutcomes) markdown(page *review.Page) {
 	var rows [][]review.Text
 	for _, o := range all {
 		if o.couldNotRun() {
-			rows = append(rows, review.Row(o.path, o.verdict(), review.Text(""), review.Text(""), review.Text("")))
+			rows = append(rows, review.Row(o.subject(), o.verdict(), review.Text(""), review.Text(""), review.Text("")))
 		}
 		for _, c := range o.comparisons() {
-			rows = append(rows, review.Row(o.path, o.verdict(), o.report.ranOn(), c.Name, c.Detail))
+			rows = append(rows, review.Row(o.subject(), o.verdict(), o.report.ranOn(), c.Name, c.Detail))
 		}
 	}
 	page.Table([]review.Text{"Package", "Verdict", "Ran on", "Output", "Difference"}, rows...)

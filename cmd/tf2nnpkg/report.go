@@ -51,7 +51,8 @@ func (f *flags) sources() (paths []string) {
 	roots := []string{f.Model, f.GraphDef, f.SavedModel, f.Info}
 	for _, word := range slices.Concat(f.Calibrate.Files, f.Test.Inputs, f.Test.Expected) {
 		_, afterName, _ := strings.Cut(word, "=")
-		roots = append(roots, word, afterName)
+		_, afterKey, _ := strings.Cut(word, ":")
+		roots = append(roots, word, afterName, afterKey)
 	}
 	for _, root := range roots {
 		if root == "" {
