@@ -54,6 +54,15 @@ func TestOwnTestExpectsWhatTensorFlowGives(t *testing.T) {
 	}
 }
 
+func TestOwnTestLooksUpWords(t *testing.T) {
+	folder, c := tc.Tables(t, "assets")
+	options := tf2nnpkg.Options{Model: folder, Output: t.TempDir(), Name: "m"}
+	options.Test.Inputs = npyFiles(t, c.Inputs...)
+	_, err := tf2nnpkg.Compile(t.Context(), options)
+	require.NoError(t, err)
+	c.Check(t, storedArrays(t, options, packtest.ExpectedPath), false)
+}
+
 func TestOwnTestHoldsStrings(t *testing.T) {
 	words := tensors.FromStrings(tensor.Shape{3}, "", "a\x00b", "größe")
 	options := withOwnTest(t, tc.Case{

@@ -70,7 +70,8 @@ func TestProvenanceHasTheCalibrationAndTheOptions(t *testing.T) {
 	c := tc.Digits(t)
 	graph, info := c.Files(t)
 	rows := tc.WriteFile(t, "rows.npy", npy.Encode(c.Inputs[0]))
-	options := tf2nnpkg.Options{Model: graph, Info: info, Target: tf2nnpkg.Z17, KeepOnCPU: regexp.MustCompile("Softmax")}
+	options := tf2nnpkg.Options{Model: graph, Info: info, Target: tf2nnpkg.Z17}
+	options.KeepOnCPU = regexp.MustCompile("Softmax")
 	options.Calibrate = tf2nnpkg.CalibrationOptions{Files: []string{rows}, MaxError: new(0.5)}
 	got := provenanceOf(t, options)
 	require.Equal(t, []tf2nnpkg.Source{

@@ -2,9 +2,9 @@ package infer
 
 import (
 	"context"
-	"errors"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -30,13 +30,21 @@ func (m *Model) RunPortably(ctx context.Context, inputs ...*tensor.Tensor) (_ []
 	return clones(outputs), err
 }
 
-// plainProcessor has no kernels, so the engine evaluates each op as the compiler does when it folds constants.
+// plainProcessor evaluates each op as the compiler does when it folds constants.
 type plainProcessor struct{}
 
 func (plainProcessor) Fuse(*ir.Graph) map[*ir.Value]device.Embedding { return nil }
 
 func (plainProcessor) Overwrites(*ir.Node) []int { return nil }
 
-func (plainProcessor) Prepare(*ir.Node, []device.Argument, []device.Argument) (device.Kernel, error) {
-	return nil, errors.ErrUnsupported
+func (plainProcessor) Prepare(node *ir.Node, in, out []device.Argument) (device.Kernel, error) {
+	inputs, outputs := tensorsOfArguments(in), tensorsOfArguments(out)
+	return func() error { return ops.Eval(node.Op, inputs, outputs) }, nil
+}
+
+func tensorsOfArguments(arguments []device.Argument) (all []*tensor.Tensor) {
+	for _, argument := range arguments {
+		all = append(all, argument.Tensor)
+	}
+	return all
 }
