@@ -25,3 +25,11 @@ func TestAModelIsCompiledInMemory(t *testing.T) {
 		require.Contains(t, stdout, "float32")
 	}
 }
+
+func TestServingAModelThatIsNotCompiledSaysWhatToDo(t *testing.T) {
+	savedModel, _ := tc.Loading(t, "only_signature")
+	code, _, stderr := call(t, "serve", "--listen", "127.0.0.1:0", savedModel)
+	require.Equal(t, 1, code, stderr)
+	require.Contains(t, stderr, "make a package with `tf2nnpkg "+savedModel+" -o .`")
+	require.NotContains(t, stderr, "listening")
+}

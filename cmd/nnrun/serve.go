@@ -16,6 +16,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/listen"
+	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/serving"
 	"github.com/tf2nnpkg/tf2nnpkg/serve"
@@ -101,6 +102,10 @@ func modelsOf(args []string) (map[string]string, error) {
 		}
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, files.Cause(err))
+		}
+		if frontend.NeedsCompiling(path) {
+			return nil, fmt.Errorf("%s is not compiled; make a package with `tf2nnpkg %s -o .`, and serve that",
+				path, path)
 		}
 		models[name] = path
 	}

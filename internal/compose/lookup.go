@@ -101,7 +101,10 @@ func (b Builder) DenseOfCross(indices, values, shape *ir.Value) *ir.Value {
 			return nil
 		}
 	}
-	return b.One(ops.HashedCross{Buckets: op.Buckets, Key: op.Key}, node.Inputs...)
+	crossed := b.One(ops.HashedCross{Buckets: op.Buckets, Key: op.Key}, node.Inputs...)
+	rows := b.Size(crossed, 0)
+	longestRow := b.With(ops.Minimum, rows, 1)
+	return b.ReshapeTo(crossed, rows, longestRow)
 }
 
 // Computed gives a part of a table as a constant. Folding leaves a result to the run if it is much larger than its

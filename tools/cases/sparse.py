@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 from edges import examples
+from edges import records as lines
 from edges import sparse as corner
 from recipe import case, f32, given, ints, raw, tf, weights, words
 
@@ -39,6 +40,10 @@ def compared(k: Any, x: Any, dense: Any) -> Any:
     return [corner.sparse_sets(k, x, SHAPE, dense), corner.dense_sets(dense, dense + 1), raw.ListDiff(x=x, y=dense[0])]
 
 
+def united(k: Any, x: Any, y: Any) -> Any:
+    return lines.united(k, x, lines.OTHER_PLACES, y, SHAPE)
+
+
 def scored(records: Any) -> Any:
     features = tf.io.parse_example(records, examples.FIXED)
     return tf.nn.relu(features["x"] @ weights(2, 8)) @ weights(8, 3), features["k"]
@@ -56,3 +61,8 @@ def sparse_tensors() -> None:
     case("examples_scored", scored, words(examples.PLAIN), any_batch=True)
     case("examples_parsed", parsed, words(examples.PLAIN))
     case("examples_of_sequences", partial(examples.parse_sequence, {}, examples.LISTS), words(examples.STORIES))
+    case("sparse_united", united, PLACES, f32(5), f32(5))
+    case("sparse_counted", lines.counted, given(lines.IDS, "int64"))
+    case("examples_of_first_sequences", partial(lines.first_sequence, ["x"]), words(examples.STORIES))
+    case("csv_fields", lines.decoded, words(lines.LINES[:2]), any_batch=True)
+    case("formatted", lambda x: tf.strings.format("x is {}", x), ints(2, 9))

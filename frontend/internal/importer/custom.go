@@ -177,15 +177,6 @@ func (im *importer) checkCustomOutputs() {
 	}
 }
 
-// signatureIndex gives the place of a node's first result of a name, by TensorFlow's signature of its op.
-func signatureIndex(def *tfproto.NodeDef, name string) int {
-	if resultNames[def.GetOp()] != "" || !tfops.Allows(def.GetOp()) {
-		return 0
-	}
-	results, _ := tfops.Results(def) // an error shows when the node is imported
-	return max(slices.IndexFunc(results, func(r tfops.Result) bool { return r.Name == name }), 0)
-}
-
 var errConfiguration = errors.New("it configures an accelerator, which conflicts with the runtime's own system: " +
 	"that initialises and shuts down the accelerator once for the whole process; " +
 	"name outputs that do not need this node, or export the graph without it")

@@ -127,10 +127,23 @@ func (in *inliner) checkReachable(path string, nodes []*tfproto.NodeDef) {
 	}
 	for _, def := range nodes {
 		if len(in.calledBy(def)) > 0 && !isCall(def.GetOp()) && strings.HasPrefix(path, def.GetName()+"/") {
-			failOption("%q lies inside %s, where a model cannot be cut; name a tensor before or after that",
-				path, describe(def))
+			failInside(path, def)
 		}
 	}
+}
+
+// failInside refuses a path that leads into a loop or a conditional, and names the tensors around that.
+func failInside(path string, def *tfproto.NodeDef) {
+	why := "a branch may not run at all"
+	if strings.HasSuffix(def.GetOp(), "While") {
+		why = "a loop's body runs once for each turn, or never"
+	}
+	inputs := slices.DeleteFunc(slices.Clone(def.GetInput()), func(reference string) bool {
+		return strings.HasPrefix(reference, controlMark)
+	})
+	const message = "%q lies inside %s, where a model cannot be cut, since %s; " +
+		"name one of that node's results, %q, %q and so on, or one of its inputs, %q"
+	failOption(message, path, describe(def), why, def.GetName()+":0", def.GetName()+":1", inputs)
 }
 
 type holdingKey struct {

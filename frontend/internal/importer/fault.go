@@ -10,6 +10,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/compose"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 )
 
@@ -141,14 +142,25 @@ func unsupportedOps(nodes map[string]string) error {
 	for _, op := range slices.Sorted(maps.Keys(nodes)) {
 		listed = append(listed, fmt.Sprintf("%s (node %q)", op, nodes[op]))
 	}
-	const message = "unsupported ops: %s; name inputs and outputs that leave them out, " +
-		"or allow custom ops, which keeps them for TensorFlow to run; `tf2nnpkg ops` lists what is supported"
-	err := fmt.Errorf(message, strings.Join(listed, ", "))
-	if slices.ContainsFunc(slices.Collect(maps.Keys(nodes)), isRandomOp) {
+	names := slices.Collect(maps.Keys(nodes))
+	mayBeKept := !slices.ContainsFunc(names, isNeverKept)
+	alternative := "or export the model without them"
+	if mayBeKept {
+		alternative = "or allow custom ops, which keeps them for TensorFlow to run"
+	}
+	const message = "unsupported ops: %s; name inputs and outputs that leave them out, %s; " +
+		"`tf2nnpkg ops` lists what is supported"
+	err := fmt.Errorf(message, strings.Join(listed, ", "), alternative)
+	if slices.ContainsFunc(names, isRandomOp) {
 		err = fmt.Errorf("%w. %s", err, exportForInference)
+	}
+	if !mayBeKept {
+		return err
 	}
 	return fault.Advise(err, fault.AllowCustomOps.On())
 }
+
+func isNeverKept(op string) bool { return tfops.Knows(op) && !tfops.Allows(op) }
 
 // exportForInference is the advice for a model that draws random numbers, which is seldom meant.
 const exportForInference = "If its random numbers are those of augmentation or dropout layers, they were exported " +

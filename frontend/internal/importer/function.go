@@ -8,6 +8,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tfops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 )
 
@@ -129,22 +130,39 @@ func (im *importer) functionResolver(function string, nodes index) resolver {
 			return graphReference(reference)
 		}
 		node, result, index := parts[0], parts[1], parts[2]
-		names := im.resultNamesOf(nodes[node].GetOp())
+		first, isResult := im.resultPlace(nodes[node], result)
 		within, err := strconv.Atoi(index)
-		isMisnamed := len(names) > 0 && !slices.Contains(names, result)
-		if err != nil || within < 0 || isMisnamed {
+		if err != nil || within < 0 || !isResult {
 			failDamaged("%q in the function %q does not name a tensor", reference, function)
 		}
-		first := max(slices.Index(names, result), signatureIndex(nodes[node], result))
-		first = max(first, resultListStart(nodes[node], result))
 		return node, first + within
 	}
 }
 
-// resultNamesOf gives the names of the results of a function, or of an op that has several.
-func (im *importer) resultNamesOf(op string) []string {
-	if called := im.library[op]; called != nil {
-		return argumentNames(called.GetSignature().GetOutputArg())
+// resultPlace counts a node's tensors before its result of some name. The node's op may be a function.
+func (im *importer) resultPlace(def *tfproto.NodeDef, name string) (place int, isResult bool) {
+	if called := im.library[def.GetOp()]; called != nil {
+		place = slices.Index(argumentNames(called.GetSignature().GetOutputArg()), name)
+		return place, place >= 0
 	}
-	return strings.Fields(resultNames[op])
+	results := tfops.NamedResults(def.GetOp())
+	for _, result := range results {
+		if result.Name == name {
+			return place, true
+		}
+		place += tensorsOf(def, result)
+	}
+	return 0, len(results) == 0
+}
+
+// tensorsOf counts the tensors of one of a node's results.
+func tensorsOf(def *tfproto.NodeDef, result tfops.NamedResult) int {
+	if result.Length == "" {
+		return 1
+	}
+	attr := def.GetAttr()[result.Length]
+	if attr.GetPlaceholder() != "" {
+		failDamaged("the node %q leaves the number of its results to its caller", def.GetName())
+	}
+	return max(bounded(attr.GetI()), len(attr.GetList().GetType()))
 }

@@ -15,6 +15,7 @@ func exampleRows(t table) {
 	t.many("ParseExampleV2", func(n *node) []*ir.Value { return n.parseExample(n.all(0, 0)) })
 	t.many("ParseExample", importFirstParseExample)
 	t.many("ParseSequenceExampleV2", importSequenceExample)
+	t.many("ParseSequenceExample", importFirstSequenceExample)
 	t.many("ParseSingleExample", func(n *node) []*ir.Value {
 		none := n.keyVector(nil)
 		in := []*ir.Value{n.ranked(0, 0), none, n.keysOf("sparse_keys"), n.keysOf("dense_keys"), none}

@@ -18,6 +18,7 @@ func (n *node) sparse(first int) compose.SparseParts {
 func sparseRows(t table) {
 	sparseMoveRows(t)
 	sparseArithmeticRows(t)
+	sparseCountRows(t)
 	setRows(t)
 }
 
@@ -57,6 +58,19 @@ func sparseArithmeticRows(t table) {
 	t.one("SparseTensorDenseMatMul", func(n *node) *ir.Value {
 		return n.SparseMatMul(n.sparse(0), n.in(3), n.flag("adjoint_a", false), n.flag("adjoint_b", false))
 	})
+	t.many("SparseAdd", func(n *node) []*ir.Value {
+		n.skip("Treal")
+		return n.SparseAdd(n.sparse(0), n.sparse(ops.SparseParts), n.ranked(2*ops.SparseParts, 0)).List()
+	})
+	for name, kind := range map[string]ops.BinaryKind{
+		"SparseSparseMaximum": ops.Maximum,
+		"SparseSparseMinimum": ops.Minimum,
+	} {
+		t.many(name, func(n *node) []*ir.Value {
+			result := n.SparseExtreme(kind, n.sparse(0), n.sparse(ops.SparseParts))
+			return []*ir.Value{result.Indices, result.Values}
+		})
+	}
 	t.one("SparseTensorDenseAdd", func(n *node) *ir.Value { return n.SparseDenseAdd(n.sparse(0), n.in(3)) })
 	for name, kind := range map[string]ops.BinaryKind{
 		"SparseDenseCwiseAdd": ops.Add,

@@ -1,6 +1,8 @@
 package importer
 
 import (
+	"strings"
+
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
@@ -18,6 +20,8 @@ func textRows(t table) {
 		}
 		return n.One(op, n.in(0))
 	})
+	t.one("StringFormat", importStringFormat)
+	t.many("DecodeCSV", importDecodeCSV)
 	t.one("StringLength", func(n *node) *ir.Value {
 		return n.One(ops.StringLength{Characters: n.countsCharacters()}, n.in(0))
 	})
@@ -112,3 +116,27 @@ func unicodeRows(t table) {
 }
 
 func (n *node) countsCharacters() bool { return n.choice("unit", "BYTE", "UTF8_CHAR") != "BYTE" }
+
+func importStringFormat(n *node) *ir.Value {
+	const defaultEnds = 3
+	op := ops.StringFormat{
+		Template:    n.text("template", "%s"),
+		Placeholder: n.text("placeholder", "%s"),
+		Ends:        n.integer("summarize", defaultEnds),
+	}
+	if len(n.inputs) == 0 && !strings.Contains(op.Template, op.Placeholder) {
+		return n.Word(op.Template)
+	}
+	return n.One(op, n.all(0, 0)...)
+}
+
+func importDecodeCSV(n *node) []*ir.Value {
+	n.skip("OUT_TYPE") // the defaults have these types
+	op := ops.DecodeCSV{
+		Delimiter: n.text("field_delim", ","),
+		Quotes:    n.flag("use_quote_delim", true),
+		Missing:   n.text("na_value", ""),
+		Columns:   n.integers("select_cols"),
+	}
+	return n.Op(op, n.all(0, 0)...)
+}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
@@ -25,6 +26,28 @@ type featureList struct {
 	compose.SparseParts
 	// steps has a count for each record, and lengths one for each step.
 	steps, lengths *ir.Value
+}
+
+// importFirstSequenceExample reads the records, their names and the defaults. Its attributes have the keys.
+func importFirstSequenceExample(n *node) []*ir.Value {
+	n.skip("Ncontext_dense")
+	optional := n.attr("feature_list_dense_missing_assumed_empty").GetList().GetS()
+	var mayBeMissing []int
+	for i, key := range n.attr("feature_list_dense_keys").GetList().GetS() {
+		mayBeMissing = append(mayBeMissing, 0)
+		if slices.ContainsFunc(optional, func(other []byte) bool { return bytes.Equal(key, other) }) {
+			mayBeMissing[i] = 1
+		}
+	}
+	noRagged := n.keyVector(nil)
+	secondVersion := valuesOf(
+		n.ranked(0, 1), n.ranked(1, 1),
+		n.keysOf("context_sparse_keys"), n.keysOf("context_dense_keys"), noRagged,
+		n.keysOf("feature_list_sparse_keys"), n.keysOf("feature_list_dense_keys"), noRagged,
+		n.Ints(mayBeMissing...),
+	)
+	n.inputs = append(secondVersion, n.inputs[2:]...)
+	return importSequenceExample(n)
 }
 
 func importSequenceExample(n *node) []*ir.Value {
