@@ -28,18 +28,20 @@ lint:
 	actionlint .github/workflows/*.yml
 
 # These two need qemu-s390x and qemu-aarch64. The first has the tests that the byte order or the kernels could fail.
-CROSS_TESTS = CasesOnCPU|Counts|Earlier|SavedModels$$|Lite|ZDNN(Conversions|Transform)|EveryProbe|Hostile
+CROSS_TESTS = CasesOnCPU|Counts|Earlier|SavedModels$$|Unusually|Table|Tabular|Lite|ZDNN(Conversions|Transform)|EveryProbe|Hostile
 cross:
 	GOARCH=s390x $(GO) test -short -exec qemu-s390x -run '$(CROSS_TESTS)' . ./backend/internal/nnpa
 	GOARCH=s390x $(GO) test -short -exec qemu-s390x -skip Reloads ./backend/internal/kernel ./backend/internal/engine ./backend/internal/hardware \
 		./cmd/internal/... ./serve/... ./internal/... ./frontend/internal/vocabulary
 	GOARCH=arm64 $(GO) test -short -exec qemu-aarch64 ./backend/internal/kernel ./backend/internal/engine
 	tools/same-bytes.sh 8
+	tools/same-zip.sh
 
 cross-all:
 	GOARCH=s390x $(GO) test -short -exec qemu-s390x ./...
 	GOARCH=arm64 $(GO) test -short -exec qemu-aarch64 ./...
 	tools/same-bytes.sh
+	tools/same-zip.sh
 
 FUZZ_TARGETS = .:GraphDef .:MutatedGraph .:Circle .:ForeignModel .:SavedModel .:Manifest ./frontend:Info ./internal/npy:Decode \
 	./internal/wav:Decode ./internal/hdf5:Decode ./internal/table:Decode ./serve/internal/codec:Array \
@@ -75,8 +77,14 @@ cases:
 	$(PYTHON) tools/cases/image_files.py testdata/samples
 	$(PYTHON) tools/cases/tables_saved.py testdata/tables.zip
 	$(PYTHON) tools/cases/keras_layers.py testdata/keras
+	$(PYTHON) tools/cases/keras_builtins.py testdata/keras
 	$(PYTHON) tools/cases/loading.py testdata/loading.zip
+	$(PYTHON) tools/cases/signatures.py testdata/signatures.zip
+	$(PYTHON) tools/cases/tensors.py testdata/tensors.zip
+	$(PYTHON) tools/cases/pipeline.py testdata/pipeline.zip
+	$(PYTHON) tools/cases/metrics.py testdata/samples/metrics.json
 	$(PYTHON) tools/tfops/generate.py > internal/tfops/ops.txt
+	$(PYTHON) tools/tfops/generate.py --results > internal/tfops/results.txt
 
 SEED ?= 0
 COUNT ?= 20000
