@@ -6,7 +6,6 @@ import argparse
 import tempfile
 from pathlib import Path
 from typing import Any
-
 from archive import pack
 
 import numpy as np
