@@ -14,6 +14,9 @@ import tensorflow as tf
 WORDS = 1024
 WIDTH = 32
 
+# The function of each signature, with its inputs.
+Calls = dict[str, tuple[Any, list[Any]]]
+
 rng = np.random.default_rng(0)
 
 
@@ -22,7 +25,7 @@ def weights(*shape: int) -> Any:
     return tf.Variable(rng.choice([-0.3137, 0.2719], shape).astype("float32"))
 
 
-def save(module: Any, folder: Path, calls: dict[str, tuple[Any, list[Any]]]) -> None:
+def save(module: Any, folder: Path, calls: Calls) -> None:
     """Each signature gets a folder of arrays, in the order of their names."""
     signatures = {key: function.get_concrete_function() for key, (function, _) in calls.items()}
     tf.saved_model.save(module, str(folder), signatures)
@@ -61,7 +64,7 @@ def translator(folder: Path) -> None:
 
     some_words = rng.integers(WORDS, size=(2, 5), dtype="int32")
     some_memory = rng.normal(size=(2, WIDTH)).astype("float32")
-    calls = {
+    calls: Calls = {
         "encode": (tf.function(encode, input_signature=[words]), [some_words]),
         "decode": (tf.function(decode, input_signature=[memory, words]), [some_memory, some_words]),
     }
@@ -90,7 +93,7 @@ def autoencoder(folder: Path) -> None:
     narrow = tf.TensorSpec([None, WIDTH], tf.float32, "x")
     turns = tf.TensorSpec([], tf.int32, "turns")
     row = rng.choice([-0.11, 0.13], (1, WORDS)).astype("float32")
-    calls = {
+    calls: Calls = {
         "encode": (tf.function(encode, input_signature=[wide]), [row]),
         "decode": (tf.function(decode, input_signature=[narrow]), [row[:, :WIDTH]]),
         "serving_default": (tf.function(refine, input_signature=[turns, wide]), [np.int32(2), row]),
@@ -115,7 +118,7 @@ def setting(folder: Path) -> None:
 
     spec = tf.TensorSpec([2], tf.float32, "x")
     x = np.array([5, 7], "float32")
-    calls = {f.__name__: (tf.function(f, input_signature=[spec]), [x]) for f in (scale, store, negate)}
+    calls: Calls = {f.__name__: (tf.function(f, input_signature=[spec]), [x]) for f in (scale, store, negate)}
     module.store_function = calls["store"][0]
     save(module, folder, calls)
     save_lite(folder, list(calls))
