@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,16 +40,13 @@ func Usage(format string, args ...any) error { return coded{fmt.Errorf(format, a
 // Gate marks the failure of a gate or a comparison that was asked for.
 func Gate(err error) error { return coded{err, GateShut} }
 
-// release is set by the linker, and extend by a build tag.
-var (
-	release string
-	extend  = func(*cobra.Command) {}
-)
+// extend is set by a build tag.
+var extend = func(*cobra.Command) {}
 
 // Run runs a command, and gives its exit code.
 func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
 	called := false
-	root.Version = cmp.Or(release, version.Full())
+	root.Version = version.Full()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.PersistentPreRun = func(*cobra.Command, []string) { called = true }
