@@ -8,23 +8,35 @@ import (
 // unroll is the number of steps of the sum in one turn of the inner loop. kernel.unroll is the same.
 const unroll = 4
 
+// tallRows are the sums that keep two units busy for the four cycles of a multiply-add.
+const tallRows = 8
+
+// tileRegisters are the general registers that a tile needs besides one for each row, and one to prefetch with.
+const tileRegisters = 5
+
 func (g *generator) gemms() string {
 	var table []string
-	for rows := 1; rows <= g.tileRows; rows++ {
+	edge := edgerOf(g.target)
+	for vectors := 1; vectors <= g.tileVectors; vectors++ {
+		most := g.tileRows
+		if vectors == 1 {
+			most = min(tallRows, len(g.registers)-tileRegisters)
+		}
 		var names []string
-		for vectors := 1; vectors <= g.tileVectors; vectors++ {
-			t := tile{generator: g, rows: rows, width: vectors}
+		for rows := 1; rows <= most; rows++ {
+			t := tile{generator: g, rows: rows, width: vectors, edge: edge}
 			names = append(names, g.function(fmt.Sprintf("Gemm%dx%d", rows, vectors), "gemmArgs", t.write))
 		}
 		table = append(table, "{"+strings.Join(names, ", ")+"},\n")
 	}
-	return "gemm: [][]func(*gemmArgs){\n" + strings.Join(table, "") + "}"
+	return fmt.Sprintf("masksEdges: %t,\ngemm: [][]func(*gemmArgs){\n%s}", edge != nil, strings.Join(table, ""))
 }
 
 // tile is the kernel that multiplies tiles of rows by one panel of weights.
 type tile struct {
 	*generator
 	rows, width int
+	edge        edger
 }
 
 func (t tile) sum(row, column int) vec { return vec(row*t.width + column) }
@@ -38,16 +50,29 @@ func (t tile) eachSum(f func(v vec)) {
 	}
 }
 
-// eachRow visits the sums with their addresses in a matrix, and advances that matrix.
+// eachRow visits the sums with their columns in a matrix, and advances that matrix.
 // The matrix's pointer is in the spare register.
-func (t tile) eachRow(matrix string, f func(v vec, m mem)) {
+func (t tile) eachRow(matrix string, f func(v vec, column int)) {
 	for row := range t.rows {
 		for column := range t.width {
-			f(t.sum(row, column), at(t.spare, t.bytes(column)))
+			f(t.sum(row, column), column)
 		}
 		t.addMemory(t.spare, t.field(matrix+"Stride"))
 	}
 	t.save(t.spare, t.field(matrix))
+}
+
+// eachColumn visits the sums with their part of a row, if there is that row.
+func (t tile) eachColumn(row string, prepare func(), f func(v, operand vec)) {
+	t.ifSet(t.field(row), func() {
+		prepare()
+		for column := range t.width {
+			t.loadColumn(t.temporary(0), column)
+			for row := range t.rows {
+				f(t.sum(row, column), t.temporary(0))
+			}
+		}
+	})
 }
 
 func (t tile) write() {
@@ -59,13 +84,17 @@ func (t tile) write() {
 		rows[i] = t.register()
 	}
 	var ahead gpr
-	if t.prefetches {
+	prefetches := t.prefetches && t.rows <= t.tileRows
+	if prefetches {
 		ahead = t.register()
 		t.set(ahead, t.field("ahead"))
 	}
+	if t.edge != nil {
+		t.edge.chooseEdge(t.field("edge"))
+	}
 	steps := func(count int) {
 		for k := range count {
-			if t.prefetches && count > 1 && k%2 == 0 {
+			if prefetches && count > 1 && k%2 == 0 {
 				t.prefetch(at(ahead, 0))
 				t.advanceBy(ahead, t.spare)
 			}
@@ -74,7 +103,7 @@ func (t tile) write() {
 		for _, row := range rows {
 			t.advance(row, floatBytes*count)
 		}
-		t.advance(weights, t.bytes(t.tileVectors*count))
+		t.advance(weights, t.bytes(t.width*count))
 	}
 	t.outerLoop(t.field("tiles"), func() {
 		t.set(t.spare, t.field("rows"))
@@ -83,7 +112,7 @@ func (t tile) write() {
 		}
 		t.advanceField(t.field("rows"), wordBytes*t.rows)
 		t.set(t.spare, t.field("start"))
-		t.eachRow("start", t.load)
+		t.eachRow("start", t.loadColumn)
 		t.set(weights, t.field("weights"))
 		t.set(run, t.field("runs"))
 		t.outerLoop(t.field("runCount"), func() {
@@ -104,7 +133,7 @@ func (t tile) write() {
 // step adds the k-th term to each sum.
 func (t tile) step(rows []gpr, weights gpr, k int) {
 	for column := range t.width {
-		t.load(t.temporary(column), at(weights, t.bytes(k*t.tileVectors+column)))
+		t.load(t.temporary(column), at(weights, t.bytes(k*t.width+column)))
 	}
 	for i, row := range rows {
 		scalar := t.temporary(t.width + i%2)
@@ -120,21 +149,17 @@ func (t tile) finish() {
 	first, second, third := t.temporary(0), t.temporary(1), t.temporary(2)
 	addMatrix := func(matrix string) {
 		t.ifSet(t.field(matrix), func() {
-			t.eachRow(matrix, func(v vec, m mem) {
-				t.load(first, m)
+			t.eachRow(matrix, func(v vec, column int) {
+				t.loadColumn(first, column)
 				t.compute(add, v, v, first)
 			})
 		})
 	}
 	addMatrix("before")
-	t.ifSet(t.field("leaks"), func() {
-		t.broadcast(first, t.field("slope"))
-		t.zero(second)
-		t.eachSum(func(v vec) {
-			t.compute(atMost, third, v, second)
-			t.compute(atLeast, v, v, second)
-			t.fma(v, third, first)
-		})
+	t.eachColumn("slopes", func() { t.zero(second) }, func(v, slope vec) {
+		t.compute(atMost, third, v, second)
+		t.compute(atLeast, v, v, second)
+		t.fma(v, third, slope)
 	})
 	for i, op := range []operation{atLeast, atMost} {
 		t.ifSet(t.element("clamps", i, wordBytes), func() {
@@ -142,9 +167,10 @@ func (t tile) finish() {
 			t.eachSum(func(v vec) { t.compute(op, v, v, first) })
 		})
 	}
+	t.eachColumn("scale", func() {}, func(v, scale vec) { t.compute(mul, v, v, scale) })
 	addMatrix("after")
 	t.set(t.spare, t.field("out"))
-	t.eachRow("out", t.store)
+	t.eachRow("out", t.storeColumn)
 }
 
 // peak is the fastest that a core can multiply and add.

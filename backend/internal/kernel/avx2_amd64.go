@@ -4,13 +4,10 @@ package kernel
 
 var avx2Set = Set{
 	name: "avx2", lanes: 8, tileRows: 6, tileVectors: 2, abreast: 2,
+	masksEdges: false,
 	gemm: [][]func(*gemmArgs){
-		{avx2Gemm1x1, avx2Gemm1x2},
-		{avx2Gemm2x1, avx2Gemm2x2},
-		{avx2Gemm3x1, avx2Gemm3x2},
-		{avx2Gemm4x1, avx2Gemm4x2},
-		{avx2Gemm5x1, avx2Gemm5x2},
-		{avx2Gemm6x1, avx2Gemm6x2},
+		{avx2Gemm1x1, avx2Gemm2x1, avx2Gemm3x1, avx2Gemm4x1, avx2Gemm5x1, avx2Gemm6x1, avx2Gemm7x1, avx2Gemm8x1},
+		{avx2Gemm1x2, avx2Gemm2x2, avx2Gemm3x2, avx2Gemm4x2, avx2Gemm5x2, avx2Gemm6x2},
 	},
 	maps: [functionCount]func(*mapArgs){
 		Add:               avx2Add,
@@ -61,34 +58,40 @@ var avx2Set = Set{
 func avx2Gemm1x1(args *gemmArgs)
 
 //go:noescape
-func avx2Gemm1x2(args *gemmArgs)
-
-//go:noescape
 func avx2Gemm2x1(args *gemmArgs)
-
-//go:noescape
-func avx2Gemm2x2(args *gemmArgs)
 
 //go:noescape
 func avx2Gemm3x1(args *gemmArgs)
 
 //go:noescape
-func avx2Gemm3x2(args *gemmArgs)
-
-//go:noescape
 func avx2Gemm4x1(args *gemmArgs)
-
-//go:noescape
-func avx2Gemm4x2(args *gemmArgs)
 
 //go:noescape
 func avx2Gemm5x1(args *gemmArgs)
 
 //go:noescape
-func avx2Gemm5x2(args *gemmArgs)
+func avx2Gemm6x1(args *gemmArgs)
 
 //go:noescape
-func avx2Gemm6x1(args *gemmArgs)
+func avx2Gemm7x1(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm8x1(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm1x2(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm2x2(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm3x2(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm4x2(args *gemmArgs)
+
+//go:noescape
+func avx2Gemm5x2(args *gemmArgs)
 
 //go:noescape
 func avx2Gemm6x2(args *gemmArgs)

@@ -4,13 +4,12 @@ package kernel
 
 var avx512Set = Set{
 	name: "avx512", lanes: 16, tileRows: 6, tileVectors: 4, abreast: 4,
+	masksEdges: true,
 	gemm: [][]func(*gemmArgs){
-		{avx512Gemm1x1, avx512Gemm1x2, avx512Gemm1x3, avx512Gemm1x4},
-		{avx512Gemm2x1, avx512Gemm2x2, avx512Gemm2x3, avx512Gemm2x4},
-		{avx512Gemm3x1, avx512Gemm3x2, avx512Gemm3x3, avx512Gemm3x4},
-		{avx512Gemm4x1, avx512Gemm4x2, avx512Gemm4x3, avx512Gemm4x4},
-		{avx512Gemm5x1, avx512Gemm5x2, avx512Gemm5x3, avx512Gemm5x4},
-		{avx512Gemm6x1, avx512Gemm6x2, avx512Gemm6x3, avx512Gemm6x4},
+		{avx512Gemm1x1, avx512Gemm2x1, avx512Gemm3x1, avx512Gemm4x1, avx512Gemm5x1, avx512Gemm6x1, avx512Gemm7x1, avx512Gemm8x1},
+		{avx512Gemm1x2, avx512Gemm2x2, avx512Gemm3x2, avx512Gemm4x2, avx512Gemm5x2, avx512Gemm6x2},
+		{avx512Gemm1x3, avx512Gemm2x3, avx512Gemm3x3, avx512Gemm4x3, avx512Gemm5x3, avx512Gemm6x3},
+		{avx512Gemm1x4, avx512Gemm2x4, avx512Gemm3x4, avx512Gemm4x4, avx512Gemm5x4, avx512Gemm6x4},
 	},
 	maps: [functionCount]func(*mapArgs){
 		Add:               avx512Add,
@@ -61,70 +60,76 @@ var avx512Set = Set{
 func avx512Gemm1x1(args *gemmArgs)
 
 //go:noescape
-func avx512Gemm1x2(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm1x3(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm1x4(args *gemmArgs)
-
-//go:noescape
 func avx512Gemm2x1(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm2x2(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm2x3(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm2x4(args *gemmArgs)
 
 //go:noescape
 func avx512Gemm3x1(args *gemmArgs)
 
 //go:noescape
-func avx512Gemm3x2(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm3x3(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm3x4(args *gemmArgs)
-
-//go:noescape
 func avx512Gemm4x1(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm4x2(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm4x3(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm4x4(args *gemmArgs)
 
 //go:noescape
 func avx512Gemm5x1(args *gemmArgs)
 
 //go:noescape
-func avx512Gemm5x2(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm5x3(args *gemmArgs)
-
-//go:noescape
-func avx512Gemm5x4(args *gemmArgs)
-
-//go:noescape
 func avx512Gemm6x1(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm7x1(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm8x1(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm1x2(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm2x2(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm3x2(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm4x2(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm5x2(args *gemmArgs)
 
 //go:noescape
 func avx512Gemm6x2(args *gemmArgs)
 
 //go:noescape
+func avx512Gemm1x3(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm2x3(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm3x3(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm4x3(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm5x3(args *gemmArgs)
+
+//go:noescape
 func avx512Gemm6x3(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm1x4(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm2x4(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm3x4(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm4x4(args *gemmArgs)
+
+//go:noescape
+func avx512Gemm5x4(args *gemmArgs)
 
 //go:noescape
 func avx512Gemm6x4(args *gemmArgs)

@@ -14,20 +14,6 @@ const maxDepth = 384
 // Run is a stretch of a row's elements that takes part in its sums. A convolution has one for each row of its kernel.
 type Run struct{ Offset, Length int }
 
-// Finish is what happens to a sum: Before is added, the slope and the bounds apply, and After is added.
-type Finish struct {
-	Params
-	Before, After Operand
-}
-
-// Plain leaves sums as they are.
-var Plain = Finish{Params: Unbounded}
-
-// From gives the Finish of the part of a result from a row and a column on.
-func (f Finish) From(row, column int) Finish {
-	return Finish{f.Params, f.Before.From(row, column), f.After.From(row, column)}
-}
-
 // Product is Out = Finish(Start + A × Weights), for Rows rows.
 type Product struct {
 	A    Operand
@@ -45,6 +31,7 @@ type Product struct {
 }
 
 // run is a Run for assembly: the bytes to skip before it, its turns of unroll steps, and its single steps.
+// The first also skips to the address of the matrix.
 type run struct{ skip, turns, steps int }
 
 // unroll is the number of terms that the assembly adds in one turn of its inner loop.
@@ -57,17 +44,41 @@ type gemmArgs struct {
 	aheadStep                                         int
 	start, out, before, after                         uintptr
 	startStride, outStride, beforeStride, afterStride int
-	leaks                                             int
-	clamps                                            [2]int
-	counters                                          [2]int //nolint:unused // the assembly's own
-	bounds                                            [2]float32
-	slope                                             float32
+	slopes, scale                                     uintptr
+	// edge has a bit for each lane of the last vector that holds a column.
+	edge     int
+	clamps   [2]int
+	counters [2]int //nolint:unused // the assembly's own
+	bounds   [2]float32
 }
 
-var zeros [maxLanes * 4]float32
+// maxPanel is the widest panel of any set.
+const maxPanel = 4 * maxLanes
+
+var zeros [maxPanel]float32
+
+// gemmSpace is the part of a Worker that products use.
+type gemmSpace struct {
+	product  Product
+	wholeRow [1]Run
+	runs     []run
+	// rowStarts are the bytes from a product's first element to each of its rows.
+	// It is one of the next two: for rows that lie evenStride floats apart, or for any.
+	rowStarts, evenStarts, anyStarts []int
+	evenStride                       int
+	// slopes repeats the one slope of a Finish.
+	slopes [maxPanel]float32
+}
 
 // Multiply computes a product.
-func (w *Worker) Multiply(product *Product) {
+func (w *Worker) Multiply(product *Product) { w.multiplyEach(product, series{count: 1}) }
+
+// series is products of one shape, without a Start or a Finish, whose weights follow each other.
+// The steps lead from one product's matrices to those of the next.
+type series struct{ count, aStep, outStep int }
+
+// multiplyEach computes a series, given its first product.
+func (w *Worker) multiplyEach(product *Product, s series) {
 	w.product = *product // keeps the matrices off the stack
 	p := &w.product
 	end := p.Weights.Columns
@@ -78,23 +89,58 @@ func (w *Worker) Multiply(product *Product) {
 		w.wholeRow[0] = Run{0, p.Weights.Depth}
 		p.Runs = w.wholeRow[:]
 	}
-	if w.isPortable() || p.Weights.Depth == 0 {
+	isPortable := w.isPortable() || p.Weights.Depth == 0
+	hasEdge := end&(w.lanes-1) != 0 && !w.masksEdges
+	isOneCall := !isPortable && !hasEdge && end <= w.PanelWidth() && p.Weights.Depth <= maxDepth
+	switch {
+	case s.count > 1 && !isOneCall:
+		w.multiplyInTurn(*product, s)
+	case isPortable:
 		multiplyPortably(p)
+	case hasEdge:
+		w.listRows(p)
+		whole := end &^ (w.PanelWidth() - 1)
+		w.multiplyVectors(p, 0, whole, s)
+		w.multiplyEdge(p, whole, end-whole)
+	default:
+		w.listRows(p)
+		w.multiplyVectors(p, 0, end, s)
+	}
+}
+
+func (w *Worker) multiplyInTurn(p Product, s series) {
+	size := w.PackedSize(p.Weights.Depth, p.Weights.Columns)
+	for i := range s.count {
+		if i > 0 {
+			p.A.Data = p.A.Data[s.aStep:]
+			p.Out.Data = p.Out.Data[s.outStep:]
+			p.Weights.Data = p.Next
+		}
+		p.Next = p.Weights.Data[size:]
+		w.Multiply(&p)
+	}
+}
+
+// listRows sets w.rowStarts.
+func (w *Worker) listRows(p *Product) {
+	if p.Offsets != nil {
+		w.anyStarts = slices.Grow(w.anyStarts[:0], p.Rows)[:p.Rows]
+		w.rowStarts = w.anyStarts
+		starts := w.rowStarts
+		for row, offset := range p.Offsets[:len(starts)] {
+			starts[row] = floatBytes * offset
+		}
 		return
 	}
-	last := p.Runs[len(p.Runs)-1]
-	base := address(p.A.Data, p.rowStart(p.Rows-1)+last.Offset+last.Length)
-	w.rowAddresses = slices.Grow(w.rowAddresses[:0], p.Rows)[:p.Rows]
-	for row := range w.rowAddresses {
-		w.rowAddresses[row] = base + uintptr(floatBytes*p.rowStart(row))
+	if w.evenStride != p.A.Stride || len(w.evenStarts) < p.Rows {
+		w.evenStride = p.A.Stride
+		w.evenStarts = slices.Grow(w.evenStarts[:0], p.Rows)[:p.Rows]
+		starts, step := w.evenStarts, floatBytes*p.A.Stride
+		for row := range starts {
+			starts[row] = row * step
+		}
 	}
-	whole := end &^ (w.lanes - 1)
-	if whole > 0 {
-		w.multiplyVectors(p, 0, whole)
-	}
-	if whole < end {
-		w.multiplyEdge(p, whole, end-whole)
-	}
+	w.rowStarts = w.evenStarts
 }
 
 func (p *Product) rowStart(row int) int {
@@ -104,21 +150,33 @@ func (p *Product) rowStart(row int) int {
 	return row * p.A.Stride
 }
 
-// multiplyEdge computes the columns that do not fill a vector, in matrices of a vector's width.
+// multiplyEdge computes a last panel whose columns do not fill their vectors, in matrices that are wide enough.
 func (w *Worker) multiplyEdge(p *Product, first, columns int) {
 	out := p.Out.From(0, first)
-	// The output shares its space with Start.
-	space := w.edge.Floats(3 * p.Rows * w.lanes)
-	p.Out = Matrix(space, w.lanes)
-	for i, o := range [...]*Operand{&p.Start, &p.Finish.Before, &p.Finish.After} {
+	width := roundUp(columns, w.lanes)
+	size := p.Rows * width
+	finish := p.Finish.operands()
+	space := w.edge.Floats((2 + len(finish)) * size)
+	p.Out = Matrix(space[:size], width)
+	space = space[size:]
+	widen := func(o *Operand) {
 		if o.Data != nil {
-			wide := Matrix(space[i*p.Rows*w.lanes:][:p.Rows*w.lanes], w.lanes)
+			rows := p.Rows
+			wide := Matrix(space[:size], width)
+			if o.Stride == 0 {
+				rows, wide = 1, Matrix(space[:width], 0)
+			}
 			clear(wide.Data)
-			CopyRows(wide, o.From(0, first), p.Rows, columns)
+			CopyRows(wide, o.From(0, first), rows, columns)
 			*o = wide
 		}
+		space = space[size:]
 	}
-	w.multiplyVectors(p, first, first+w.lanes)
+	widen(&p.Start)
+	for _, o := range finish {
+		widen(o)
+	}
+	w.multiplyVectors(p, first, first+width, series{count: 1})
 	CopyRows(out, p.Out, p.Rows, columns)
 }
 
@@ -159,93 +217,140 @@ func flag(b bool) int {
 	return 0
 }
 
-// multiplyVectors computes whole vectors of columns. The product's matrices begin at the first of them.
-func (w *Worker) multiplyVectors(p *Product, first, end int) {
+// matrix gives an address and a stride for assembly, or zeros for a matrix that is absent.
+func (p *Product) matrix(o *Operand, column, columns int) (uintptr, int) {
+	if o.Data == nil {
+		return 0, 0
+	}
+	return address(o.Data[column:], extent(p.Rows, o.Stride, columns)), floatBytes * o.Stride
+}
+
+// rowAddress gives the address of a row of the panel that begins at a column.
+func (p *Packed) rowAddress(column, row int) uintptr {
+	stride := p.stride(column)
+	return address(p.Data[column*p.Depth+row*stride:], (p.Depth-row)*stride)
+}
+
+// bindFinish sets what happens to the sums of some columns, after their last pass.
+func (w *Worker) bindFinish(p *Product, column, columns int) {
+	a, f := &w.gemmArgs, &p.Finish
+	a.bounds = [2]float32{f.Low, f.High}
+	a.clamps = [2]int{flag(f.Low >= -math.MaxFloat32), flag(f.High <= math.MaxFloat32)}
+	a.before, a.beforeStride = p.matrix(&f.Before, column, columns)
+	a.after, a.afterStride = p.matrix(&f.After, column, columns)
+	a.scale, _ = p.matrix(&f.Scale, column, columns)
+	a.slopes, _ = p.matrix(&f.Slopes, column, columns)
+	if a.slopes != 0 || f.Slope == 1 {
+		return
+	}
+	if math.Float32bits(w.slopes[0]) != math.Float32bits(f.Slope) {
+		for i := range w.slopes {
+			w.slopes[i] = f.Slope
+		}
+	}
+	a.slopes = address(w.slopes[:], columns)
+}
+
+// multiplyVectors computes the columns of some panels. The product's matrices begin at the first of them.
+func (w *Worker) multiplyVectors(p *Product, first, end int, s series) {
 	a := &w.gemmArgs
 	width := w.PanelWidth()
 	depth := p.Weights.Depth
-	// matrix gives an address and a stride for assembly, or zeros for a matrix that is absent.
-	matrix := func(o *Operand, column, columns int) (uintptr, int) {
-		if o.Data == nil {
-			return 0, 0
-		}
-		return address(o.Data[column:], extent(p.Rows, o.Stride, columns)), floatBytes * o.Stride
+	last := p.Runs[len(p.Runs)-1]
+	base := address(p.A.Data, (s.count-1)*s.aStep+p.rowStart(p.Rows-1)+last.Offset+last.Length)
+	pass := depth
+	if depth > maxDepth {
+		pass = evenly(depth, maxDepth, unroll)
 	}
-	weights := func(column, k int) uintptr {
-		within := column & (width - 1)
-		panel := address(p.Weights.Data[(column-within)*depth+k*width:], (depth-k)*width)
-		return panel + uintptr(floatBytes*within)
-	}
-	a.bounds = [2]float32{p.Finish.Low, p.Finish.High}
-	a.slope = p.Finish.Slope
-	pass := evenly(depth, maxDepth, unroll)
 	// While a panel is in use, the next is fetched, spread over all the tiles.
 	// The assembly fetches once in two steps, and a cache line at most.
 	tiles := max(p.Rows/w.tileRows, 1)
-	a.aheadStep = min(2*floatBytes*width/tiles, memory.Line)
+	a.aheadStep = min(2*floatBytes*p.Weights.stride(first)/tiles, memory.Line)
 	for k := 0; k < depth; k += pass {
 		isLast := k+pass >= depth
 		w.plan(p.Runs, k, k+pass)
+		w.runs[0].skip += int(base)
 		a.runs = address(w.runs, len(w.runs))
 		a.runCount = len(w.runs)
-		a.leaks = flag(isLast && p.Finish.Slope != 1)
-		a.clamps[0] = flag(isLast && p.Finish.Low >= -math.MaxFloat32)
-		a.clamps[1] = flag(isLast && p.Finish.High <= math.MaxFloat32)
 		for column := first; column < end; column += width {
 			columns := min(width, end-column)
-			a.rows = address(w.rowAddresses, p.Rows)
-			a.weights = weights(column, k)
-			a.out, a.outStride = matrix(&p.Out, column-first, columns)
+			a.weights = p.Weights.rowAddress(column, k)
+			a.out, a.outStride = p.matrix(&p.Out, column-first, columns)
 			switch {
 			case k > 0: // go on from the sums of the pass before
 				a.start, a.startStride = a.out, a.outStride
 			case p.Start.Data == nil:
 				a.start, a.startStride = address(zeros[:], columns), 0
 			default:
-				a.start, a.startStride = matrix(&p.Start, column-first, columns)
+				a.start, a.startStride = p.matrix(&p.Start, column-first, columns)
 			}
-			a.before, a.after = 0, 0
 			if isLast {
-				a.before, a.beforeStride = matrix(&p.Finish.Before, column-first, columns)
-				a.after, a.afterStride = matrix(&p.Finish.After, column-first, columns)
+				w.bindFinish(p, column-first, columns)
+			} else {
+				a.before, a.after, a.slopes, a.scale = 0, 0, 0, 0
+				a.clamps = [2]int{}
 			}
 			switch {
 			case column+width < end:
-				a.ahead = weights(column+width, k)
+				a.ahead = p.Weights.rowAddress(column+width, k)
 			case !isLast:
-				a.ahead = weights(first, k+pass)
+				a.ahead = p.Weights.rowAddress(first, k+pass)
 			case len(p.Next) > 0:
 				a.ahead = address(p.Next, 0)
 			default:
 				a.ahead = a.weights
 			}
-			w.multiplyPanel(p.Rows, columns/w.lanes)
+			vectors := ceilDiv(columns, w.lanes)
+			a.edge = 1<<(columns-(vectors-1)*w.lanes) - 1
+			if s.count > 1 {
+				w.multiplyPanels(p, s, w.gemm[vectors-1])
+			} else {
+				w.multiplyPanel(p.Rows, w.gemm[vectors-1])
+			}
 		}
+	}
+}
+
+// multiplyPanels computes a series whose products have one panel each, once the arguments are set for the first.
+func (w *Worker) multiplyPanels(p *Product, s series, kernels []func(*gemmArgs)) {
+	a := &w.gemmArgs
+	size := p.Weights.Depth * p.Weights.stride(0)
+	weights := address(p.Weights.Data, s.count*size)
+	out := address(p.Out.Data, (s.count-1)*s.outStep+extent(p.Rows, p.Out.Stride, p.Weights.Columns))
+	for range s.count {
+		a.weights, a.out = weights, out
+		weights += uintptr(floatBytes * size)
+		a.ahead = weights
+		w.multiplyPanel(p.Rows, kernels)
+		out += uintptr(floatBytes * s.outStep)
+		w.runs[0].skip += floatBytes * s.aStep
 	}
 }
 
 // multiplyPanel covers the rows with tiles. One or two rows left over would not hide the latency of a sum,
 // so they share with the last whole tile.
-func (w *Worker) multiplyPanel(rows, vectors int) {
+func (w *Worker) multiplyPanel(rows int, kernels []func(*gemmArgs)) {
 	a := &w.gemmArgs
-	tiles, rest := rows/w.tileRows, rows%w.tileRows
-	if tiles > 0 && rest > 0 && rest < w.tileRows-2 {
+	a.rows = address(w.rowStarts, rows)
+	tallest := len(kernels)
+	tiles, rest := rows/tallest, rows%tallest
+	if tiles > 0 && rest > 0 && rest < tallest-2 {
 		tiles--
-		rest += w.tileRows
+		rest += tallest
 	}
 	if tiles > 0 {
 		a.tiles = tiles
-		w.gemm[w.tileRows-1][vectors-1](a)
+		kernels[tallest-1](a)
 		fetchesPerTile := len(w.runs) * w.runs[0].turns * (unroll / 2)
 		a.ahead += uintptr(tiles * fetchesPerTile * a.aheadStep)
 	}
 	a.tiles = 1
 	for rest > 0 {
 		count := rest
-		if rest > w.tileRows {
+		if rest > tallest {
 			count = (rest + 1) / 2
 		}
-		w.gemm[count-1][vectors-1](a)
+		kernels[count-1](a)
 		rest -= count
 	}
 }
@@ -255,6 +360,7 @@ func multiplyPortably(p *Product) {
 	width, end := p.Weights.width, p.Weights.Columns
 	for column := 0; column < end; column += block {
 		panel := p.Weights.Data[(column-column%width)*p.Weights.Depth:]
+		stride := p.Weights.stride(column - column%width)
 		for row := range p.Rows {
 			var s0, s1, s2, s3 float32
 			at := column % width
@@ -265,7 +371,7 @@ func multiplyPortably(p *Product) {
 					s1 += x * weights[1]
 					s2 += x * weights[2]
 					s3 += x * weights[3]
-					at += width
+					at += stride
 				}
 			}
 			for i, sum := range [block]float32{s0, s1, s2, s3} {
@@ -275,19 +381,4 @@ func multiplyPortably(p *Product) {
 			}
 		}
 	}
-}
-
-func (o *Operand) orZero(row, column int) float32 {
-	if o.Data == nil {
-		return 0
-	}
-	return *o.at(row, column)
-}
-
-func (f *Finish) apply(x float32, row, column int) float32 {
-	x += f.Before.orZero(row, column)
-	if x < 0 {
-		x *= f.Slope
-	}
-	return min(max(x, f.Low), f.High) + f.After.orZero(row, column)
 }

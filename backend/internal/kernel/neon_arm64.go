@@ -4,13 +4,12 @@ package kernel
 
 var neonSet = Set{
 	name: "neon", lanes: 4, tileRows: 6, tileVectors: 4, abreast: 2,
+	masksEdges: false,
 	gemm: [][]func(*gemmArgs){
-		{neonGemm1x1, neonGemm1x2, neonGemm1x3, neonGemm1x4},
-		{neonGemm2x1, neonGemm2x2, neonGemm2x3, neonGemm2x4},
-		{neonGemm3x1, neonGemm3x2, neonGemm3x3, neonGemm3x4},
-		{neonGemm4x1, neonGemm4x2, neonGemm4x3, neonGemm4x4},
-		{neonGemm5x1, neonGemm5x2, neonGemm5x3, neonGemm5x4},
-		{neonGemm6x1, neonGemm6x2, neonGemm6x3, neonGemm6x4},
+		{neonGemm1x1, neonGemm2x1, neonGemm3x1, neonGemm4x1, neonGemm5x1, neonGemm6x1, neonGemm7x1, neonGemm8x1},
+		{neonGemm1x2, neonGemm2x2, neonGemm3x2, neonGemm4x2, neonGemm5x2, neonGemm6x2},
+		{neonGemm1x3, neonGemm2x3, neonGemm3x3, neonGemm4x3, neonGemm5x3, neonGemm6x3},
+		{neonGemm1x4, neonGemm2x4, neonGemm3x4, neonGemm4x4, neonGemm5x4, neonGemm6x4},
 	},
 	maps: [functionCount]func(*mapArgs){
 		Add:               neonAdd,
@@ -61,70 +60,76 @@ var neonSet = Set{
 func neonGemm1x1(args *gemmArgs)
 
 //go:noescape
-func neonGemm1x2(args *gemmArgs)
-
-//go:noescape
-func neonGemm1x3(args *gemmArgs)
-
-//go:noescape
-func neonGemm1x4(args *gemmArgs)
-
-//go:noescape
 func neonGemm2x1(args *gemmArgs)
-
-//go:noescape
-func neonGemm2x2(args *gemmArgs)
-
-//go:noescape
-func neonGemm2x3(args *gemmArgs)
-
-//go:noescape
-func neonGemm2x4(args *gemmArgs)
 
 //go:noescape
 func neonGemm3x1(args *gemmArgs)
 
 //go:noescape
-func neonGemm3x2(args *gemmArgs)
-
-//go:noescape
-func neonGemm3x3(args *gemmArgs)
-
-//go:noescape
-func neonGemm3x4(args *gemmArgs)
-
-//go:noescape
 func neonGemm4x1(args *gemmArgs)
-
-//go:noescape
-func neonGemm4x2(args *gemmArgs)
-
-//go:noescape
-func neonGemm4x3(args *gemmArgs)
-
-//go:noescape
-func neonGemm4x4(args *gemmArgs)
 
 //go:noescape
 func neonGemm5x1(args *gemmArgs)
 
 //go:noescape
-func neonGemm5x2(args *gemmArgs)
-
-//go:noescape
-func neonGemm5x3(args *gemmArgs)
-
-//go:noescape
-func neonGemm5x4(args *gemmArgs)
-
-//go:noescape
 func neonGemm6x1(args *gemmArgs)
+
+//go:noescape
+func neonGemm7x1(args *gemmArgs)
+
+//go:noescape
+func neonGemm8x1(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x2(args *gemmArgs)
+
+//go:noescape
+func neonGemm2x2(args *gemmArgs)
+
+//go:noescape
+func neonGemm3x2(args *gemmArgs)
+
+//go:noescape
+func neonGemm4x2(args *gemmArgs)
+
+//go:noescape
+func neonGemm5x2(args *gemmArgs)
 
 //go:noescape
 func neonGemm6x2(args *gemmArgs)
 
 //go:noescape
+func neonGemm1x3(args *gemmArgs)
+
+//go:noescape
+func neonGemm2x3(args *gemmArgs)
+
+//go:noescape
+func neonGemm3x3(args *gemmArgs)
+
+//go:noescape
+func neonGemm4x3(args *gemmArgs)
+
+//go:noescape
+func neonGemm5x3(args *gemmArgs)
+
+//go:noescape
 func neonGemm6x3(args *gemmArgs)
+
+//go:noescape
+func neonGemm1x4(args *gemmArgs)
+
+//go:noescape
+func neonGemm2x4(args *gemmArgs)
+
+//go:noescape
+func neonGemm3x4(args *gemmArgs)
+
+//go:noescape
+func neonGemm4x4(args *gemmArgs)
+
+//go:noescape
+func neonGemm5x4(args *gemmArgs)
 
 //go:noescape
 func neonGemm6x4(args *gemmArgs)

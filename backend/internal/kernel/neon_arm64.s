@@ -35,19 +35,19 @@ l4:
 	FMOVQ 0(R2), F1
 	FMOVS 0(R5), F2
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-	FMOVQ 64(R2), F1
+	FMOVQ 16(R2), F1
 	FMOVS 4(R5), F2
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
 	PRFM 0(R6), PLDL2KEEP
 	ADD R1, R6
-	FMOVQ 128(R2), F1
+	FMOVQ 32(R2), F1
 	FMOVS 8(R5), F2
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-	FMOVQ 192(R2), F1
+	FMOVQ 48(R2), F1
 	FMOVS 12(R5), F2
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
 	ADD $16, R5
-	ADD $256, R2
+	ADD $64, R2
 	ADD $-1, R4
 	CBNZ R4, l4
 l3:
@@ -58,7 +58,7 @@ l6:
 	FMOVS 0(R5), F2
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
 	ADD $4, R5
-	ADD $64, R2
+	ADD $16, R2
 	ADD $-1, R4
 	CBNZ R4, l6
 l5:
@@ -75,11 +75,10 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F1
-	VDUP V1.S[0], V1.S4
 	WORD $0x6e221c42 // eor v2.16b, v2.16b, v2.16b
+	FMOVQ 0(R1), F1
 	WORD $0x4ea2f403 // fmin v3.4s, v0.4s, v2.4s
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
 	VFMLA V3.S4, V1.S4, V0.S4
@@ -96,16 +95,1803 @@ l9:
 	VDUP V1.S[0], V1.S4
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm2x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R7
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD gemmArgs_rows(R0), R1
+	ADD $16, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R7), PLDL2KEEP
+	ADD R1, R7
+	FMOVQ 0(R2), F2
+	FMOVS 0(R5), F3
+	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
+	FMOVS 0(R6), F4
+	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
+	FMOVQ 16(R2), F2
+	FMOVS 4(R5), F3
+	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
+	FMOVS 4(R6), F4
+	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
+	PRFM 0(R7), PLDL2KEEP
+	ADD R1, R7
+	FMOVQ 32(R2), F2
+	FMOVS 8(R5), F3
+	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
+	FMOVS 8(R6), F4
+	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
+	FMOVQ 48(R2), F2
+	FMOVS 12(R5), F3
+	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
+	FMOVS 12(R6), F4
+	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $64, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F2
+	FMOVS 0(R5), F3
+	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
+	FMOVS 0(R6), F4
+	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $16, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e231c63 // eor v3.16b, v3.16b, v3.16b
+	FMOVQ 0(R1), F2
+	WORD $0x4ea3f404 // fmin v4.4s, v0.4s, v3.4s
+	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
+	VFMLA V4.S4, V2.S4, V0.S4
+	WORD $0x4ea3f424 // fmin v4.4s, v1.4s, v3.4s
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	VFMLA V4.S4, V2.S4, V1.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F2
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F1, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm3x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R8
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD gemmArgs_rows(R0), R1
+	ADD $24, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R8), PLDL2KEEP
+	ADD R1, R8
+	FMOVQ 0(R2), F3
+	FMOVS 0(R5), F4
+	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
+	FMOVS 0(R6), F5
+	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
+	FMOVS 0(R7), F4
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	FMOVQ 16(R2), F3
+	FMOVS 4(R5), F4
+	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
+	FMOVS 4(R6), F5
+	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
+	FMOVS 4(R7), F4
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	PRFM 0(R8), PLDL2KEEP
+	ADD R1, R8
+	FMOVQ 32(R2), F3
+	FMOVS 8(R5), F4
+	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
+	FMOVS 8(R6), F5
+	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
+	FMOVS 8(R7), F4
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	FMOVQ 48(R2), F3
+	FMOVS 12(R5), F4
+	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
+	FMOVS 12(R6), F5
+	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
+	FMOVS 12(R7), F4
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $64, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F3
+	FMOVS 0(R5), F4
+	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
+	FMOVS 0(R6), F5
+	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
+	FMOVS 0(R7), F4
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $16, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e241c84 // eor v4.16b, v4.16b, v4.16b
+	FMOVQ 0(R1), F3
+	WORD $0x4ea4f405 // fmin v5.4s, v0.4s, v4.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	VFMLA V5.S4, V3.S4, V0.S4
+	WORD $0x4ea4f425 // fmin v5.4s, v1.4s, v4.4s
+	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
+	VFMLA V5.S4, V3.S4, V1.S4
+	WORD $0x4ea4f445 // fmin v5.4s, v2.4s, v4.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	VFMLA V5.S4, V3.S4, V2.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4ea3f400 // fmin v0.4s, v0.4s, v3.4s
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F3
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F1, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm4x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R9
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD gemmArgs_rows(R0), R1
+	ADD $32, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R9), PLDL2KEEP
+	ADD R1, R9
+	FMOVQ 0(R2), F4
+	FMOVS 0(R5), F5
+	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
+	FMOVS 0(R6), F6
+	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
+	FMOVS 0(R7), F5
+	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
+	FMOVS 0(R8), F6
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	FMOVQ 16(R2), F4
+	FMOVS 4(R5), F5
+	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
+	FMOVS 4(R6), F6
+	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
+	FMOVS 4(R7), F5
+	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
+	FMOVS 4(R8), F6
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	PRFM 0(R9), PLDL2KEEP
+	ADD R1, R9
+	FMOVQ 32(R2), F4
+	FMOVS 8(R5), F5
+	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
+	FMOVS 8(R6), F6
+	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
+	FMOVS 8(R7), F5
+	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
+	FMOVS 8(R8), F6
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	FMOVQ 48(R2), F4
+	FMOVS 12(R5), F5
+	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
+	FMOVS 12(R6), F6
+	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
+	FMOVS 12(R7), F5
+	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
+	FMOVS 12(R8), F6
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $64, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F4
+	FMOVS 0(R5), F5
+	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
+	FMOVS 0(R6), F6
+	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
+	FMOVS 0(R7), F5
+	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
+	FMOVS 0(R8), F6
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $16, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
+	FMOVQ 0(R1), F4
+	WORD $0x4ea5f406 // fmin v6.4s, v0.4s, v5.4s
+	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V0.S4
+	WORD $0x4ea5f426 // fmin v6.4s, v1.4s, v5.4s
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V1.S4
+	WORD $0x4ea5f446 // fmin v6.4s, v2.4s, v5.4s
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V2.S4
+	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V3.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F1, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm5x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R10
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD 32(R1), R9
+	MOVD gemmArgs_rows(R0), R1
+	ADD $40, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD run_skip(R3), R15
+	ADD R15, R9
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R1, R10
+	FMOVQ 0(R2), F5
+	FMOVS 0(R5), F6
+	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
+	FMOVS 0(R6), F7
+	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
+	FMOVS 0(R7), F6
+	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
+	FMOVS 0(R8), F7
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	FMOVS 0(R9), F6
+	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
+	FMOVQ 16(R2), F5
+	FMOVS 4(R5), F6
+	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
+	FMOVS 4(R6), F7
+	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
+	FMOVS 4(R7), F6
+	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
+	FMOVS 4(R8), F7
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	FMOVS 4(R9), F6
+	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
+	PRFM 0(R10), PLDL2KEEP
+	ADD R1, R10
+	FMOVQ 32(R2), F5
+	FMOVS 8(R5), F6
+	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
+	FMOVS 8(R6), F7
+	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
+	FMOVS 8(R7), F6
+	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
+	FMOVS 8(R8), F7
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	FMOVS 8(R9), F6
+	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
+	FMOVQ 48(R2), F5
+	FMOVS 12(R5), F6
+	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
+	FMOVS 12(R6), F7
+	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
+	FMOVS 12(R7), F6
+	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
+	FMOVS 12(R8), F7
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	FMOVS 12(R9), F6
+	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $64, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F5
+	FMOVS 0(R5), F6
+	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
+	FMOVS 0(R6), F7
+	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
+	FMOVS 0(R7), F6
+	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
+	FMOVS 0(R8), F7
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	FMOVS 0(R9), F6
+	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $16, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e261cc6 // eor v6.16b, v6.16b, v6.16b
+	FMOVQ 0(R1), F5
+	WORD $0x4ea6f407 // fmin v7.4s, v0.4s, v6.4s
+	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
+	VFMLA V7.S4, V5.S4, V0.S4
+	WORD $0x4ea6f427 // fmin v7.4s, v1.4s, v6.4s
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	VFMLA V7.S4, V5.S4, V1.S4
+	WORD $0x4ea6f447 // fmin v7.4s, v2.4s, v6.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	VFMLA V7.S4, V5.S4, V2.S4
+	WORD $0x4ea6f467 // fmin v7.4s, v3.4s, v6.4s
+	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
+	VFMLA V7.S4, V5.S4, V3.S4
+	WORD $0x4ea6f487 // fmin v7.4s, v4.4s, v6.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	VFMLA V7.S4, V5.S4, V4.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F5
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F1, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F4, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm6x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R11
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD 32(R1), R9
+	MOVD 40(R1), R10
+	MOVD gemmArgs_rows(R0), R1
+	ADD $48, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD run_skip(R3), R15
+	ADD R15, R9
+	MOVD run_skip(R3), R15
+	ADD R15, R10
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11
+	FMOVQ 0(R2), F6
+	FMOVS 0(R5), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 0(R6), F8
+	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
+	FMOVS 0(R7), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 0(R8), F8
+	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
+	FMOVS 0(R9), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	FMOVS 0(R10), F8
+	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
+	FMOVQ 16(R2), F6
+	FMOVS 4(R5), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 4(R6), F8
+	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
+	FMOVS 4(R7), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 4(R8), F8
+	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
+	FMOVS 4(R9), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	FMOVS 4(R10), F8
+	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11
+	FMOVQ 32(R2), F6
+	FMOVS 8(R5), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 8(R6), F8
+	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
+	FMOVS 8(R7), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 8(R8), F8
+	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
+	FMOVS 8(R9), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	FMOVS 8(R10), F8
+	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
+	FMOVQ 48(R2), F6
+	FMOVS 12(R5), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 12(R6), F8
+	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
+	FMOVS 12(R7), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 12(R8), F8
+	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
+	FMOVS 12(R9), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	FMOVS 12(R10), F8
+	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R10
+	ADD $64, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F6
+	FMOVS 0(R5), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 0(R6), F8
+	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
+	FMOVS 0(R7), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 0(R8), F8
+	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
+	FMOVS 0(R9), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	FMOVS 0(R10), F8
+	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $4, R10
+	ADD $16, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
+	FMOVQ 0(R1), F6
+	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
+	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V0.S4
+	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
+	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V1.S4
+	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
+	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V2.S4
+	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V3.S4
+	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
+	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V4.S4
+	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
+	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V5.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4ea6f400 // fmin v0.4s, v0.4s, v6.4s
+	WORD $0x4ea6f421 // fmin v1.4s, v1.4s, v6.4s
+	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
+	WORD $0x4ea6f463 // fmin v3.4s, v3.4s, v6.4s
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F6
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F1, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F4, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F5, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm7x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD 32(R1), R9
+	MOVD 40(R1), R10
+	MOVD 48(R1), R11
+	MOVD gemmArgs_rows(R0), R1
+	ADD $56, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD run_skip(R3), R15
+	ADD R15, R9
+	MOVD run_skip(R3), R15
+	ADD R15, R10
+	MOVD run_skip(R3), R15
+	ADD R15, R11
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	FMOVQ 0(R2), F7
+	FMOVS 0(R5), F8
+	WORD $0x4f8810e0 // fmla v0.4s, v7.4s, v8.s[0]
+	FMOVS 0(R6), F9
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	FMOVS 0(R7), F8
+	WORD $0x4f8810e2 // fmla v2.4s, v7.4s, v8.s[0]
+	FMOVS 0(R8), F9
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 0(R9), F8
+	WORD $0x4f8810e4 // fmla v4.4s, v7.4s, v8.s[0]
+	FMOVS 0(R10), F9
+	WORD $0x4f8910e5 // fmla v5.4s, v7.4s, v9.s[0]
+	FMOVS 0(R11), F8
+	WORD $0x4f8810e6 // fmla v6.4s, v7.4s, v8.s[0]
+	FMOVQ 16(R2), F7
+	FMOVS 4(R5), F8
+	WORD $0x4f8810e0 // fmla v0.4s, v7.4s, v8.s[0]
+	FMOVS 4(R6), F9
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	FMOVS 4(R7), F8
+	WORD $0x4f8810e2 // fmla v2.4s, v7.4s, v8.s[0]
+	FMOVS 4(R8), F9
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 4(R9), F8
+	WORD $0x4f8810e4 // fmla v4.4s, v7.4s, v8.s[0]
+	FMOVS 4(R10), F9
+	WORD $0x4f8910e5 // fmla v5.4s, v7.4s, v9.s[0]
+	FMOVS 4(R11), F8
+	WORD $0x4f8810e6 // fmla v6.4s, v7.4s, v8.s[0]
+	FMOVQ 32(R2), F7
+	FMOVS 8(R5), F8
+	WORD $0x4f8810e0 // fmla v0.4s, v7.4s, v8.s[0]
+	FMOVS 8(R6), F9
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	FMOVS 8(R7), F8
+	WORD $0x4f8810e2 // fmla v2.4s, v7.4s, v8.s[0]
+	FMOVS 8(R8), F9
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 8(R9), F8
+	WORD $0x4f8810e4 // fmla v4.4s, v7.4s, v8.s[0]
+	FMOVS 8(R10), F9
+	WORD $0x4f8910e5 // fmla v5.4s, v7.4s, v9.s[0]
+	FMOVS 8(R11), F8
+	WORD $0x4f8810e6 // fmla v6.4s, v7.4s, v8.s[0]
+	FMOVQ 48(R2), F7
+	FMOVS 12(R5), F8
+	WORD $0x4f8810e0 // fmla v0.4s, v7.4s, v8.s[0]
+	FMOVS 12(R6), F9
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	FMOVS 12(R7), F8
+	WORD $0x4f8810e2 // fmla v2.4s, v7.4s, v8.s[0]
+	FMOVS 12(R8), F9
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 12(R9), F8
+	WORD $0x4f8810e4 // fmla v4.4s, v7.4s, v8.s[0]
+	FMOVS 12(R10), F9
+	WORD $0x4f8910e5 // fmla v5.4s, v7.4s, v9.s[0]
+	FMOVS 12(R11), F8
+	WORD $0x4f8810e6 // fmla v6.4s, v7.4s, v8.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R10
+	ADD $16, R11
+	ADD $64, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F7
+	FMOVS 0(R5), F8
+	WORD $0x4f8810e0 // fmla v0.4s, v7.4s, v8.s[0]
+	FMOVS 0(R6), F9
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	FMOVS 0(R7), F8
+	WORD $0x4f8810e2 // fmla v2.4s, v7.4s, v8.s[0]
+	FMOVS 0(R8), F9
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 0(R9), F8
+	WORD $0x4f8810e4 // fmla v4.4s, v7.4s, v8.s[0]
+	FMOVS 0(R10), F9
+	WORD $0x4f8910e5 // fmla v5.4s, v7.4s, v9.s[0]
+	FMOVS 0(R11), F8
+	WORD $0x4f8810e6 // fmla v6.4s, v7.4s, v8.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $4, R10
+	ADD $4, R11
+	ADD $16, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e281d08 // eor v8.16b, v8.16b, v8.16b
+	FMOVQ 0(R1), F7
+	WORD $0x4ea8f409 // fmin v9.4s, v0.4s, v8.4s
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	VFMLA V9.S4, V7.S4, V0.S4
+	WORD $0x4ea8f429 // fmin v9.4s, v1.4s, v8.4s
+	WORD $0x4e28f421 // fmax v1.4s, v1.4s, v8.4s
+	VFMLA V9.S4, V7.S4, V1.S4
+	WORD $0x4ea8f449 // fmin v9.4s, v2.4s, v8.4s
+	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
+	VFMLA V9.S4, V7.S4, V2.S4
+	WORD $0x4ea8f469 // fmin v9.4s, v3.4s, v8.4s
+	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
+	VFMLA V9.S4, V7.S4, V3.S4
+	WORD $0x4ea8f489 // fmin v9.4s, v4.4s, v8.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	VFMLA V9.S4, V7.S4, V4.S4
+	WORD $0x4ea8f4a9 // fmin v9.4s, v5.4s, v8.4s
+	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
+	VFMLA V9.S4, V7.S4, V5.S4
+	WORD $0x4ea8f4c9 // fmin v9.4s, v6.4s, v8.4s
+	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
+	VFMLA V9.S4, V7.S4, V6.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
+	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
+	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
+	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
+	WORD $0x4e27f4c6 // fmax v6.4s, v6.4s, v7.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea7f400 // fmin v0.4s, v0.4s, v7.4s
+	WORD $0x4ea7f421 // fmin v1.4s, v1.4s, v7.4s
+	WORD $0x4ea7f442 // fmin v2.4s, v2.4s, v7.4s
+	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
+	WORD $0x4ea7f484 // fmin v4.4s, v4.4s, v7.4s
+	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
+	WORD $0x4ea7f4c6 // fmin v6.4s, v6.4s, v7.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F7
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F1, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F4, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F5, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm8x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD 32(R1), R9
+	MOVD 40(R1), R10
+	MOVD 48(R1), R11
+	MOVD 56(R1), R12
+	MOVD gemmArgs_rows(R0), R1
+	ADD $64, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD run_skip(R3), R15
+	ADD R15, R9
+	MOVD run_skip(R3), R15
+	ADD R15, R10
+	MOVD run_skip(R3), R15
+	ADD R15, R11
+	MOVD run_skip(R3), R15
+	ADD R15, R12
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	FMOVQ 0(R2), F8
+	FMOVS 0(R5), F9
+	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
+	FMOVS 0(R6), F10
+	WORD $0x4f8a1101 // fmla v1.4s, v8.4s, v10.s[0]
+	FMOVS 0(R7), F9
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 0(R8), F10
+	WORD $0x4f8a1103 // fmla v3.4s, v8.4s, v10.s[0]
+	FMOVS 0(R9), F9
+	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
+	FMOVS 0(R10), F10
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	FMOVS 0(R11), F9
+	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
+	FMOVS 0(R12), F10
+	WORD $0x4f8a1107 // fmla v7.4s, v8.4s, v10.s[0]
+	FMOVQ 16(R2), F8
+	FMOVS 4(R5), F9
+	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
+	FMOVS 4(R6), F10
+	WORD $0x4f8a1101 // fmla v1.4s, v8.4s, v10.s[0]
+	FMOVS 4(R7), F9
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 4(R8), F10
+	WORD $0x4f8a1103 // fmla v3.4s, v8.4s, v10.s[0]
+	FMOVS 4(R9), F9
+	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
+	FMOVS 4(R10), F10
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	FMOVS 4(R11), F9
+	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
+	FMOVS 4(R12), F10
+	WORD $0x4f8a1107 // fmla v7.4s, v8.4s, v10.s[0]
+	FMOVQ 32(R2), F8
+	FMOVS 8(R5), F9
+	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
+	FMOVS 8(R6), F10
+	WORD $0x4f8a1101 // fmla v1.4s, v8.4s, v10.s[0]
+	FMOVS 8(R7), F9
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 8(R8), F10
+	WORD $0x4f8a1103 // fmla v3.4s, v8.4s, v10.s[0]
+	FMOVS 8(R9), F9
+	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
+	FMOVS 8(R10), F10
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	FMOVS 8(R11), F9
+	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
+	FMOVS 8(R12), F10
+	WORD $0x4f8a1107 // fmla v7.4s, v8.4s, v10.s[0]
+	FMOVQ 48(R2), F8
+	FMOVS 12(R5), F9
+	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
+	FMOVS 12(R6), F10
+	WORD $0x4f8a1101 // fmla v1.4s, v8.4s, v10.s[0]
+	FMOVS 12(R7), F9
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 12(R8), F10
+	WORD $0x4f8a1103 // fmla v3.4s, v8.4s, v10.s[0]
+	FMOVS 12(R9), F9
+	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
+	FMOVS 12(R10), F10
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	FMOVS 12(R11), F9
+	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
+	FMOVS 12(R12), F10
+	WORD $0x4f8a1107 // fmla v7.4s, v8.4s, v10.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R10
+	ADD $16, R11
+	ADD $16, R12
+	ADD $64, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F8
+	FMOVS 0(R5), F9
+	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
+	FMOVS 0(R6), F10
+	WORD $0x4f8a1101 // fmla v1.4s, v8.4s, v10.s[0]
+	FMOVS 0(R7), F9
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 0(R8), F10
+	WORD $0x4f8a1103 // fmla v3.4s, v8.4s, v10.s[0]
+	FMOVS 0(R9), F9
+	WORD $0x4f891104 // fmla v4.4s, v8.4s, v9.s[0]
+	FMOVS 0(R10), F10
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	FMOVS 0(R11), F9
+	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
+	FMOVS 0(R12), F10
+	WORD $0x4f8a1107 // fmla v7.4s, v8.4s, v10.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $4, R10
+	ADD $4, R11
+	ADD $4, R12
+	ADD $16, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
+	FMOVQ 0(R1), F8
+	WORD $0x4ea9f40a // fmin v10.4s, v0.4s, v9.4s
+	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V0.S4
+	WORD $0x4ea9f42a // fmin v10.4s, v1.4s, v9.4s
+	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V1.S4
+	WORD $0x4ea9f44a // fmin v10.4s, v2.4s, v9.4s
+	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V2.S4
+	WORD $0x4ea9f46a // fmin v10.4s, v3.4s, v9.4s
+	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V3.S4
+	WORD $0x4ea9f48a // fmin v10.4s, v4.4s, v9.4s
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V4.S4
+	WORD $0x4ea9f4aa // fmin v10.4s, v5.4s, v9.4s
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V5.S4
+	WORD $0x4ea9f4ca // fmin v10.4s, v6.4s, v9.4s
+	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V6.S4
+	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V7.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4e28f421 // fmax v1.4s, v1.4s, v8.4s
+	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
+	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
+	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
+	WORD $0x4e28f4e7 // fmax v7.4s, v7.4s, v8.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea8f400 // fmin v0.4s, v0.4s, v8.4s
+	WORD $0x4ea8f421 // fmin v1.4s, v1.4s, v8.4s
+	WORD $0x4ea8f442 // fmin v2.4s, v2.4s, v8.4s
+	WORD $0x4ea8f463 // fmin v3.4s, v3.4s, v8.4s
+	WORD $0x4ea8f484 // fmin v4.4s, v4.4s, v8.4s
+	WORD $0x4ea8f4a5 // fmin v5.4s, v5.4s, v8.4s
+	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F8
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F1, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F4, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F5, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F7, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_out(R0)
@@ -150,25 +1936,25 @@ l4:
 	FMOVS 0(R5), F4
 	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
 	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
-	FMOVQ 64(R2), F2
-	FMOVQ 80(R2), F3
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
 	FMOVS 4(R5), F4
 	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
 	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
 	PRFM 0(R6), PLDL2KEEP
 	ADD R1, R6
-	FMOVQ 128(R2), F2
-	FMOVQ 144(R2), F3
+	FMOVQ 64(R2), F2
+	FMOVQ 80(R2), F3
 	FMOVS 8(R5), F4
 	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
 	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
-	FMOVQ 192(R2), F2
-	FMOVQ 208(R2), F3
+	FMOVQ 96(R2), F2
+	FMOVQ 112(R2), F3
 	FMOVS 12(R5), F4
 	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
 	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
 	ADD $16, R5
-	ADD $256, R2
+	ADD $128, R2
 	ADD $-1, R4
 	CBNZ R4, l4
 l3:
@@ -181,7 +1967,7 @@ l6:
 	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
 	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
 	ADD $4, R5
-	ADD $64, R2
+	ADD $32, R2
 	ADD $-1, R4
 	CBNZ R4, l6
 l5:
@@ -200,14 +1986,14 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F2
-	VDUP V2.S[0], V2.S4
 	WORD $0x6e231c63 // eor v3.16b, v3.16b, v3.16b
+	FMOVQ 0(R1), F2
 	WORD $0x4ea3f404 // fmin v4.4s, v0.4s, v3.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
 	VFMLA V4.S4, V2.S4, V0.S4
+	FMOVQ 16(R1), F2
 	WORD $0x4ea3f424 // fmin v4.4s, v1.4s, v3.4s
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	VFMLA V4.S4, V2.S4, V1.S4
@@ -226,8 +2012,15 @@ l9:
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F2
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R1), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R1), F2
@@ -235,10 +2028,1490 @@ l10:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm2x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R7
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD gemmArgs_rows(R0), R1
+	ADD $16, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R7), PLDL2KEEP
+	ADD R1, R7
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVS 0(R5), F6
+	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
+	FMOVS 0(R6), F7
+	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	FMOVQ 32(R2), F4
+	FMOVQ 48(R2), F5
+	FMOVS 4(R5), F6
+	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
+	FMOVS 4(R6), F7
+	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	PRFM 0(R7), PLDL2KEEP
+	ADD R1, R7
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVS 8(R5), F6
+	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
+	FMOVS 8(R6), F7
+	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	FMOVQ 96(R2), F4
+	FMOVQ 112(R2), F5
+	FMOVS 12(R5), F6
+	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
+	FMOVS 12(R6), F7
+	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $128, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVS 0(R5), F6
+	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
+	FMOVS 0(R6), F7
+	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
+	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $32, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R1), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
+	FMOVQ 0(R1), F4
+	WORD $0x4ea5f406 // fmin v6.4s, v0.4s, v5.4s
+	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V0.S4
+	WORD $0x4ea5f446 // fmin v6.4s, v2.4s, v5.4s
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V2.S4
+	FMOVQ 16(R1), F4
+	WORD $0x4ea5f426 // fmin v6.4s, v1.4s, v5.4s
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V1.S4
+	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V3.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R1), F4
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R1), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R8
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD gemmArgs_rows(R0), R1
+	ADD $24, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R8), PLDL2KEEP
+	ADD R1, R8
+	FMOVQ 0(R2), F6
+	FMOVQ 16(R2), F7
+	FMOVS 0(R5), F8
+	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
+	FMOVS 0(R6), F9
+	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 0(R7), F8
+	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	FMOVS 4(R5), F8
+	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
+	FMOVS 4(R6), F9
+	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 4(R7), F8
+	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
+	PRFM 0(R8), PLDL2KEEP
+	ADD R1, R8
+	FMOVQ 64(R2), F6
+	FMOVQ 80(R2), F7
+	FMOVS 8(R5), F8
+	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
+	FMOVS 8(R6), F9
+	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 8(R7), F8
+	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVS 12(R5), F8
+	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
+	FMOVS 12(R6), F9
+	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 12(R7), F8
+	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $128, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F6
+	FMOVQ 16(R2), F7
+	FMOVS 0(R5), F8
+	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
+	FMOVS 0(R6), F9
+	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
+	FMOVS 0(R7), F8
+	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $32, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
+	FMOVQ 0(R1), F6
+	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
+	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V0.S4
+	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
+	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V2.S4
+	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
+	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V4.S4
+	FMOVQ 16(R1), F6
+	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
+	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V1.S4
+	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V3.S4
+	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
+	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V5.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4ea6f400 // fmin v0.4s, v0.4s, v6.4s
+	WORD $0x4ea6f421 // fmin v1.4s, v1.4s, v6.4s
+	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
+	WORD $0x4ea6f463 // fmin v3.4s, v3.4s, v6.4s
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F6
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm4x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R9
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD gemmArgs_rows(R0), R1
+	ADD $32, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R9), PLDL2KEEP
+	ADD R1, R9
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVS 0(R5), F10
+	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
+	FMOVS 0(R6), F11
+	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
+	FMOVS 0(R7), F10
+	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	FMOVS 0(R8), F11
+	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
+	FMOVQ 32(R2), F8
+	FMOVQ 48(R2), F9
+	FMOVS 4(R5), F10
+	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
+	FMOVS 4(R6), F11
+	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
+	FMOVS 4(R7), F10
+	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	FMOVS 4(R8), F11
+	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
+	PRFM 0(R9), PLDL2KEEP
+	ADD R1, R9
+	FMOVQ 64(R2), F8
+	FMOVQ 80(R2), F9
+	FMOVS 8(R5), F10
+	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
+	FMOVS 8(R6), F11
+	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
+	FMOVS 8(R7), F10
+	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	FMOVS 8(R8), F11
+	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
+	FMOVQ 96(R2), F8
+	FMOVQ 112(R2), F9
+	FMOVS 12(R5), F10
+	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
+	FMOVS 12(R6), F11
+	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
+	FMOVS 12(R7), F10
+	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	FMOVS 12(R8), F11
+	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $128, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVS 0(R5), F10
+	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
+	FMOVS 0(R6), F11
+	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
+	FMOVS 0(R7), F10
+	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	FMOVS 0(R8), F11
+	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $32, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
+	FMOVQ 0(R1), F8
+	WORD $0x4ea9f40a // fmin v10.4s, v0.4s, v9.4s
+	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V0.S4
+	WORD $0x4ea9f44a // fmin v10.4s, v2.4s, v9.4s
+	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V2.S4
+	WORD $0x4ea9f48a // fmin v10.4s, v4.4s, v9.4s
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V4.S4
+	WORD $0x4ea9f4ca // fmin v10.4s, v6.4s, v9.4s
+	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V6.S4
+	FMOVQ 16(R1), F8
+	WORD $0x4ea9f42a // fmin v10.4s, v1.4s, v9.4s
+	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V1.S4
+	WORD $0x4ea9f46a // fmin v10.4s, v3.4s, v9.4s
+	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V3.S4
+	WORD $0x4ea9f4aa // fmin v10.4s, v5.4s, v9.4s
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V5.S4
+	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V7.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4e28f421 // fmax v1.4s, v1.4s, v8.4s
+	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
+	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
+	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
+	WORD $0x4e28f4e7 // fmax v7.4s, v7.4s, v8.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea8f400 // fmin v0.4s, v0.4s, v8.4s
+	WORD $0x4ea8f421 // fmin v1.4s, v1.4s, v8.4s
+	WORD $0x4ea8f442 // fmin v2.4s, v2.4s, v8.4s
+	WORD $0x4ea8f463 // fmin v3.4s, v3.4s, v8.4s
+	WORD $0x4ea8f484 // fmin v4.4s, v4.4s, v8.4s
+	WORD $0x4ea8f4a5 // fmin v5.4s, v5.4s, v8.4s
+	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F8
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm5x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R10
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD 32(R1), R9
+	MOVD gemmArgs_rows(R0), R1
+	ADD $40, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD run_skip(R3), R15
+	ADD R15, R9
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R1, R10
+	FMOVQ 0(R2), F10
+	FMOVQ 16(R2), F11
+	FMOVS 0(R5), F12
+	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
+	FMOVS 0(R6), F13
+	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
+	FMOVS 0(R7), F12
+	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
+	FMOVS 0(R8), F13
+	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
+	FMOVS 0(R9), F12
+	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	FMOVS 4(R5), F12
+	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
+	FMOVS 4(R6), F13
+	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
+	FMOVS 4(R7), F12
+	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
+	FMOVS 4(R8), F13
+	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
+	FMOVS 4(R9), F12
+	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
+	PRFM 0(R10), PLDL2KEEP
+	ADD R1, R10
+	FMOVQ 64(R2), F10
+	FMOVQ 80(R2), F11
+	FMOVS 8(R5), F12
+	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
+	FMOVS 8(R6), F13
+	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
+	FMOVS 8(R7), F12
+	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
+	FMOVS 8(R8), F13
+	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
+	FMOVS 8(R9), F12
+	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
+	FMOVQ 96(R2), F10
+	FMOVQ 112(R2), F11
+	FMOVS 12(R5), F12
+	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
+	FMOVS 12(R6), F13
+	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
+	FMOVS 12(R7), F12
+	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
+	FMOVS 12(R8), F13
+	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
+	FMOVS 12(R9), F12
+	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $128, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F10
+	FMOVQ 16(R2), F11
+	FMOVS 0(R5), F12
+	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
+	FMOVS 0(R6), F13
+	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
+	FMOVS 0(R7), F12
+	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
+	FMOVS 0(R8), F13
+	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
+	FMOVS 0(R9), F12
+	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $32, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e2b1d6b // eor v11.16b, v11.16b, v11.16b
+	FMOVQ 0(R1), F10
+	WORD $0x4eabf40c // fmin v12.4s, v0.4s, v11.4s
+	WORD $0x4e2bf400 // fmax v0.4s, v0.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V0.S4
+	WORD $0x4eabf44c // fmin v12.4s, v2.4s, v11.4s
+	WORD $0x4e2bf442 // fmax v2.4s, v2.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V2.S4
+	WORD $0x4eabf48c // fmin v12.4s, v4.4s, v11.4s
+	WORD $0x4e2bf484 // fmax v4.4s, v4.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V4.S4
+	WORD $0x4eabf4cc // fmin v12.4s, v6.4s, v11.4s
+	WORD $0x4e2bf4c6 // fmax v6.4s, v6.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V6.S4
+	WORD $0x4eabf50c // fmin v12.4s, v8.4s, v11.4s
+	WORD $0x4e2bf508 // fmax v8.4s, v8.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V8.S4
+	FMOVQ 16(R1), F10
+	WORD $0x4eabf42c // fmin v12.4s, v1.4s, v11.4s
+	WORD $0x4e2bf421 // fmax v1.4s, v1.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V1.S4
+	WORD $0x4eabf46c // fmin v12.4s, v3.4s, v11.4s
+	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V3.S4
+	WORD $0x4eabf4ac // fmin v12.4s, v5.4s, v11.4s
+	WORD $0x4e2bf4a5 // fmax v5.4s, v5.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V5.S4
+	WORD $0x4eabf4ec // fmin v12.4s, v7.4s, v11.4s
+	WORD $0x4e2bf4e7 // fmax v7.4s, v7.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V7.S4
+	WORD $0x4eabf52c // fmin v12.4s, v9.4s, v11.4s
+	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V9.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4e2af400 // fmax v0.4s, v0.4s, v10.4s
+	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
+	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
+	WORD $0x4e2af463 // fmax v3.4s, v3.4s, v10.4s
+	WORD $0x4e2af484 // fmax v4.4s, v4.4s, v10.4s
+	WORD $0x4e2af4a5 // fmax v5.4s, v5.4s, v10.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	WORD $0x4e2af4e7 // fmax v7.4s, v7.4s, v10.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	WORD $0x4e2af529 // fmax v9.4s, v9.4s, v10.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4eaaf400 // fmin v0.4s, v0.4s, v10.4s
+	WORD $0x4eaaf421 // fmin v1.4s, v1.4s, v10.4s
+	WORD $0x4eaaf442 // fmin v2.4s, v2.4s, v10.4s
+	WORD $0x4eaaf463 // fmin v3.4s, v3.4s, v10.4s
+	WORD $0x4eaaf484 // fmin v4.4s, v4.4s, v10.4s
+	WORD $0x4eaaf4a5 // fmin v5.4s, v5.4s, v10.4s
+	WORD $0x4eaaf4c6 // fmin v6.4s, v6.4s, v10.4s
+	WORD $0x4eaaf4e7 // fmin v7.4s, v7.4s, v10.4s
+	WORD $0x4eaaf508 // fmin v8.4s, v8.4s, v10.4s
+	WORD $0x4eaaf529 // fmin v9.4s, v9.4s, v10.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F10
+	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ 16(R1), F10
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm6x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R11
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD 32(R1), R9
+	MOVD 40(R1), R10
+	MOVD gemmArgs_rows(R0), R1
+	ADD $48, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	FMOVQ 16(R1), F11
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD run_skip(R3), R15
+	ADD R15, R9
+	MOVD run_skip(R3), R15
+	ADD R15, R10
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVS 0(R5), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 0(R6), F15
+	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
+	FMOVS 0(R7), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 0(R8), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	FMOVS 0(R9), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	FMOVS 0(R10), F15
+	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
+	FMOVQ 32(R2), F12
+	FMOVQ 48(R2), F13
+	FMOVS 4(R5), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 4(R6), F15
+	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
+	FMOVS 4(R7), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 4(R8), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	FMOVS 4(R9), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	FMOVS 4(R10), F15
+	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11
+	FMOVQ 64(R2), F12
+	FMOVQ 80(R2), F13
+	FMOVS 8(R5), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 8(R6), F15
+	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
+	FMOVS 8(R7), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 8(R8), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	FMOVS 8(R9), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	FMOVS 8(R10), F15
+	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
+	FMOVQ 96(R2), F12
+	FMOVQ 112(R2), F13
+	FMOVS 12(R5), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 12(R6), F15
+	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
+	FMOVS 12(R7), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 12(R8), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	FMOVS 12(R9), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	FMOVS 12(R10), F15
+	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R10
+	ADD $128, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVS 0(R5), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 0(R6), F15
+	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
+	FMOVS 0(R7), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 0(R8), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	FMOVS 0(R9), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	FMOVS 0(R10), F15
+	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $4, R10
+	ADD $32, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
+	FMOVQ 0(R1), F12
+	WORD $0x4eadf40e // fmin v14.4s, v0.4s, v13.4s
+	WORD $0x4e2df400 // fmax v0.4s, v0.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V0.S4
+	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
+	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V2.S4
+	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
+	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V4.S4
+	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V6.S4
+	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V8.S4
+	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
+	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V10.S4
+	FMOVQ 16(R1), F12
+	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
+	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V1.S4
+	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
+	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V3.S4
+	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
+	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V5.S4
+	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
+	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V7.S4
+	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V9.S4
+	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
+	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V11.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4e2cf400 // fmax v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cf421 // fmax v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cf442 // fmax v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cf463 // fmax v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cf484 // fmax v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cf4a5 // fmax v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cf4c6 // fmax v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cf4e7 // fmax v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cf529 // fmax v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eacf400 // fmin v0.4s, v0.4s, v12.4s
+	WORD $0x4eacf421 // fmin v1.4s, v1.4s, v12.4s
+	WORD $0x4eacf442 // fmin v2.4s, v2.4s, v12.4s
+	WORD $0x4eacf463 // fmin v3.4s, v3.4s, v12.4s
+	WORD $0x4eacf484 // fmin v4.4s, v4.4s, v12.4s
+	WORD $0x4eacf4a5 // fmin v5.4s, v5.4s, v12.4s
+	WORD $0x4eacf4c6 // fmin v6.4s, v6.4s, v12.4s
+	WORD $0x4eacf4e7 // fmin v7.4s, v7.4s, v12.4s
+	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
+	WORD $0x4eacf529 // fmin v9.4s, v9.4s, v12.4s
+	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
+	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F12
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F10, 0(R1)
+	FMOVQ F11, 16(R1)
 	MOVD gemmArgs_outStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_out(R0)
@@ -286,31 +3559,31 @@ l4:
 	WORD $0x4f861060 // fmla v0.4s, v3.4s, v6.s[0]
 	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVQ 64(R2), F3
-	FMOVQ 80(R2), F4
-	FMOVQ 96(R2), F5
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
 	FMOVS 4(R5), F6
 	WORD $0x4f861060 // fmla v0.4s, v3.4s, v6.s[0]
 	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
 	PRFM 0(R6), PLDL2KEEP
 	ADD R1, R6
-	FMOVQ 128(R2), F3
-	FMOVQ 144(R2), F4
-	FMOVQ 160(R2), F5
+	FMOVQ 96(R2), F3
+	FMOVQ 112(R2), F4
+	FMOVQ 128(R2), F5
 	FMOVS 8(R5), F6
 	WORD $0x4f861060 // fmla v0.4s, v3.4s, v6.s[0]
 	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVQ 192(R2), F3
-	FMOVQ 208(R2), F4
-	FMOVQ 224(R2), F5
+	FMOVQ 144(R2), F3
+	FMOVQ 160(R2), F4
+	FMOVQ 176(R2), F5
 	FMOVS 12(R5), F6
 	WORD $0x4f861060 // fmla v0.4s, v3.4s, v6.s[0]
 	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
 	ADD $16, R5
-	ADD $256, R2
+	ADD $192, R2
 	ADD $-1, R4
 	CBNZ R4, l4
 l3:
@@ -325,7 +3598,7 @@ l6:
 	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
 	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
 	ADD $4, R5
-	ADD $64, R2
+	ADD $48, R2
 	ADD $-1, R4
 	CBNZ R4, l6
 l5:
@@ -346,17 +3619,18 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F3
-	VDUP V3.S[0], V3.S4
 	WORD $0x6e241c84 // eor v4.16b, v4.16b, v4.16b
+	FMOVQ 0(R1), F3
 	WORD $0x4ea4f405 // fmin v5.4s, v0.4s, v4.4s
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	VFMLA V5.S4, V3.S4, V0.S4
+	FMOVQ 16(R1), F3
 	WORD $0x4ea4f425 // fmin v5.4s, v1.4s, v4.4s
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
 	VFMLA V5.S4, V3.S4, V1.S4
+	FMOVQ 32(R1), F3
 	WORD $0x4ea4f445 // fmin v5.4s, v2.4s, v4.4s
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	VFMLA V5.S4, V3.S4, V2.S4
@@ -377,8 +3651,17 @@ l9:
 	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F3
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R1), F3
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R1), F3
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	FMOVQ 16(R1), F3
@@ -388,11 +3671,1866 @@ l10:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm2x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R7
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD gemmArgs_rows(R0), R1
+	ADD $16, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R7), PLDL2KEEP
+	ADD R1, R7
+	FMOVQ 0(R2), F6
+	FMOVQ 16(R2), F7
+	FMOVQ 32(R2), F8
+	FMOVS 0(R5), F9
+	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 0(R6), F10
+	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
+	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	FMOVQ 48(R2), F6
+	FMOVQ 64(R2), F7
+	FMOVQ 80(R2), F8
+	FMOVS 4(R5), F9
+	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 4(R6), F10
+	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
+	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	PRFM 0(R7), PLDL2KEEP
+	ADD R1, R7
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVS 8(R5), F9
+	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 8(R6), F10
+	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
+	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	FMOVQ 144(R2), F6
+	FMOVQ 160(R2), F7
+	FMOVQ 176(R2), F8
+	FMOVS 12(R5), F9
+	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 12(R6), F10
+	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
+	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $192, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F6
+	FMOVQ 16(R2), F7
+	FMOVQ 32(R2), F8
+	FMOVS 0(R5), F9
+	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
+	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
+	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
+	FMOVS 0(R6), F10
+	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
+	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
+	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $48, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R1), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R1), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
+	FMOVQ 0(R1), F6
+	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
+	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V0.S4
+	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V3.S4
+	FMOVQ 16(R1), F6
+	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
+	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V1.S4
+	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
+	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V4.S4
+	FMOVQ 32(R1), F6
+	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
+	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V2.S4
+	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
+	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V5.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x4ea6f400 // fmin v0.4s, v0.4s, v6.4s
+	WORD $0x4ea6f421 // fmin v1.4s, v1.4s, v6.4s
+	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
+	WORD $0x4ea6f463 // fmin v3.4s, v3.4s, v6.4s
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F6
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R1), F6
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R1), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R1), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R1), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	FMOVQ F4, 16(R1)
+	FMOVQ F5, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm3x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R8
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD gemmArgs_rows(R0), R1
+	ADD $24, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	FMOVQ 32(R1), F8
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R8), PLDL2KEEP
+	ADD R1, R8
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	FMOVQ 32(R2), F11
+	FMOVS 0(R5), F12
+	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
+	FMOVS 0(R6), F13
+	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
+	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
+	FMOVS 0(R7), F12
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
+	FMOVQ 48(R2), F9
+	FMOVQ 64(R2), F10
+	FMOVQ 80(R2), F11
+	FMOVS 4(R5), F12
+	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
+	FMOVS 4(R6), F13
+	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
+	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
+	FMOVS 4(R7), F12
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
+	PRFM 0(R8), PLDL2KEEP
+	ADD R1, R8
+	FMOVQ 96(R2), F9
+	FMOVQ 112(R2), F10
+	FMOVQ 128(R2), F11
+	FMOVS 8(R5), F12
+	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
+	FMOVS 8(R6), F13
+	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
+	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
+	FMOVS 8(R7), F12
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+	FMOVS 12(R5), F12
+	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
+	FMOVS 12(R6), F13
+	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
+	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
+	FMOVS 12(R7), F12
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $192, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	FMOVQ 32(R2), F11
+	FMOVS 0(R5), F12
+	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
+	FMOVS 0(R6), F13
+	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
+	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
+	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
+	FMOVS 0(R7), F12
+	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
+	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $48, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R1), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R1), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 16(R1), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 32(R1), F9
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R1), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 32(R1), F9
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e2a1d4a // eor v10.16b, v10.16b, v10.16b
+	FMOVQ 0(R1), F9
+	WORD $0x4eaaf40b // fmin v11.4s, v0.4s, v10.4s
+	WORD $0x4e2af400 // fmax v0.4s, v0.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V0.S4
+	WORD $0x4eaaf46b // fmin v11.4s, v3.4s, v10.4s
+	WORD $0x4e2af463 // fmax v3.4s, v3.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V3.S4
+	WORD $0x4eaaf4cb // fmin v11.4s, v6.4s, v10.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V6.S4
+	FMOVQ 16(R1), F9
+	WORD $0x4eaaf42b // fmin v11.4s, v1.4s, v10.4s
+	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V1.S4
+	WORD $0x4eaaf48b // fmin v11.4s, v4.4s, v10.4s
+	WORD $0x4e2af484 // fmax v4.4s, v4.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V4.S4
+	WORD $0x4eaaf4eb // fmin v11.4s, v7.4s, v10.4s
+	WORD $0x4e2af4e7 // fmax v7.4s, v7.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V7.S4
+	FMOVQ 32(R1), F9
+	WORD $0x4eaaf44b // fmin v11.4s, v2.4s, v10.4s
+	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V2.S4
+	WORD $0x4eaaf4ab // fmin v11.4s, v5.4s, v10.4s
+	WORD $0x4e2af4a5 // fmax v5.4s, v5.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V5.S4
+	WORD $0x4eaaf50b // fmin v11.4s, v8.4s, v10.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V8.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
+	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
+	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+	WORD $0x4ea9f508 // fmin v8.4s, v8.4s, v9.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F9
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R1), F9
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	FMOVQ 32(R1), F9
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R1), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R1), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 16(R1), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 32(R1), F9
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R1), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 32(R1), F9
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	FMOVQ F4, 16(R1)
+	FMOVQ F5, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm4x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R9
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD gemmArgs_rows(R0), R1
+	ADD $32, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	FMOVQ 32(R1), F8
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	FMOVQ 16(R1), F10
+	FMOVQ 32(R1), F11
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R9), PLDL2KEEP
+	ADD R1, R9
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVS 0(R5), F15
+	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
+	FMOVS 0(R6), F16
+	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
+	FMOVS 0(R7), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
+	FMOVS 0(R8), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	FMOVQ 48(R2), F12
+	FMOVQ 64(R2), F13
+	FMOVQ 80(R2), F14
+	FMOVS 4(R5), F15
+	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
+	FMOVS 4(R6), F16
+	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
+	FMOVS 4(R7), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
+	FMOVS 4(R8), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	PRFM 0(R9), PLDL2KEEP
+	ADD R1, R9
+	FMOVQ 96(R2), F12
+	FMOVQ 112(R2), F13
+	FMOVQ 128(R2), F14
+	FMOVS 8(R5), F15
+	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
+	FMOVS 8(R6), F16
+	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
+	FMOVS 8(R7), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
+	FMOVS 8(R8), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	FMOVQ 144(R2), F12
+	FMOVQ 160(R2), F13
+	FMOVQ 176(R2), F14
+	FMOVS 12(R5), F15
+	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
+	FMOVS 12(R6), F16
+	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
+	FMOVS 12(R7), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
+	FMOVS 12(R8), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $192, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVS 0(R5), F15
+	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
+	FMOVS 0(R6), F16
+	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
+	FMOVS 0(R7), F15
+	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
+	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
+	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
+	FMOVS 0(R8), F16
+	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
+	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $48, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
+	FMOVQ 0(R1), F12
+	WORD $0x4eadf40e // fmin v14.4s, v0.4s, v13.4s
+	WORD $0x4e2df400 // fmax v0.4s, v0.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V0.S4
+	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
+	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V3.S4
+	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V6.S4
+	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V9.S4
+	FMOVQ 16(R1), F12
+	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
+	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V1.S4
+	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
+	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V4.S4
+	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
+	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V7.S4
+	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
+	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V10.S4
+	FMOVQ 32(R1), F12
+	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
+	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V2.S4
+	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
+	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V5.S4
+	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V8.S4
+	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
+	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V11.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4e2cf400 // fmax v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cf421 // fmax v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cf442 // fmax v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cf463 // fmax v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cf484 // fmax v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cf4a5 // fmax v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cf4c6 // fmax v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cf4e7 // fmax v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cf529 // fmax v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eacf400 // fmin v0.4s, v0.4s, v12.4s
+	WORD $0x4eacf421 // fmin v1.4s, v1.4s, v12.4s
+	WORD $0x4eacf442 // fmin v2.4s, v2.4s, v12.4s
+	WORD $0x4eacf463 // fmin v3.4s, v3.4s, v12.4s
+	WORD $0x4eacf484 // fmin v4.4s, v4.4s, v12.4s
+	WORD $0x4eacf4a5 // fmin v5.4s, v5.4s, v12.4s
+	WORD $0x4eacf4c6 // fmin v6.4s, v6.4s, v12.4s
+	WORD $0x4eacf4e7 // fmin v7.4s, v7.4s, v12.4s
+	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
+	WORD $0x4eacf529 // fmin v9.4s, v9.4s, v12.4s
+	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
+	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F12
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	FMOVQ F4, 16(R1)
+	FMOVQ F5, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F9, 0(R1)
+	FMOVQ F10, 16(R1)
+	FMOVQ F11, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm5x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R10
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD 32(R1), R9
+	MOVD gemmArgs_rows(R0), R1
+	ADD $40, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	FMOVQ 32(R1), F8
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	FMOVQ 16(R1), F10
+	FMOVQ 32(R1), F11
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	FMOVQ 16(R1), F13
+	FMOVQ 32(R1), F14
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD run_skip(R3), R15
+	ADD R15, R9
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R10), PLDL2KEEP
+	ADD R1, R10
+	FMOVQ 0(R2), F15
+	FMOVQ 16(R2), F16
+	FMOVQ 32(R2), F17
+	FMOVS 0(R5), F18
+	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
+	FMOVS 0(R6), F19
+	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
+	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
+	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
+	FMOVS 0(R7), F18
+	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
+	FMOVS 0(R8), F19
+	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
+	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
+	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
+	FMOVS 0(R9), F18
+	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
+	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
+	FMOVQ 48(R2), F15
+	FMOVQ 64(R2), F16
+	FMOVQ 80(R2), F17
+	FMOVS 4(R5), F18
+	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
+	FMOVS 4(R6), F19
+	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
+	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
+	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
+	FMOVS 4(R7), F18
+	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
+	FMOVS 4(R8), F19
+	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
+	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
+	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
+	FMOVS 4(R9), F18
+	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
+	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
+	PRFM 0(R10), PLDL2KEEP
+	ADD R1, R10
+	FMOVQ 96(R2), F15
+	FMOVQ 112(R2), F16
+	FMOVQ 128(R2), F17
+	FMOVS 8(R5), F18
+	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
+	FMOVS 8(R6), F19
+	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
+	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
+	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
+	FMOVS 8(R7), F18
+	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
+	FMOVS 8(R8), F19
+	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
+	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
+	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
+	FMOVS 8(R9), F18
+	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
+	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
+	FMOVQ 144(R2), F15
+	FMOVQ 160(R2), F16
+	FMOVQ 176(R2), F17
+	FMOVS 12(R5), F18
+	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
+	FMOVS 12(R6), F19
+	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
+	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
+	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
+	FMOVS 12(R7), F18
+	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
+	FMOVS 12(R8), F19
+	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
+	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
+	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
+	FMOVS 12(R9), F18
+	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
+	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $192, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F15
+	FMOVQ 16(R2), F16
+	FMOVQ 32(R2), F17
+	FMOVS 0(R5), F18
+	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
+	FMOVS 0(R6), F19
+	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
+	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
+	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
+	FMOVS 0(R7), F18
+	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
+	FMOVS 0(R8), F19
+	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
+	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
+	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
+	FMOVS 0(R9), F18
+	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
+	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $48, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e301e10 // eor v16.16b, v16.16b, v16.16b
+	FMOVQ 0(R1), F15
+	WORD $0x4eb0f411 // fmin v17.4s, v0.4s, v16.4s
+	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V0.S4
+	WORD $0x4eb0f471 // fmin v17.4s, v3.4s, v16.4s
+	WORD $0x4e30f463 // fmax v3.4s, v3.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V3.S4
+	WORD $0x4eb0f4d1 // fmin v17.4s, v6.4s, v16.4s
+	WORD $0x4e30f4c6 // fmax v6.4s, v6.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V6.S4
+	WORD $0x4eb0f531 // fmin v17.4s, v9.4s, v16.4s
+	WORD $0x4e30f529 // fmax v9.4s, v9.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V9.S4
+	WORD $0x4eb0f591 // fmin v17.4s, v12.4s, v16.4s
+	WORD $0x4e30f58c // fmax v12.4s, v12.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V12.S4
+	FMOVQ 16(R1), F15
+	WORD $0x4eb0f431 // fmin v17.4s, v1.4s, v16.4s
+	WORD $0x4e30f421 // fmax v1.4s, v1.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V1.S4
+	WORD $0x4eb0f491 // fmin v17.4s, v4.4s, v16.4s
+	WORD $0x4e30f484 // fmax v4.4s, v4.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V4.S4
+	WORD $0x4eb0f4f1 // fmin v17.4s, v7.4s, v16.4s
+	WORD $0x4e30f4e7 // fmax v7.4s, v7.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V7.S4
+	WORD $0x4eb0f551 // fmin v17.4s, v10.4s, v16.4s
+	WORD $0x4e30f54a // fmax v10.4s, v10.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V10.S4
+	WORD $0x4eb0f5b1 // fmin v17.4s, v13.4s, v16.4s
+	WORD $0x4e30f5ad // fmax v13.4s, v13.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V13.S4
+	FMOVQ 32(R1), F15
+	WORD $0x4eb0f451 // fmin v17.4s, v2.4s, v16.4s
+	WORD $0x4e30f442 // fmax v2.4s, v2.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V2.S4
+	WORD $0x4eb0f4b1 // fmin v17.4s, v5.4s, v16.4s
+	WORD $0x4e30f4a5 // fmax v5.4s, v5.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V5.S4
+	WORD $0x4eb0f511 // fmin v17.4s, v8.4s, v16.4s
+	WORD $0x4e30f508 // fmax v8.4s, v8.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V8.S4
+	WORD $0x4eb0f571 // fmin v17.4s, v11.4s, v16.4s
+	WORD $0x4e30f56b // fmax v11.4s, v11.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V11.S4
+	WORD $0x4eb0f5d1 // fmin v17.4s, v14.4s, v16.4s
+	WORD $0x4e30f5ce // fmax v14.4s, v14.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V14.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4e2ff400 // fmax v0.4s, v0.4s, v15.4s
+	WORD $0x4e2ff421 // fmax v1.4s, v1.4s, v15.4s
+	WORD $0x4e2ff442 // fmax v2.4s, v2.4s, v15.4s
+	WORD $0x4e2ff463 // fmax v3.4s, v3.4s, v15.4s
+	WORD $0x4e2ff484 // fmax v4.4s, v4.4s, v15.4s
+	WORD $0x4e2ff4a5 // fmax v5.4s, v5.4s, v15.4s
+	WORD $0x4e2ff4c6 // fmax v6.4s, v6.4s, v15.4s
+	WORD $0x4e2ff4e7 // fmax v7.4s, v7.4s, v15.4s
+	WORD $0x4e2ff508 // fmax v8.4s, v8.4s, v15.4s
+	WORD $0x4e2ff529 // fmax v9.4s, v9.4s, v15.4s
+	WORD $0x4e2ff54a // fmax v10.4s, v10.4s, v15.4s
+	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
+	WORD $0x4e2ff58c // fmax v12.4s, v12.4s, v15.4s
+	WORD $0x4e2ff5ad // fmax v13.4s, v13.4s, v15.4s
+	WORD $0x4e2ff5ce // fmax v14.4s, v14.4s, v15.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eaff400 // fmin v0.4s, v0.4s, v15.4s
+	WORD $0x4eaff421 // fmin v1.4s, v1.4s, v15.4s
+	WORD $0x4eaff442 // fmin v2.4s, v2.4s, v15.4s
+	WORD $0x4eaff463 // fmin v3.4s, v3.4s, v15.4s
+	WORD $0x4eaff484 // fmin v4.4s, v4.4s, v15.4s
+	WORD $0x4eaff4a5 // fmin v5.4s, v5.4s, v15.4s
+	WORD $0x4eaff4c6 // fmin v6.4s, v6.4s, v15.4s
+	WORD $0x4eaff4e7 // fmin v7.4s, v7.4s, v15.4s
+	WORD $0x4eaff508 // fmin v8.4s, v8.4s, v15.4s
+	WORD $0x4eaff529 // fmin v9.4s, v9.4s, v15.4s
+	WORD $0x4eaff54a // fmin v10.4s, v10.4s, v15.4s
+	WORD $0x4eaff56b // fmin v11.4s, v11.4s, v15.4s
+	WORD $0x4eaff58c // fmin v12.4s, v12.4s, v15.4s
+	WORD $0x4eaff5ad // fmin v13.4s, v13.4s, v15.4s
+	WORD $0x4eaff5ce // fmin v14.4s, v14.4s, v15.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F15
+	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
+	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R1), F15
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	FMOVQ 32(R1), F15
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	FMOVQ F4, 16(R1)
+	FMOVQ F5, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F9, 0(R1)
+	FMOVQ F10, 16(R1)
+	FMOVQ F11, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_out(R0)
+	MOVD (gemmArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGemm6x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD gemmArgs_ahead(R0), R11
+	MOVD gemmArgs_tiles(R0), R1
+	MOVD R1, (gemmArgs_counters+0)(R0)
+l1:
+	MOVD gemmArgs_rows(R0), R1
+	MOVD 0(R1), R5
+	MOVD 8(R1), R6
+	MOVD 16(R1), R7
+	MOVD 24(R1), R8
+	MOVD 32(R1), R9
+	MOVD 40(R1), R10
+	MOVD gemmArgs_rows(R0), R1
+	ADD $48, R1
+	MOVD R1, gemmArgs_rows(R0)
+	MOVD gemmArgs_start(R0), R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	FMOVQ 16(R1), F4
+	FMOVQ 32(R1), F5
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R1), F7
+	FMOVQ 32(R1), F8
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	FMOVQ 16(R1), F10
+	FMOVQ 32(R1), F11
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	FMOVQ 16(R1), F13
+	FMOVQ 32(R1), F14
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	FMOVQ 16(R1), F16
+	FMOVQ 32(R1), F17
+	MOVD gemmArgs_startStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_start(R0)
+	MOVD gemmArgs_weights(R0), R2
+	MOVD gemmArgs_runs(R0), R3
+	MOVD gemmArgs_runCount(R0), R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+l2:
+	MOVD run_skip(R3), R15
+	ADD R15, R5
+	MOVD run_skip(R3), R15
+	ADD R15, R6
+	MOVD run_skip(R3), R15
+	ADD R15, R7
+	MOVD run_skip(R3), R15
+	ADD R15, R8
+	MOVD run_skip(R3), R15
+	ADD R15, R9
+	MOVD run_skip(R3), R15
+	ADD R15, R10
+	MOVD gemmArgs_aheadStep(R0), R1
+	MOVD run_turns(R3), R4
+	CBZ R4, l3
+l4:
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11
+	FMOVQ 0(R2), F18
+	FMOVQ 16(R2), F19
+	FMOVQ 32(R2), F20
+	FMOVS 0(R5), F21
+	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
+	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
+	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
+	FMOVS 0(R6), F22
+	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
+	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
+	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	FMOVS 0(R7), F21
+	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
+	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
+	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
+	FMOVS 0(R8), F22
+	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
+	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
+	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
+	FMOVS 0(R9), F21
+	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
+	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
+	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
+	FMOVS 0(R10), F22
+	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
+	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
+	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
+	FMOVQ 48(R2), F18
+	FMOVQ 64(R2), F19
+	FMOVQ 80(R2), F20
+	FMOVS 4(R5), F21
+	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
+	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
+	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
+	FMOVS 4(R6), F22
+	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
+	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
+	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	FMOVS 4(R7), F21
+	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
+	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
+	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
+	FMOVS 4(R8), F22
+	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
+	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
+	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
+	FMOVS 4(R9), F21
+	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
+	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
+	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
+	FMOVS 4(R10), F22
+	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
+	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
+	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11
+	FMOVQ 96(R2), F18
+	FMOVQ 112(R2), F19
+	FMOVQ 128(R2), F20
+	FMOVS 8(R5), F21
+	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
+	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
+	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
+	FMOVS 8(R6), F22
+	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
+	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
+	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	FMOVS 8(R7), F21
+	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
+	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
+	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
+	FMOVS 8(R8), F22
+	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
+	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
+	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
+	FMOVS 8(R9), F21
+	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
+	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
+	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
+	FMOVS 8(R10), F22
+	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
+	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
+	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
+	FMOVQ 144(R2), F18
+	FMOVQ 160(R2), F19
+	FMOVQ 176(R2), F20
+	FMOVS 12(R5), F21
+	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
+	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
+	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
+	FMOVS 12(R6), F22
+	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
+	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
+	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	FMOVS 12(R7), F21
+	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
+	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
+	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
+	FMOVS 12(R8), F22
+	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
+	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
+	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
+	FMOVS 12(R9), F21
+	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
+	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
+	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
+	FMOVS 12(R10), F22
+	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
+	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
+	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R10
+	ADD $192, R2
+	ADD $-1, R4
+	CBNZ R4, l4
+l3:
+	MOVD run_steps(R3), R4
+	CBZ R4, l5
+l6:
+	FMOVQ 0(R2), F18
+	FMOVQ 16(R2), F19
+	FMOVQ 32(R2), F20
+	FMOVS 0(R5), F21
+	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
+	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
+	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
+	FMOVS 0(R6), F22
+	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
+	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
+	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
+	FMOVS 0(R7), F21
+	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
+	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
+	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
+	FMOVS 0(R8), F22
+	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
+	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
+	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
+	FMOVS 0(R9), F21
+	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
+	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
+	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
+	FMOVS 0(R10), F22
+	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
+	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
+	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
+	ADD $4, R5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $4, R10
+	ADD $48, R2
+	ADD $-1, R4
+	CBNZ R4, l6
+l5:
+	ADD $run__size, R3
+	MOVD (gemmArgs_counters+8)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (gemmArgs_counters+8)(R0)
+	CBNZ R1, l2
+	MOVD gemmArgs_before(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	MOVD gemmArgs_beforeStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_before(R0)
+l7:
+	MOVD gemmArgs_slopes(R0), R1
+	CBZ R1, l8
+	WORD $0x6e331e73 // eor v19.16b, v19.16b, v19.16b
+	FMOVQ 0(R1), F18
+	WORD $0x4eb3f414 // fmin v20.4s, v0.4s, v19.4s
+	WORD $0x4e33f400 // fmax v0.4s, v0.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V0.S4
+	WORD $0x4eb3f474 // fmin v20.4s, v3.4s, v19.4s
+	WORD $0x4e33f463 // fmax v3.4s, v3.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V3.S4
+	WORD $0x4eb3f4d4 // fmin v20.4s, v6.4s, v19.4s
+	WORD $0x4e33f4c6 // fmax v6.4s, v6.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V6.S4
+	WORD $0x4eb3f534 // fmin v20.4s, v9.4s, v19.4s
+	WORD $0x4e33f529 // fmax v9.4s, v9.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V9.S4
+	WORD $0x4eb3f594 // fmin v20.4s, v12.4s, v19.4s
+	WORD $0x4e33f58c // fmax v12.4s, v12.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V12.S4
+	WORD $0x4eb3f5f4 // fmin v20.4s, v15.4s, v19.4s
+	WORD $0x4e33f5ef // fmax v15.4s, v15.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V15.S4
+	FMOVQ 16(R1), F18
+	WORD $0x4eb3f434 // fmin v20.4s, v1.4s, v19.4s
+	WORD $0x4e33f421 // fmax v1.4s, v1.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V1.S4
+	WORD $0x4eb3f494 // fmin v20.4s, v4.4s, v19.4s
+	WORD $0x4e33f484 // fmax v4.4s, v4.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V4.S4
+	WORD $0x4eb3f4f4 // fmin v20.4s, v7.4s, v19.4s
+	WORD $0x4e33f4e7 // fmax v7.4s, v7.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V7.S4
+	WORD $0x4eb3f554 // fmin v20.4s, v10.4s, v19.4s
+	WORD $0x4e33f54a // fmax v10.4s, v10.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V10.S4
+	WORD $0x4eb3f5b4 // fmin v20.4s, v13.4s, v19.4s
+	WORD $0x4e33f5ad // fmax v13.4s, v13.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V13.S4
+	WORD $0x4eb3f614 // fmin v20.4s, v16.4s, v19.4s
+	WORD $0x4e33f610 // fmax v16.4s, v16.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V16.S4
+	FMOVQ 32(R1), F18
+	WORD $0x4eb3f454 // fmin v20.4s, v2.4s, v19.4s
+	WORD $0x4e33f442 // fmax v2.4s, v2.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V2.S4
+	WORD $0x4eb3f4b4 // fmin v20.4s, v5.4s, v19.4s
+	WORD $0x4e33f4a5 // fmax v5.4s, v5.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V5.S4
+	WORD $0x4eb3f514 // fmin v20.4s, v8.4s, v19.4s
+	WORD $0x4e33f508 // fmax v8.4s, v8.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V8.S4
+	WORD $0x4eb3f574 // fmin v20.4s, v11.4s, v19.4s
+	WORD $0x4e33f56b // fmax v11.4s, v11.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V11.S4
+	WORD $0x4eb3f5d4 // fmin v20.4s, v14.4s, v19.4s
+	WORD $0x4e33f5ce // fmax v14.4s, v14.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V14.S4
+	WORD $0x4eb3f634 // fmin v20.4s, v17.4s, v19.4s
+	WORD $0x4e33f631 // fmax v17.4s, v17.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V17.S4
+l8:
+	MOVD (gemmArgs_clamps+0)(R0), R1
+	CBZ R1, l9
+	FMOVS (gemmArgs_bounds+0)(R0), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4e32f400 // fmax v0.4s, v0.4s, v18.4s
+	WORD $0x4e32f421 // fmax v1.4s, v1.4s, v18.4s
+	WORD $0x4e32f442 // fmax v2.4s, v2.4s, v18.4s
+	WORD $0x4e32f463 // fmax v3.4s, v3.4s, v18.4s
+	WORD $0x4e32f484 // fmax v4.4s, v4.4s, v18.4s
+	WORD $0x4e32f4a5 // fmax v5.4s, v5.4s, v18.4s
+	WORD $0x4e32f4c6 // fmax v6.4s, v6.4s, v18.4s
+	WORD $0x4e32f4e7 // fmax v7.4s, v7.4s, v18.4s
+	WORD $0x4e32f508 // fmax v8.4s, v8.4s, v18.4s
+	WORD $0x4e32f529 // fmax v9.4s, v9.4s, v18.4s
+	WORD $0x4e32f54a // fmax v10.4s, v10.4s, v18.4s
+	WORD $0x4e32f56b // fmax v11.4s, v11.4s, v18.4s
+	WORD $0x4e32f58c // fmax v12.4s, v12.4s, v18.4s
+	WORD $0x4e32f5ad // fmax v13.4s, v13.4s, v18.4s
+	WORD $0x4e32f5ce // fmax v14.4s, v14.4s, v18.4s
+	WORD $0x4e32f5ef // fmax v15.4s, v15.4s, v18.4s
+	WORD $0x4e32f610 // fmax v16.4s, v16.4s, v18.4s
+	WORD $0x4e32f631 // fmax v17.4s, v17.4s, v18.4s
+l9:
+	MOVD (gemmArgs_clamps+8)(R0), R1
+	CBZ R1, l10
+	FMOVS (gemmArgs_bounds+4)(R0), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb2f400 // fmin v0.4s, v0.4s, v18.4s
+	WORD $0x4eb2f421 // fmin v1.4s, v1.4s, v18.4s
+	WORD $0x4eb2f442 // fmin v2.4s, v2.4s, v18.4s
+	WORD $0x4eb2f463 // fmin v3.4s, v3.4s, v18.4s
+	WORD $0x4eb2f484 // fmin v4.4s, v4.4s, v18.4s
+	WORD $0x4eb2f4a5 // fmin v5.4s, v5.4s, v18.4s
+	WORD $0x4eb2f4c6 // fmin v6.4s, v6.4s, v18.4s
+	WORD $0x4eb2f4e7 // fmin v7.4s, v7.4s, v18.4s
+	WORD $0x4eb2f508 // fmin v8.4s, v8.4s, v18.4s
+	WORD $0x4eb2f529 // fmin v9.4s, v9.4s, v18.4s
+	WORD $0x4eb2f54a // fmin v10.4s, v10.4s, v18.4s
+	WORD $0x4eb2f56b // fmin v11.4s, v11.4s, v18.4s
+	WORD $0x4eb2f58c // fmin v12.4s, v12.4s, v18.4s
+	WORD $0x4eb2f5ad // fmin v13.4s, v13.4s, v18.4s
+	WORD $0x4eb2f5ce // fmin v14.4s, v14.4s, v18.4s
+	WORD $0x4eb2f5ef // fmin v15.4s, v15.4s, v18.4s
+	WORD $0x4eb2f610 // fmin v16.4s, v16.4s, v18.4s
+	WORD $0x4eb2f631 // fmin v17.4s, v17.4s, v18.4s
+l10:
+	MOVD gemmArgs_scale(R0), R1
+	CBZ R1, l11
+	FMOVQ 0(R1), F18
+	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
+	WORD $0x6e32dcc6 // fmul v6.4s, v6.4s, v18.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	WORD $0x6e32ddef // fmul v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e32dce7 // fmul v7.4s, v7.4s, v18.4s
+	WORD $0x6e32dd4a // fmul v10.4s, v10.4s, v18.4s
+	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	WORD $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	WORD $0x6e32dd6b // fmul v11.4s, v11.4s, v18.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R1), F18
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R1), F18
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+	MOVD gemmArgs_afterStride(R0), R15
+	ADD R15, R1
+	MOVD R1, gemmArgs_after(R0)
+l12:
+	MOVD gemmArgs_out(R0), R1
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F3, 0(R1)
+	FMOVQ F4, 16(R1)
+	FMOVQ F5, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F9, 0(R1)
+	FMOVQ F10, 16(R1)
+	FMOVQ F11, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	MOVD gemmArgs_outStride(R0), R15
+	ADD R15, R1
+	FMOVQ F15, 0(R1)
+	FMOVQ F16, 16(R1)
+	FMOVQ F17, 32(R1)
 	MOVD gemmArgs_outStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_out(R0)
@@ -513,20 +5651,22 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F4
-	VDUP V4.S[0], V4.S4
 	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
+	FMOVQ 0(R1), F4
 	WORD $0x4ea5f406 // fmin v6.4s, v0.4s, v5.4s
 	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V0.S4
+	FMOVQ 16(R1), F4
 	WORD $0x4ea5f426 // fmin v6.4s, v1.4s, v5.4s
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V1.S4
+	FMOVQ 32(R1), F4
 	WORD $0x4ea5f446 // fmin v6.4s, v2.4s, v5.4s
 	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V2.S4
+	FMOVQ 48(R1), F4
 	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V3.S4
@@ -549,8 +5689,19 @@ l9:
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R1), F4
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R1), F4
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	FMOVQ 16(R1), F4
@@ -562,561 +5713,12 @@ l10:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm2x1(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R7
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD gemmArgs_rows(R0), R1
-	ADD $16, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R7), PLDL2KEEP
-	ADD R1, R7
-	FMOVQ 0(R2), F2
-	FMOVS 0(R5), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS 0(R6), F4
-	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
-	FMOVQ 64(R2), F2
-	FMOVS 4(R5), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS 4(R6), F4
-	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
-	PRFM 0(R7), PLDL2KEEP
-	ADD R1, R7
-	FMOVQ 128(R2), F2
-	FMOVS 8(R5), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS 8(R6), F4
-	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
-	FMOVQ 192(R2), F2
-	FMOVS 12(R5), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS 12(R6), F4
-	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F2
-	FMOVS 0(R5), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS 0(R6), F4
-	WORD $0x4f841041 // fmla v1.4s, v2.4s, v4.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x6e231c63 // eor v3.16b, v3.16b, v3.16b
-	WORD $0x4ea3f404 // fmin v4.4s, v0.4s, v3.4s
-	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	VFMLA V4.S4, V2.S4, V0.S4
-	WORD $0x4ea3f424 // fmin v4.4s, v1.4s, v3.4s
-	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	VFMLA V4.S4, V2.S4, V1.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F1, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm2x2(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R7
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD gemmArgs_rows(R0), R1
-	ADD $16, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R7), PLDL2KEEP
-	ADD R1, R7
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVS 0(R5), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 0(R6), F7
-	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	FMOVQ 64(R2), F4
-	FMOVQ 80(R2), F5
-	FMOVS 4(R5), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 4(R6), F7
-	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	PRFM 0(R7), PLDL2KEEP
-	ADD R1, R7
-	FMOVQ 128(R2), F4
-	FMOVQ 144(R2), F5
-	FMOVS 8(R5), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 8(R6), F7
-	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	FMOVQ 192(R2), F4
-	FMOVQ 208(R2), F5
-	FMOVS 12(R5), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 12(R6), F7
-	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F4
-	FMOVQ 16(R2), F5
-	FMOVS 0(R5), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 0(R6), F7
-	WORD $0x4f871082 // fmla v2.4s, v4.4s, v7.s[0]
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R1), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R1), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
-	WORD $0x4ea5f406 // fmin v6.4s, v0.4s, v5.4s
-	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V0.S4
-	WORD $0x4ea5f426 // fmin v6.4s, v1.4s, v5.4s
-	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V1.S4
-	WORD $0x4ea5f446 // fmin v6.4s, v2.4s, v5.4s
-	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V2.S4
-	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
-	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V3.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
-	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
-	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
-	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
-	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R1), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R1), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	FMOVQ F3, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm2x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R7
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD gemmArgs_rows(R0), R1
-	ADD $16, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R7), PLDL2KEEP
-	ADD R1, R7
-	FMOVQ 0(R2), F6
-	FMOVQ 16(R2), F7
-	FMOVQ 32(R2), F8
-	FMOVS 0(R5), F9
-	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
-	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
-	FMOVS 0(R6), F10
-	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
-	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
-	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	FMOVQ 64(R2), F6
-	FMOVQ 80(R2), F7
-	FMOVQ 96(R2), F8
-	FMOVS 4(R5), F9
-	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
-	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
-	FMOVS 4(R6), F10
-	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
-	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
-	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	PRFM 0(R7), PLDL2KEEP
-	ADD R1, R7
-	FMOVQ 128(R2), F6
-	FMOVQ 144(R2), F7
-	FMOVQ 160(R2), F8
-	FMOVS 8(R5), F9
-	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
-	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
-	FMOVS 8(R6), F10
-	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
-	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
-	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	FMOVQ 192(R2), F6
-	FMOVQ 208(R2), F7
-	FMOVQ 224(R2), F8
-	FMOVS 12(R5), F9
-	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
-	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
-	FMOVS 12(R6), F10
-	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
-	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
-	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F6
-	FMOVQ 16(R2), F7
-	FMOVQ 32(R2), F8
-	FMOVS 0(R5), F9
-	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
-	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
-	FMOVS 0(R6), F10
-	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
-	WORD $0x4f8a10e4 // fmla v4.4s, v7.4s, v10.s[0]
-	WORD $0x4f8a1105 // fmla v5.4s, v8.4s, v10.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 32(R1), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 32(R1), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
-	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
-	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V0.S4
-	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
-	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V1.S4
-	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
-	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V2.S4
-	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
-	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V3.S4
-	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
-	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V4.S4
-	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
-	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V5.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
-	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
-	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
-	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
-	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x4ea6f400 // fmin v0.4s, v0.4s, v6.4s
-	WORD $0x4ea6f421 // fmin v1.4s, v1.4s, v6.4s
-	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
-	WORD $0x4ea6f463 // fmin v3.4s, v3.4s, v6.4s
-	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
-	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	FMOVQ 32(R1), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 32(R1), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F3, 0(R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
 	MOVD gemmArgs_outStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_out(R0)
@@ -1283,32 +5885,34 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F8
-	VDUP V8.S[0], V8.S4
 	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
+	FMOVQ 0(R1), F8
 	WORD $0x4ea9f40a // fmin v10.4s, v0.4s, v9.4s
 	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V0.S4
-	WORD $0x4ea9f42a // fmin v10.4s, v1.4s, v9.4s
-	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V1.S4
-	WORD $0x4ea9f44a // fmin v10.4s, v2.4s, v9.4s
-	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V2.S4
-	WORD $0x4ea9f46a // fmin v10.4s, v3.4s, v9.4s
-	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V3.S4
 	WORD $0x4ea9f48a // fmin v10.4s, v4.4s, v9.4s
 	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V4.S4
+	FMOVQ 16(R1), F8
+	WORD $0x4ea9f42a // fmin v10.4s, v1.4s, v9.4s
+	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V1.S4
 	WORD $0x4ea9f4aa // fmin v10.4s, v5.4s, v9.4s
 	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V5.S4
+	FMOVQ 32(R1), F8
+	WORD $0x4ea9f44a // fmin v10.4s, v2.4s, v9.4s
+	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V2.S4
 	WORD $0x4ea9f4ca // fmin v10.4s, v6.4s, v9.4s
 	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V6.S4
+	FMOVQ 48(R1), F8
+	WORD $0x4ea9f46a // fmin v10.4s, v3.4s, v9.4s
+	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V3.S4
 	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
 	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V7.S4
@@ -1339,8 +5943,23 @@ l9:
 	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
 	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F8
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R1), F8
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R1), F8
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R1), F8
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVQ 16(R1), F8
@@ -1362,7 +5981,7 @@ l10:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -1374,705 +5993,6 @@ l11:
 	FMOVQ F5, 16(R1)
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm3x1(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R8
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD gemmArgs_rows(R0), R1
-	ADD $24, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R8), PLDL2KEEP
-	ADD R1, R8
-	FMOVQ 0(R2), F3
-	FMOVS 0(R5), F4
-	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
-	FMOVS 0(R6), F5
-	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
-	FMOVS 0(R7), F4
-	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
-	FMOVQ 64(R2), F3
-	FMOVS 4(R5), F4
-	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
-	FMOVS 4(R6), F5
-	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
-	FMOVS 4(R7), F4
-	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
-	PRFM 0(R8), PLDL2KEEP
-	ADD R1, R8
-	FMOVQ 128(R2), F3
-	FMOVS 8(R5), F4
-	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
-	FMOVS 8(R6), F5
-	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
-	FMOVS 8(R7), F4
-	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
-	FMOVQ 192(R2), F3
-	FMOVS 12(R5), F4
-	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
-	FMOVS 12(R6), F5
-	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
-	FMOVS 12(R7), F4
-	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F3
-	FMOVS 0(R5), F4
-	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
-	FMOVS 0(R6), F5
-	WORD $0x4f851061 // fmla v1.4s, v3.4s, v5.s[0]
-	FMOVS 0(R7), F4
-	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F3
-	VDUP V3.S[0], V3.S4
-	WORD $0x6e241c84 // eor v4.16b, v4.16b, v4.16b
-	WORD $0x4ea4f405 // fmin v5.4s, v0.4s, v4.4s
-	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	VFMLA V5.S4, V3.S4, V0.S4
-	WORD $0x4ea4f425 // fmin v5.4s, v1.4s, v4.4s
-	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	VFMLA V5.S4, V3.S4, V1.S4
-	WORD $0x4ea4f445 // fmin v5.4s, v2.4s, v4.4s
-	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
-	VFMLA V5.S4, V3.S4, V2.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F3
-	VDUP V3.S[0], V3.S4
-	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F3
-	VDUP V3.S[0], V3.S4
-	WORD $0x4ea3f400 // fmin v0.4s, v0.4s, v3.4s
-	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
-	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F1, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm3x2(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R8
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD gemmArgs_rows(R0), R1
-	ADD $24, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R8), PLDL2KEEP
-	ADD R1, R8
-	FMOVQ 0(R2), F6
-	FMOVQ 16(R2), F7
-	FMOVS 0(R5), F8
-	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
-	FMOVS 0(R6), F9
-	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
-	FMOVS 0(R7), F8
-	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
-	FMOVQ 64(R2), F6
-	FMOVQ 80(R2), F7
-	FMOVS 4(R5), F8
-	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
-	FMOVS 4(R6), F9
-	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
-	FMOVS 4(R7), F8
-	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
-	PRFM 0(R8), PLDL2KEEP
-	ADD R1, R8
-	FMOVQ 128(R2), F6
-	FMOVQ 144(R2), F7
-	FMOVS 8(R5), F8
-	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
-	FMOVS 8(R6), F9
-	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
-	FMOVS 8(R7), F8
-	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
-	FMOVQ 192(R2), F6
-	FMOVQ 208(R2), F7
-	FMOVS 12(R5), F8
-	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
-	FMOVS 12(R6), F9
-	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
-	FMOVS 12(R7), F8
-	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F6
-	FMOVQ 16(R2), F7
-	FMOVS 0(R5), F8
-	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
-	FMOVS 0(R6), F9
-	WORD $0x4f8910c2 // fmla v2.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e3 // fmla v3.4s, v7.4s, v9.s[0]
-	FMOVS 0(R7), F8
-	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
-	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
-	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V0.S4
-	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
-	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V1.S4
-	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
-	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V2.S4
-	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
-	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V3.S4
-	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
-	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V4.S4
-	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
-	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V5.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
-	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
-	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
-	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
-	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x4ea6f400 // fmin v0.4s, v0.4s, v6.4s
-	WORD $0x4ea6f421 // fmin v1.4s, v1.4s, v6.4s
-	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
-	WORD $0x4ea6f463 // fmin v3.4s, v3.4s, v6.4s
-	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
-	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	FMOVQ F3, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm3x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R8
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD gemmArgs_rows(R0), R1
-	ADD $24, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R8), PLDL2KEEP
-	ADD R1, R8
-	FMOVQ 0(R2), F9
-	FMOVQ 16(R2), F10
-	FMOVQ 32(R2), F11
-	FMOVS 0(R5), F12
-	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
-	FMOVS 0(R6), F13
-	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
-	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
-	FMOVS 0(R7), F12
-	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
-	FMOVQ 64(R2), F9
-	FMOVQ 80(R2), F10
-	FMOVQ 96(R2), F11
-	FMOVS 4(R5), F12
-	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
-	FMOVS 4(R6), F13
-	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
-	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
-	FMOVS 4(R7), F12
-	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
-	PRFM 0(R8), PLDL2KEEP
-	ADD R1, R8
-	FMOVQ 128(R2), F9
-	FMOVQ 144(R2), F10
-	FMOVQ 160(R2), F11
-	FMOVS 8(R5), F12
-	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
-	FMOVS 8(R6), F13
-	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
-	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
-	FMOVS 8(R7), F12
-	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
-	FMOVQ 192(R2), F9
-	FMOVQ 208(R2), F10
-	FMOVQ 224(R2), F11
-	FMOVS 12(R5), F12
-	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
-	FMOVS 12(R6), F13
-	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
-	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
-	FMOVS 12(R7), F12
-	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F9
-	FMOVQ 16(R2), F10
-	FMOVQ 32(R2), F11
-	FMOVS 0(R5), F12
-	WORD $0x4f8c1120 // fmla v0.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
-	FMOVS 0(R6), F13
-	WORD $0x4f8d1123 // fmla v3.4s, v9.4s, v13.s[0]
-	WORD $0x4f8d1144 // fmla v4.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1165 // fmla v5.4s, v11.4s, v13.s[0]
-	FMOVS 0(R7), F12
-	WORD $0x4f8c1126 // fmla v6.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1147 // fmla v7.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1168 // fmla v8.4s, v11.4s, v12.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F9
-	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R1), F9
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FMOVQ 32(R1), F9
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F9
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FMOVQ 16(R1), F9
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	FMOVQ 32(R1), F9
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F9
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	FMOVQ 16(R1), F9
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ 32(R1), F9
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F9
-	VDUP V9.S[0], V9.S4
-	WORD $0x6e2a1d4a // eor v10.16b, v10.16b, v10.16b
-	WORD $0x4eaaf40b // fmin v11.4s, v0.4s, v10.4s
-	WORD $0x4e2af400 // fmax v0.4s, v0.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V0.S4
-	WORD $0x4eaaf42b // fmin v11.4s, v1.4s, v10.4s
-	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V1.S4
-	WORD $0x4eaaf44b // fmin v11.4s, v2.4s, v10.4s
-	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V2.S4
-	WORD $0x4eaaf46b // fmin v11.4s, v3.4s, v10.4s
-	WORD $0x4e2af463 // fmax v3.4s, v3.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V3.S4
-	WORD $0x4eaaf48b // fmin v11.4s, v4.4s, v10.4s
-	WORD $0x4e2af484 // fmax v4.4s, v4.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V4.S4
-	WORD $0x4eaaf4ab // fmin v11.4s, v5.4s, v10.4s
-	WORD $0x4e2af4a5 // fmax v5.4s, v5.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V5.S4
-	WORD $0x4eaaf4cb // fmin v11.4s, v6.4s, v10.4s
-	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V6.S4
-	WORD $0x4eaaf4eb // fmin v11.4s, v7.4s, v10.4s
-	WORD $0x4e2af4e7 // fmax v7.4s, v7.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V7.S4
-	WORD $0x4eaaf50b // fmin v11.4s, v8.4s, v10.4s
-	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V8.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F9
-	VDUP V9.S[0], V9.S4
-	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
-	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
-	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
-	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
-	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
-	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
-	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
-	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
-	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F9
-	VDUP V9.S[0], V9.S4
-	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
-	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
-	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
-	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
-	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
-	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
-	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
-	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
-	WORD $0x4ea9f508 // fmin v8.4s, v8.4s, v9.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F9
-	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R1), F9
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FMOVQ 32(R1), F9
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F9
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FMOVQ 16(R1), F9
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	FMOVQ 32(R1), F9
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F9
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	FMOVQ 16(R1), F9
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ 32(R1), F9
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F3, 0(R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F6, 0(R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
 	MOVD gemmArgs_outStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_out(R0)
@@ -2285,44 +6205,46 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F12
-	VDUP V12.S[0], V12.S4
 	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
+	FMOVQ 0(R1), F12
 	WORD $0x4eadf40e // fmin v14.4s, v0.4s, v13.4s
 	WORD $0x4e2df400 // fmax v0.4s, v0.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V0.S4
-	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
-	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V1.S4
-	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
-	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V2.S4
-	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
-	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V3.S4
 	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
 	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V4.S4
-	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
-	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V5.S4
-	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
-	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V6.S4
-	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
-	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V7.S4
 	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
 	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V8.S4
+	FMOVQ 16(R1), F12
+	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
+	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V1.S4
+	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
+	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V5.S4
 	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
 	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V9.S4
+	FMOVQ 32(R1), F12
+	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
+	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V2.S4
+	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V6.S4
 	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
 	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V10.S4
+	FMOVQ 48(R1), F12
+	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
+	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V3.S4
+	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
+	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V7.S4
 	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
 	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V11.S4
@@ -2361,8 +6283,27 @@ l9:
 	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
 	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F12
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R1), F12
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R1), F12
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	FMOVQ 48(R1), F12
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	FMOVQ 16(R1), F12
@@ -2394,7 +6335,7 @@ l10:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -2412,855 +6353,6 @@ l11:
 	FMOVQ F9, 16(R1)
 	FMOVQ F10, 32(R1)
 	FMOVQ F11, 48(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm4x1(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R9
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD gemmArgs_rows(R0), R1
-	ADD $32, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R9), PLDL2KEEP
-	ADD R1, R9
-	FMOVQ 0(R2), F4
-	FMOVS 0(R5), F5
-	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS 0(R6), F6
-	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
-	FMOVS 0(R7), F5
-	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS 0(R8), F6
-	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
-	FMOVQ 64(R2), F4
-	FMOVS 4(R5), F5
-	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS 4(R6), F6
-	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
-	FMOVS 4(R7), F5
-	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS 4(R8), F6
-	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
-	PRFM 0(R9), PLDL2KEEP
-	ADD R1, R9
-	FMOVQ 128(R2), F4
-	FMOVS 8(R5), F5
-	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS 8(R6), F6
-	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
-	FMOVS 8(R7), F5
-	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS 8(R8), F6
-	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
-	FMOVQ 192(R2), F4
-	FMOVS 12(R5), F5
-	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS 12(R6), F6
-	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
-	FMOVS 12(R7), F5
-	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS 12(R8), F6
-	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F4
-	FMOVS 0(R5), F5
-	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS 0(R6), F6
-	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
-	FMOVS 0(R7), F5
-	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS 0(R8), F6
-	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
-	WORD $0x4ea5f406 // fmin v6.4s, v0.4s, v5.4s
-	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V0.S4
-	WORD $0x4ea5f426 // fmin v6.4s, v1.4s, v5.4s
-	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V1.S4
-	WORD $0x4ea5f446 // fmin v6.4s, v2.4s, v5.4s
-	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V2.S4
-	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
-	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V3.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
-	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
-	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F4
-	VDUP V4.S[0], V4.S4
-	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
-	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
-	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
-	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F1, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F3, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm4x2(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R9
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD gemmArgs_rows(R0), R1
-	ADD $32, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R9), PLDL2KEEP
-	ADD R1, R9
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVS 0(R5), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS 0(R6), F11
-	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
-	FMOVS 0(R7), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS 0(R8), F11
-	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
-	FMOVQ 64(R2), F8
-	FMOVQ 80(R2), F9
-	FMOVS 4(R5), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS 4(R6), F11
-	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
-	FMOVS 4(R7), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS 4(R8), F11
-	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
-	PRFM 0(R9), PLDL2KEEP
-	ADD R1, R9
-	FMOVQ 128(R2), F8
-	FMOVQ 144(R2), F9
-	FMOVS 8(R5), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS 8(R6), F11
-	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
-	FMOVS 8(R7), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS 8(R8), F11
-	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
-	FMOVQ 192(R2), F8
-	FMOVQ 208(R2), F9
-	FMOVS 12(R5), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS 12(R6), F11
-	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
-	FMOVS 12(R7), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS 12(R8), F11
-	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F8
-	FMOVQ 16(R2), F9
-	FMOVS 0(R5), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS 0(R6), F11
-	WORD $0x4f8b1102 // fmla v2.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1123 // fmla v3.4s, v9.4s, v11.s[0]
-	FMOVS 0(R7), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS 0(R8), F11
-	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
-	WORD $0x4f8b1127 // fmla v7.4s, v9.4s, v11.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
-	WORD $0x4ea9f40a // fmin v10.4s, v0.4s, v9.4s
-	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V0.S4
-	WORD $0x4ea9f42a // fmin v10.4s, v1.4s, v9.4s
-	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V1.S4
-	WORD $0x4ea9f44a // fmin v10.4s, v2.4s, v9.4s
-	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V2.S4
-	WORD $0x4ea9f46a // fmin v10.4s, v3.4s, v9.4s
-	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V3.S4
-	WORD $0x4ea9f48a // fmin v10.4s, v4.4s, v9.4s
-	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V4.S4
-	WORD $0x4ea9f4aa // fmin v10.4s, v5.4s, v9.4s
-	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V5.S4
-	WORD $0x4ea9f4ca // fmin v10.4s, v6.4s, v9.4s
-	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V6.S4
-	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
-	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V7.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
-	WORD $0x4e28f421 // fmax v1.4s, v1.4s, v8.4s
-	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
-	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
-	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
-	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
-	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
-	WORD $0x4e28f4e7 // fmax v7.4s, v7.4s, v8.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x4ea8f400 // fmin v0.4s, v0.4s, v8.4s
-	WORD $0x4ea8f421 // fmin v1.4s, v1.4s, v8.4s
-	WORD $0x4ea8f442 // fmin v2.4s, v2.4s, v8.4s
-	WORD $0x4ea8f463 // fmin v3.4s, v3.4s, v8.4s
-	WORD $0x4ea8f484 // fmin v4.4s, v4.4s, v8.4s
-	WORD $0x4ea8f4a5 // fmin v5.4s, v5.4s, v8.4s
-	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
-	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	FMOVQ F3, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F6, 0(R1)
-	FMOVQ F7, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm4x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R9
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD gemmArgs_rows(R0), R1
-	ADD $32, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R9), PLDL2KEEP
-	ADD R1, R9
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVS 0(R5), F15
-	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
-	FMOVS 0(R6), F16
-	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
-	FMOVS 0(R7), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
-	FMOVS 0(R8), F16
-	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
-	FMOVQ 64(R2), F12
-	FMOVQ 80(R2), F13
-	FMOVQ 96(R2), F14
-	FMOVS 4(R5), F15
-	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
-	FMOVS 4(R6), F16
-	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
-	FMOVS 4(R7), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
-	FMOVS 4(R8), F16
-	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
-	PRFM 0(R9), PLDL2KEEP
-	ADD R1, R9
-	FMOVQ 128(R2), F12
-	FMOVQ 144(R2), F13
-	FMOVQ 160(R2), F14
-	FMOVS 8(R5), F15
-	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
-	FMOVS 8(R6), F16
-	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
-	FMOVS 8(R7), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
-	FMOVS 8(R8), F16
-	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
-	FMOVQ 192(R2), F12
-	FMOVQ 208(R2), F13
-	FMOVQ 224(R2), F14
-	FMOVS 12(R5), F15
-	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
-	FMOVS 12(R6), F16
-	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
-	FMOVS 12(R7), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
-	FMOVS 12(R8), F16
-	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVQ 32(R2), F14
-	FMOVS 0(R5), F15
-	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
-	FMOVS 0(R6), F16
-	WORD $0x4f901183 // fmla v3.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011a4 // fmla v4.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
-	FMOVS 0(R7), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
-	FMOVS 0(R8), F16
-	WORD $0x4f901189 // fmla v9.4s, v12.4s, v16.s[0]
-	WORD $0x4f9011aa // fmla v10.4s, v13.4s, v16.s[0]
-	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
-	WORD $0x4eadf40e // fmin v14.4s, v0.4s, v13.4s
-	WORD $0x4e2df400 // fmax v0.4s, v0.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V0.S4
-	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
-	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V1.S4
-	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
-	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V2.S4
-	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
-	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V3.S4
-	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
-	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V4.S4
-	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
-	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V5.S4
-	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
-	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V6.S4
-	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
-	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V7.S4
-	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
-	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V8.S4
-	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
-	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V9.S4
-	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
-	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V10.S4
-	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
-	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V11.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x4e2cf400 // fmax v0.4s, v0.4s, v12.4s
-	WORD $0x4e2cf421 // fmax v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cf442 // fmax v2.4s, v2.4s, v12.4s
-	WORD $0x4e2cf463 // fmax v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cf484 // fmax v4.4s, v4.4s, v12.4s
-	WORD $0x4e2cf4a5 // fmax v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cf4c6 // fmax v6.4s, v6.4s, v12.4s
-	WORD $0x4e2cf4e7 // fmax v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
-	WORD $0x4e2cf529 // fmax v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
-	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x4eacf400 // fmin v0.4s, v0.4s, v12.4s
-	WORD $0x4eacf421 // fmin v1.4s, v1.4s, v12.4s
-	WORD $0x4eacf442 // fmin v2.4s, v2.4s, v12.4s
-	WORD $0x4eacf463 // fmin v3.4s, v3.4s, v12.4s
-	WORD $0x4eacf484 // fmin v4.4s, v4.4s, v12.4s
-	WORD $0x4eacf4a5 // fmin v5.4s, v5.4s, v12.4s
-	WORD $0x4eacf4c6 // fmin v6.4s, v6.4s, v12.4s
-	WORD $0x4eacf4e7 // fmin v7.4s, v7.4s, v12.4s
-	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
-	WORD $0x4eacf529 // fmin v9.4s, v9.4s, v12.4s
-	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
-	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F3, 0(R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F6, 0(R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F9, 0(R1)
-	FMOVQ F10, 16(R1)
-	FMOVQ F11, 32(R1)
 	MOVD gemmArgs_outStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_out(R0)
@@ -3519,56 +6611,58 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F16
-	VDUP V16.S[0], V16.S4
 	WORD $0x6e311e31 // eor v17.16b, v17.16b, v17.16b
+	FMOVQ 0(R1), F16
 	WORD $0x4eb1f412 // fmin v18.4s, v0.4s, v17.4s
 	WORD $0x4e31f400 // fmax v0.4s, v0.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V0.S4
-	WORD $0x4eb1f432 // fmin v18.4s, v1.4s, v17.4s
-	WORD $0x4e31f421 // fmax v1.4s, v1.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V1.S4
-	WORD $0x4eb1f452 // fmin v18.4s, v2.4s, v17.4s
-	WORD $0x4e31f442 // fmax v2.4s, v2.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V2.S4
-	WORD $0x4eb1f472 // fmin v18.4s, v3.4s, v17.4s
-	WORD $0x4e31f463 // fmax v3.4s, v3.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V3.S4
 	WORD $0x4eb1f492 // fmin v18.4s, v4.4s, v17.4s
 	WORD $0x4e31f484 // fmax v4.4s, v4.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V4.S4
-	WORD $0x4eb1f4b2 // fmin v18.4s, v5.4s, v17.4s
-	WORD $0x4e31f4a5 // fmax v5.4s, v5.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V5.S4
-	WORD $0x4eb1f4d2 // fmin v18.4s, v6.4s, v17.4s
-	WORD $0x4e31f4c6 // fmax v6.4s, v6.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V6.S4
-	WORD $0x4eb1f4f2 // fmin v18.4s, v7.4s, v17.4s
-	WORD $0x4e31f4e7 // fmax v7.4s, v7.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V7.S4
 	WORD $0x4eb1f512 // fmin v18.4s, v8.4s, v17.4s
 	WORD $0x4e31f508 // fmax v8.4s, v8.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V8.S4
-	WORD $0x4eb1f532 // fmin v18.4s, v9.4s, v17.4s
-	WORD $0x4e31f529 // fmax v9.4s, v9.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V9.S4
-	WORD $0x4eb1f552 // fmin v18.4s, v10.4s, v17.4s
-	WORD $0x4e31f54a // fmax v10.4s, v10.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V10.S4
-	WORD $0x4eb1f572 // fmin v18.4s, v11.4s, v17.4s
-	WORD $0x4e31f56b // fmax v11.4s, v11.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V11.S4
 	WORD $0x4eb1f592 // fmin v18.4s, v12.4s, v17.4s
 	WORD $0x4e31f58c // fmax v12.4s, v12.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V12.S4
+	FMOVQ 16(R1), F16
+	WORD $0x4eb1f432 // fmin v18.4s, v1.4s, v17.4s
+	WORD $0x4e31f421 // fmax v1.4s, v1.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V1.S4
+	WORD $0x4eb1f4b2 // fmin v18.4s, v5.4s, v17.4s
+	WORD $0x4e31f4a5 // fmax v5.4s, v5.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V5.S4
+	WORD $0x4eb1f532 // fmin v18.4s, v9.4s, v17.4s
+	WORD $0x4e31f529 // fmax v9.4s, v9.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V9.S4
 	WORD $0x4eb1f5b2 // fmin v18.4s, v13.4s, v17.4s
 	WORD $0x4e31f5ad // fmax v13.4s, v13.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V13.S4
+	FMOVQ 32(R1), F16
+	WORD $0x4eb1f452 // fmin v18.4s, v2.4s, v17.4s
+	WORD $0x4e31f442 // fmax v2.4s, v2.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V2.S4
+	WORD $0x4eb1f4d2 // fmin v18.4s, v6.4s, v17.4s
+	WORD $0x4e31f4c6 // fmax v6.4s, v6.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V6.S4
+	WORD $0x4eb1f552 // fmin v18.4s, v10.4s, v17.4s
+	WORD $0x4e31f54a // fmax v10.4s, v10.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V10.S4
 	WORD $0x4eb1f5d2 // fmin v18.4s, v14.4s, v17.4s
 	WORD $0x4e31f5ce // fmax v14.4s, v14.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V14.S4
+	FMOVQ 48(R1), F16
+	WORD $0x4eb1f472 // fmin v18.4s, v3.4s, v17.4s
+	WORD $0x4e31f463 // fmax v3.4s, v3.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V3.S4
+	WORD $0x4eb1f4f2 // fmin v18.4s, v7.4s, v17.4s
+	WORD $0x4e31f4e7 // fmax v7.4s, v7.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V7.S4
+	WORD $0x4eb1f572 // fmin v18.4s, v11.4s, v17.4s
+	WORD $0x4e31f56b // fmax v11.4s, v11.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V11.S4
 	WORD $0x4eb1f5f2 // fmin v18.4s, v15.4s, v17.4s
 	WORD $0x4e31f5ef // fmax v15.4s, v15.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V15.S4
@@ -3615,8 +6709,31 @@ l9:
 	WORD $0x4eb0f5ce // fmin v14.4s, v14.4s, v16.4s
 	WORD $0x4eb0f5ef // fmin v15.4s, v15.4s, v16.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F16
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R1), F16
+	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R1), F16
+	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	FMOVQ 48(R1), F16
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	FMOVQ 16(R1), F16
@@ -3658,7 +6775,7 @@ l10:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -3682,1005 +6799,6 @@ l11:
 	FMOVQ F13, 16(R1)
 	FMOVQ F14, 32(R1)
 	FMOVQ F15, 48(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm5x1(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R10
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD 32(R1), R9
-	MOVD gemmArgs_rows(R0), R1
-	ADD $40, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD run_skip(R3), R15
-	ADD R15, R9
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10
-	FMOVQ 0(R2), F5
-	FMOVS 0(R5), F6
-	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
-	FMOVS 0(R6), F7
-	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
-	FMOVS 0(R7), F6
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVS 0(R8), F7
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	FMOVS 0(R9), F6
-	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
-	FMOVQ 64(R2), F5
-	FMOVS 4(R5), F6
-	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
-	FMOVS 4(R6), F7
-	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
-	FMOVS 4(R7), F6
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVS 4(R8), F7
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	FMOVS 4(R9), F6
-	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10
-	FMOVQ 128(R2), F5
-	FMOVS 8(R5), F6
-	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
-	FMOVS 8(R6), F7
-	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
-	FMOVS 8(R7), F6
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVS 8(R8), F7
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	FMOVS 8(R9), F6
-	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
-	FMOVQ 192(R2), F5
-	FMOVS 12(R5), F6
-	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
-	FMOVS 12(R6), F7
-	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
-	FMOVS 12(R7), F6
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVS 12(R8), F7
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	FMOVS 12(R9), F6
-	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F5
-	FMOVS 0(R5), F6
-	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
-	FMOVS 0(R6), F7
-	WORD $0x4f8710a1 // fmla v1.4s, v5.4s, v7.s[0]
-	FMOVS 0(R7), F6
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVS 0(R8), F7
-	WORD $0x4f8710a3 // fmla v3.4s, v5.4s, v7.s[0]
-	FMOVS 0(R9), F6
-	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x6e261cc6 // eor v6.16b, v6.16b, v6.16b
-	WORD $0x4ea6f407 // fmin v7.4s, v0.4s, v6.4s
-	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
-	VFMLA V7.S4, V5.S4, V0.S4
-	WORD $0x4ea6f427 // fmin v7.4s, v1.4s, v6.4s
-	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
-	VFMLA V7.S4, V5.S4, V1.S4
-	WORD $0x4ea6f447 // fmin v7.4s, v2.4s, v6.4s
-	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
-	VFMLA V7.S4, V5.S4, V2.S4
-	WORD $0x4ea6f467 // fmin v7.4s, v3.4s, v6.4s
-	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
-	VFMLA V7.S4, V5.S4, V3.S4
-	WORD $0x4ea6f487 // fmin v7.4s, v4.4s, v6.4s
-	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	VFMLA V7.S4, V5.S4, V4.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
-	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
-	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
-	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
-	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
-	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
-	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
-	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F1, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F3, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F4, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm5x2(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R10
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD 32(R1), R9
-	MOVD gemmArgs_rows(R0), R1
-	ADD $40, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD run_skip(R3), R15
-	ADD R15, R9
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10
-	FMOVQ 0(R2), F10
-	FMOVQ 16(R2), F11
-	FMOVS 0(R5), F12
-	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
-	FMOVS 0(R6), F13
-	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
-	FMOVS 0(R7), F12
-	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVS 0(R8), F13
-	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
-	FMOVS 0(R9), F12
-	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
-	FMOVQ 64(R2), F10
-	FMOVQ 80(R2), F11
-	FMOVS 4(R5), F12
-	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
-	FMOVS 4(R6), F13
-	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
-	FMOVS 4(R7), F12
-	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVS 4(R8), F13
-	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
-	FMOVS 4(R9), F12
-	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10
-	FMOVQ 128(R2), F10
-	FMOVQ 144(R2), F11
-	FMOVS 8(R5), F12
-	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
-	FMOVS 8(R6), F13
-	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
-	FMOVS 8(R7), F12
-	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVS 8(R8), F13
-	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
-	FMOVS 8(R9), F12
-	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
-	FMOVQ 192(R2), F10
-	FMOVQ 208(R2), F11
-	FMOVS 12(R5), F12
-	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
-	FMOVS 12(R6), F13
-	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
-	FMOVS 12(R7), F12
-	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVS 12(R8), F13
-	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
-	FMOVS 12(R9), F12
-	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F10
-	FMOVQ 16(R2), F11
-	FMOVS 0(R5), F12
-	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
-	FMOVS 0(R6), F13
-	WORD $0x4f8d1142 // fmla v2.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1163 // fmla v3.4s, v11.4s, v13.s[0]
-	FMOVS 0(R7), F12
-	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVS 0(R8), F13
-	WORD $0x4f8d1146 // fmla v6.4s, v10.4s, v13.s[0]
-	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
-	FMOVS 0(R9), F12
-	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F10
-	VDUP V10.S[0], V10.S4
-	WORD $0x6e2b1d6b // eor v11.16b, v11.16b, v11.16b
-	WORD $0x4eabf40c // fmin v12.4s, v0.4s, v11.4s
-	WORD $0x4e2bf400 // fmax v0.4s, v0.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V0.S4
-	WORD $0x4eabf42c // fmin v12.4s, v1.4s, v11.4s
-	WORD $0x4e2bf421 // fmax v1.4s, v1.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V1.S4
-	WORD $0x4eabf44c // fmin v12.4s, v2.4s, v11.4s
-	WORD $0x4e2bf442 // fmax v2.4s, v2.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V2.S4
-	WORD $0x4eabf46c // fmin v12.4s, v3.4s, v11.4s
-	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V3.S4
-	WORD $0x4eabf48c // fmin v12.4s, v4.4s, v11.4s
-	WORD $0x4e2bf484 // fmax v4.4s, v4.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V4.S4
-	WORD $0x4eabf4ac // fmin v12.4s, v5.4s, v11.4s
-	WORD $0x4e2bf4a5 // fmax v5.4s, v5.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V5.S4
-	WORD $0x4eabf4cc // fmin v12.4s, v6.4s, v11.4s
-	WORD $0x4e2bf4c6 // fmax v6.4s, v6.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V6.S4
-	WORD $0x4eabf4ec // fmin v12.4s, v7.4s, v11.4s
-	WORD $0x4e2bf4e7 // fmax v7.4s, v7.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V7.S4
-	WORD $0x4eabf50c // fmin v12.4s, v8.4s, v11.4s
-	WORD $0x4e2bf508 // fmax v8.4s, v8.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V8.S4
-	WORD $0x4eabf52c // fmin v12.4s, v9.4s, v11.4s
-	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V9.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F10
-	VDUP V10.S[0], V10.S4
-	WORD $0x4e2af400 // fmax v0.4s, v0.4s, v10.4s
-	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
-	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
-	WORD $0x4e2af463 // fmax v3.4s, v3.4s, v10.4s
-	WORD $0x4e2af484 // fmax v4.4s, v4.4s, v10.4s
-	WORD $0x4e2af4a5 // fmax v5.4s, v5.4s, v10.4s
-	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
-	WORD $0x4e2af4e7 // fmax v7.4s, v7.4s, v10.4s
-	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
-	WORD $0x4e2af529 // fmax v9.4s, v9.4s, v10.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F10
-	VDUP V10.S[0], V10.S4
-	WORD $0x4eaaf400 // fmin v0.4s, v0.4s, v10.4s
-	WORD $0x4eaaf421 // fmin v1.4s, v1.4s, v10.4s
-	WORD $0x4eaaf442 // fmin v2.4s, v2.4s, v10.4s
-	WORD $0x4eaaf463 // fmin v3.4s, v3.4s, v10.4s
-	WORD $0x4eaaf484 // fmin v4.4s, v4.4s, v10.4s
-	WORD $0x4eaaf4a5 // fmin v5.4s, v5.4s, v10.4s
-	WORD $0x4eaaf4c6 // fmin v6.4s, v6.4s, v10.4s
-	WORD $0x4eaaf4e7 // fmin v7.4s, v7.4s, v10.4s
-	WORD $0x4eaaf508 // fmin v8.4s, v8.4s, v10.4s
-	WORD $0x4eaaf529 // fmin v9.4s, v9.4s, v10.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	FMOVQ F3, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F6, 0(R1)
-	FMOVQ F7, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm5x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R10
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD 32(R1), R9
-	MOVD gemmArgs_rows(R0), R1
-	ADD $40, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD run_skip(R3), R15
-	ADD R15, R9
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10
-	FMOVQ 0(R2), F15
-	FMOVQ 16(R2), F16
-	FMOVQ 32(R2), F17
-	FMOVS 0(R5), F18
-	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
-	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
-	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
-	FMOVS 0(R6), F19
-	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
-	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
-	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
-	FMOVS 0(R7), F18
-	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
-	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
-	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
-	FMOVS 0(R8), F19
-	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
-	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
-	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
-	FMOVS 0(R9), F18
-	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
-	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
-	FMOVQ 64(R2), F15
-	FMOVQ 80(R2), F16
-	FMOVQ 96(R2), F17
-	FMOVS 4(R5), F18
-	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
-	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
-	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
-	FMOVS 4(R6), F19
-	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
-	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
-	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
-	FMOVS 4(R7), F18
-	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
-	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
-	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
-	FMOVS 4(R8), F19
-	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
-	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
-	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
-	FMOVS 4(R9), F18
-	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
-	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10
-	FMOVQ 128(R2), F15
-	FMOVQ 144(R2), F16
-	FMOVQ 160(R2), F17
-	FMOVS 8(R5), F18
-	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
-	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
-	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
-	FMOVS 8(R6), F19
-	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
-	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
-	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
-	FMOVS 8(R7), F18
-	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
-	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
-	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
-	FMOVS 8(R8), F19
-	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
-	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
-	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
-	FMOVS 8(R9), F18
-	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
-	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
-	FMOVQ 192(R2), F15
-	FMOVQ 208(R2), F16
-	FMOVQ 224(R2), F17
-	FMOVS 12(R5), F18
-	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
-	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
-	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
-	FMOVS 12(R6), F19
-	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
-	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
-	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
-	FMOVS 12(R7), F18
-	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
-	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
-	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
-	FMOVS 12(R8), F19
-	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
-	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
-	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
-	FMOVS 12(R9), F18
-	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
-	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F15
-	FMOVQ 16(R2), F16
-	FMOVQ 32(R2), F17
-	FMOVS 0(R5), F18
-	WORD $0x4f9211e0 // fmla v0.4s, v15.4s, v18.s[0]
-	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
-	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
-	FMOVS 0(R6), F19
-	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
-	WORD $0x4f931204 // fmla v4.4s, v16.4s, v19.s[0]
-	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
-	FMOVS 0(R7), F18
-	WORD $0x4f9211e6 // fmla v6.4s, v15.4s, v18.s[0]
-	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
-	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
-	FMOVS 0(R8), F19
-	WORD $0x4f9311e9 // fmla v9.4s, v15.4s, v19.s[0]
-	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
-	WORD $0x4f93122b // fmla v11.4s, v17.4s, v19.s[0]
-	FMOVS 0(R9), F18
-	WORD $0x4f9211ec // fmla v12.4s, v15.4s, v18.s[0]
-	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
-	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F15
-	VDUP V15.S[0], V15.S4
-	WORD $0x6e301e10 // eor v16.16b, v16.16b, v16.16b
-	WORD $0x4eb0f411 // fmin v17.4s, v0.4s, v16.4s
-	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V0.S4
-	WORD $0x4eb0f431 // fmin v17.4s, v1.4s, v16.4s
-	WORD $0x4e30f421 // fmax v1.4s, v1.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V1.S4
-	WORD $0x4eb0f451 // fmin v17.4s, v2.4s, v16.4s
-	WORD $0x4e30f442 // fmax v2.4s, v2.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V2.S4
-	WORD $0x4eb0f471 // fmin v17.4s, v3.4s, v16.4s
-	WORD $0x4e30f463 // fmax v3.4s, v3.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V3.S4
-	WORD $0x4eb0f491 // fmin v17.4s, v4.4s, v16.4s
-	WORD $0x4e30f484 // fmax v4.4s, v4.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V4.S4
-	WORD $0x4eb0f4b1 // fmin v17.4s, v5.4s, v16.4s
-	WORD $0x4e30f4a5 // fmax v5.4s, v5.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V5.S4
-	WORD $0x4eb0f4d1 // fmin v17.4s, v6.4s, v16.4s
-	WORD $0x4e30f4c6 // fmax v6.4s, v6.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V6.S4
-	WORD $0x4eb0f4f1 // fmin v17.4s, v7.4s, v16.4s
-	WORD $0x4e30f4e7 // fmax v7.4s, v7.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V7.S4
-	WORD $0x4eb0f511 // fmin v17.4s, v8.4s, v16.4s
-	WORD $0x4e30f508 // fmax v8.4s, v8.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V8.S4
-	WORD $0x4eb0f531 // fmin v17.4s, v9.4s, v16.4s
-	WORD $0x4e30f529 // fmax v9.4s, v9.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V9.S4
-	WORD $0x4eb0f551 // fmin v17.4s, v10.4s, v16.4s
-	WORD $0x4e30f54a // fmax v10.4s, v10.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V10.S4
-	WORD $0x4eb0f571 // fmin v17.4s, v11.4s, v16.4s
-	WORD $0x4e30f56b // fmax v11.4s, v11.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V11.S4
-	WORD $0x4eb0f591 // fmin v17.4s, v12.4s, v16.4s
-	WORD $0x4e30f58c // fmax v12.4s, v12.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V12.S4
-	WORD $0x4eb0f5b1 // fmin v17.4s, v13.4s, v16.4s
-	WORD $0x4e30f5ad // fmax v13.4s, v13.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V13.S4
-	WORD $0x4eb0f5d1 // fmin v17.4s, v14.4s, v16.4s
-	WORD $0x4e30f5ce // fmax v14.4s, v14.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V14.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F15
-	VDUP V15.S[0], V15.S4
-	WORD $0x4e2ff400 // fmax v0.4s, v0.4s, v15.4s
-	WORD $0x4e2ff421 // fmax v1.4s, v1.4s, v15.4s
-	WORD $0x4e2ff442 // fmax v2.4s, v2.4s, v15.4s
-	WORD $0x4e2ff463 // fmax v3.4s, v3.4s, v15.4s
-	WORD $0x4e2ff484 // fmax v4.4s, v4.4s, v15.4s
-	WORD $0x4e2ff4a5 // fmax v5.4s, v5.4s, v15.4s
-	WORD $0x4e2ff4c6 // fmax v6.4s, v6.4s, v15.4s
-	WORD $0x4e2ff4e7 // fmax v7.4s, v7.4s, v15.4s
-	WORD $0x4e2ff508 // fmax v8.4s, v8.4s, v15.4s
-	WORD $0x4e2ff529 // fmax v9.4s, v9.4s, v15.4s
-	WORD $0x4e2ff54a // fmax v10.4s, v10.4s, v15.4s
-	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
-	WORD $0x4e2ff58c // fmax v12.4s, v12.4s, v15.4s
-	WORD $0x4e2ff5ad // fmax v13.4s, v13.4s, v15.4s
-	WORD $0x4e2ff5ce // fmax v14.4s, v14.4s, v15.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F15
-	VDUP V15.S[0], V15.S4
-	WORD $0x4eaff400 // fmin v0.4s, v0.4s, v15.4s
-	WORD $0x4eaff421 // fmin v1.4s, v1.4s, v15.4s
-	WORD $0x4eaff442 // fmin v2.4s, v2.4s, v15.4s
-	WORD $0x4eaff463 // fmin v3.4s, v3.4s, v15.4s
-	WORD $0x4eaff484 // fmin v4.4s, v4.4s, v15.4s
-	WORD $0x4eaff4a5 // fmin v5.4s, v5.4s, v15.4s
-	WORD $0x4eaff4c6 // fmin v6.4s, v6.4s, v15.4s
-	WORD $0x4eaff4e7 // fmin v7.4s, v7.4s, v15.4s
-	WORD $0x4eaff508 // fmin v8.4s, v8.4s, v15.4s
-	WORD $0x4eaff529 // fmin v9.4s, v9.4s, v15.4s
-	WORD $0x4eaff54a // fmin v10.4s, v10.4s, v15.4s
-	WORD $0x4eaff56b // fmin v11.4s, v11.4s, v15.4s
-	WORD $0x4eaff58c // fmin v12.4s, v12.4s, v15.4s
-	WORD $0x4eaff5ad // fmin v13.4s, v13.4s, v15.4s
-	WORD $0x4eaff5ce // fmin v14.4s, v14.4s, v15.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F3, 0(R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F6, 0(R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F9, 0(R1)
-	FMOVQ F10, 16(R1)
-	FMOVQ F11, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
 	MOVD gemmArgs_outStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_out(R0)
@@ -4985,68 +7103,70 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F20
-	VDUP V20.S[0], V20.S4
 	WORD $0x6e351eb5 // eor v21.16b, v21.16b, v21.16b
+	FMOVQ 0(R1), F20
 	WORD $0x4eb5f416 // fmin v22.4s, v0.4s, v21.4s
 	WORD $0x4e35f400 // fmax v0.4s, v0.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V0.S4
-	WORD $0x4eb5f436 // fmin v22.4s, v1.4s, v21.4s
-	WORD $0x4e35f421 // fmax v1.4s, v1.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V1.S4
-	WORD $0x4eb5f456 // fmin v22.4s, v2.4s, v21.4s
-	WORD $0x4e35f442 // fmax v2.4s, v2.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V2.S4
-	WORD $0x4eb5f476 // fmin v22.4s, v3.4s, v21.4s
-	WORD $0x4e35f463 // fmax v3.4s, v3.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V3.S4
 	WORD $0x4eb5f496 // fmin v22.4s, v4.4s, v21.4s
 	WORD $0x4e35f484 // fmax v4.4s, v4.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V4.S4
-	WORD $0x4eb5f4b6 // fmin v22.4s, v5.4s, v21.4s
-	WORD $0x4e35f4a5 // fmax v5.4s, v5.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V5.S4
-	WORD $0x4eb5f4d6 // fmin v22.4s, v6.4s, v21.4s
-	WORD $0x4e35f4c6 // fmax v6.4s, v6.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V6.S4
-	WORD $0x4eb5f4f6 // fmin v22.4s, v7.4s, v21.4s
-	WORD $0x4e35f4e7 // fmax v7.4s, v7.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V7.S4
 	WORD $0x4eb5f516 // fmin v22.4s, v8.4s, v21.4s
 	WORD $0x4e35f508 // fmax v8.4s, v8.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V8.S4
-	WORD $0x4eb5f536 // fmin v22.4s, v9.4s, v21.4s
-	WORD $0x4e35f529 // fmax v9.4s, v9.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V9.S4
-	WORD $0x4eb5f556 // fmin v22.4s, v10.4s, v21.4s
-	WORD $0x4e35f54a // fmax v10.4s, v10.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V10.S4
-	WORD $0x4eb5f576 // fmin v22.4s, v11.4s, v21.4s
-	WORD $0x4e35f56b // fmax v11.4s, v11.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V11.S4
 	WORD $0x4eb5f596 // fmin v22.4s, v12.4s, v21.4s
 	WORD $0x4e35f58c // fmax v12.4s, v12.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V12.S4
-	WORD $0x4eb5f5b6 // fmin v22.4s, v13.4s, v21.4s
-	WORD $0x4e35f5ad // fmax v13.4s, v13.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V13.S4
-	WORD $0x4eb5f5d6 // fmin v22.4s, v14.4s, v21.4s
-	WORD $0x4e35f5ce // fmax v14.4s, v14.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V14.S4
-	WORD $0x4eb5f5f6 // fmin v22.4s, v15.4s, v21.4s
-	WORD $0x4e35f5ef // fmax v15.4s, v15.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V15.S4
 	WORD $0x4eb5f616 // fmin v22.4s, v16.4s, v21.4s
 	WORD $0x4e35f610 // fmax v16.4s, v16.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V16.S4
+	FMOVQ 16(R1), F20
+	WORD $0x4eb5f436 // fmin v22.4s, v1.4s, v21.4s
+	WORD $0x4e35f421 // fmax v1.4s, v1.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V1.S4
+	WORD $0x4eb5f4b6 // fmin v22.4s, v5.4s, v21.4s
+	WORD $0x4e35f4a5 // fmax v5.4s, v5.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V5.S4
+	WORD $0x4eb5f536 // fmin v22.4s, v9.4s, v21.4s
+	WORD $0x4e35f529 // fmax v9.4s, v9.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V9.S4
+	WORD $0x4eb5f5b6 // fmin v22.4s, v13.4s, v21.4s
+	WORD $0x4e35f5ad // fmax v13.4s, v13.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V13.S4
 	WORD $0x4eb5f636 // fmin v22.4s, v17.4s, v21.4s
 	WORD $0x4e35f631 // fmax v17.4s, v17.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V17.S4
+	FMOVQ 32(R1), F20
+	WORD $0x4eb5f456 // fmin v22.4s, v2.4s, v21.4s
+	WORD $0x4e35f442 // fmax v2.4s, v2.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V2.S4
+	WORD $0x4eb5f4d6 // fmin v22.4s, v6.4s, v21.4s
+	WORD $0x4e35f4c6 // fmax v6.4s, v6.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V6.S4
+	WORD $0x4eb5f556 // fmin v22.4s, v10.4s, v21.4s
+	WORD $0x4e35f54a // fmax v10.4s, v10.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V10.S4
+	WORD $0x4eb5f5d6 // fmin v22.4s, v14.4s, v21.4s
+	WORD $0x4e35f5ce // fmax v14.4s, v14.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V14.S4
 	WORD $0x4eb5f656 // fmin v22.4s, v18.4s, v21.4s
 	WORD $0x4e35f652 // fmax v18.4s, v18.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V18.S4
+	FMOVQ 48(R1), F20
+	WORD $0x4eb5f476 // fmin v22.4s, v3.4s, v21.4s
+	WORD $0x4e35f463 // fmax v3.4s, v3.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V3.S4
+	WORD $0x4eb5f4f6 // fmin v22.4s, v7.4s, v21.4s
+	WORD $0x4e35f4e7 // fmax v7.4s, v7.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V7.S4
+	WORD $0x4eb5f576 // fmin v22.4s, v11.4s, v21.4s
+	WORD $0x4e35f56b // fmax v11.4s, v11.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V11.S4
+	WORD $0x4eb5f5f6 // fmin v22.4s, v15.4s, v21.4s
+	WORD $0x4e35f5ef // fmax v15.4s, v15.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V15.S4
 	WORD $0x4eb5f676 // fmin v22.4s, v19.4s, v21.4s
 	WORD $0x4e35f673 // fmax v19.4s, v19.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V19.S4
@@ -5101,8 +7221,35 @@ l9:
 	WORD $0x4eb4f652 // fmin v18.4s, v18.4s, v20.4s
 	WORD $0x4eb4f673 // fmin v19.4s, v19.4s, v20.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F20
+	WORD $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
+	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R1), F20
+	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R1), F20
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	FMOVQ 48(R1), F20
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F20
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	FMOVQ 16(R1), F20
@@ -5154,7 +7301,7 @@ l10:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -5184,1155 +7331,6 @@ l11:
 	FMOVQ F17, 16(R1)
 	FMOVQ F18, 32(R1)
 	FMOVQ F19, 48(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm6x1(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R11
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD 32(R1), R9
-	MOVD 40(R1), R10
-	MOVD gemmArgs_rows(R0), R1
-	ADD $48, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD run_skip(R3), R15
-	ADD R15, R9
-	MOVD run_skip(R3), R15
-	ADD R15, R10
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R11), PLDL2KEEP
-	ADD R1, R11
-	FMOVQ 0(R2), F6
-	FMOVS 0(R5), F7
-	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
-	FMOVS 0(R6), F8
-	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
-	FMOVS 0(R7), F7
-	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
-	FMOVS 0(R8), F8
-	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
-	FMOVS 0(R9), F7
-	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
-	FMOVS 0(R10), F8
-	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
-	FMOVQ 64(R2), F6
-	FMOVS 4(R5), F7
-	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
-	FMOVS 4(R6), F8
-	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
-	FMOVS 4(R7), F7
-	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
-	FMOVS 4(R8), F8
-	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
-	FMOVS 4(R9), F7
-	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
-	FMOVS 4(R10), F8
-	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
-	PRFM 0(R11), PLDL2KEEP
-	ADD R1, R11
-	FMOVQ 128(R2), F6
-	FMOVS 8(R5), F7
-	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
-	FMOVS 8(R6), F8
-	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
-	FMOVS 8(R7), F7
-	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
-	FMOVS 8(R8), F8
-	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
-	FMOVS 8(R9), F7
-	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
-	FMOVS 8(R10), F8
-	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
-	FMOVQ 192(R2), F6
-	FMOVS 12(R5), F7
-	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
-	FMOVS 12(R6), F8
-	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
-	FMOVS 12(R7), F7
-	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
-	FMOVS 12(R8), F8
-	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
-	FMOVS 12(R9), F7
-	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
-	FMOVS 12(R10), F8
-	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $16, R10
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F6
-	FMOVS 0(R5), F7
-	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
-	FMOVS 0(R6), F8
-	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
-	FMOVS 0(R7), F7
-	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
-	FMOVS 0(R8), F8
-	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
-	FMOVS 0(R9), F7
-	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
-	FMOVS 0(R10), F8
-	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $4, R10
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
-	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
-	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V0.S4
-	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
-	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V1.S4
-	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
-	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V2.S4
-	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
-	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V3.S4
-	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
-	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V4.S4
-	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
-	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V5.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
-	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
-	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
-	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
-	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	WORD $0x4e26f4a5 // fmax v5.4s, v5.4s, v6.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F6
-	VDUP V6.S[0], V6.S4
-	WORD $0x4ea6f400 // fmin v0.4s, v0.4s, v6.4s
-	WORD $0x4ea6f421 // fmin v1.4s, v1.4s, v6.4s
-	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
-	WORD $0x4ea6f463 // fmin v3.4s, v3.4s, v6.4s
-	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
-	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F1, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F3, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F4, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F5, 0(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm6x2(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R11
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD 32(R1), R9
-	MOVD 40(R1), R10
-	MOVD gemmArgs_rows(R0), R1
-	ADD $48, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F2
-	FMOVQ 16(R1), F3
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F4
-	FMOVQ 16(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F8
-	FMOVQ 16(R1), F9
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F10
-	FMOVQ 16(R1), F11
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD run_skip(R3), R15
-	ADD R15, R9
-	MOVD run_skip(R3), R15
-	ADD R15, R10
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R11), PLDL2KEEP
-	ADD R1, R11
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVS 0(R5), F14
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	FMOVS 0(R6), F15
-	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
-	FMOVS 0(R7), F14
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	FMOVS 0(R8), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	FMOVS 0(R9), F14
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	FMOVS 0(R10), F15
-	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
-	FMOVQ 64(R2), F12
-	FMOVQ 80(R2), F13
-	FMOVS 4(R5), F14
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	FMOVS 4(R6), F15
-	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
-	FMOVS 4(R7), F14
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	FMOVS 4(R8), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	FMOVS 4(R9), F14
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	FMOVS 4(R10), F15
-	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
-	PRFM 0(R11), PLDL2KEEP
-	ADD R1, R11
-	FMOVQ 128(R2), F12
-	FMOVQ 144(R2), F13
-	FMOVS 8(R5), F14
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	FMOVS 8(R6), F15
-	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
-	FMOVS 8(R7), F14
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	FMOVS 8(R8), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	FMOVS 8(R9), F14
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	FMOVS 8(R10), F15
-	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
-	FMOVQ 192(R2), F12
-	FMOVQ 208(R2), F13
-	FMOVS 12(R5), F14
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	FMOVS 12(R6), F15
-	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
-	FMOVS 12(R7), F14
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	FMOVS 12(R8), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	FMOVS 12(R9), F14
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	FMOVS 12(R10), F15
-	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $16, R10
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F12
-	FMOVQ 16(R2), F13
-	FMOVS 0(R5), F14
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	FMOVS 0(R6), F15
-	WORD $0x4f8f1182 // fmla v2.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a3 // fmla v3.4s, v13.4s, v15.s[0]
-	FMOVS 0(R7), F14
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	FMOVS 0(R8), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	FMOVS 0(R9), F14
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	FMOVS 0(R10), F15
-	WORD $0x4f8f118a // fmla v10.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11ab // fmla v11.4s, v13.4s, v15.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $4, R10
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
-	WORD $0x4eadf40e // fmin v14.4s, v0.4s, v13.4s
-	WORD $0x4e2df400 // fmax v0.4s, v0.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V0.S4
-	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
-	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V1.S4
-	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
-	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V2.S4
-	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
-	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V3.S4
-	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
-	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V4.S4
-	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
-	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V5.S4
-	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
-	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V6.S4
-	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
-	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V7.S4
-	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
-	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V8.S4
-	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
-	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V9.S4
-	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
-	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V10.S4
-	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
-	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V11.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x4e2cf400 // fmax v0.4s, v0.4s, v12.4s
-	WORD $0x4e2cf421 // fmax v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cf442 // fmax v2.4s, v2.4s, v12.4s
-	WORD $0x4e2cf463 // fmax v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cf484 // fmax v4.4s, v4.4s, v12.4s
-	WORD $0x4e2cf4a5 // fmax v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cf4c6 // fmax v6.4s, v6.4s, v12.4s
-	WORD $0x4e2cf4e7 // fmax v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
-	WORD $0x4e2cf529 // fmax v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
-	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x4eacf400 // fmin v0.4s, v0.4s, v12.4s
-	WORD $0x4eacf421 // fmin v1.4s, v1.4s, v12.4s
-	WORD $0x4eacf442 // fmin v2.4s, v2.4s, v12.4s
-	WORD $0x4eacf463 // fmin v3.4s, v3.4s, v12.4s
-	WORD $0x4eacf484 // fmin v4.4s, v4.4s, v12.4s
-	WORD $0x4eacf4a5 // fmin v5.4s, v5.4s, v12.4s
-	WORD $0x4eacf4c6 // fmin v6.4s, v6.4s, v12.4s
-	WORD $0x4eacf4e7 // fmin v7.4s, v7.4s, v12.4s
-	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
-	WORD $0x4eacf529 // fmin v9.4s, v9.4s, v12.4s
-	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
-	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F2, 0(R1)
-	FMOVQ F3, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F4, 0(R1)
-	FMOVQ F5, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F6, 0(R1)
-	FMOVQ F7, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F8, 0(R1)
-	FMOVQ F9, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F10, 0(R1)
-	FMOVQ F11, 16(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_out(R0)
-	MOVD (gemmArgs_counters+0)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-	CBNZ R1, l1
-	RET
-
-TEXT ·neonGemm6x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD gemmArgs_ahead(R0), R11
-	MOVD gemmArgs_tiles(R0), R1
-	MOVD R1, (gemmArgs_counters+0)(R0)
-l1:
-	MOVD gemmArgs_rows(R0), R1
-	MOVD 0(R1), R5
-	MOVD 8(R1), R6
-	MOVD 16(R1), R7
-	MOVD 24(R1), R8
-	MOVD 32(R1), R9
-	MOVD 40(R1), R10
-	MOVD gemmArgs_rows(R0), R1
-	ADD $48, R1
-	MOVD R1, gemmArgs_rows(R0)
-	MOVD gemmArgs_start(R0), R1
-	FMOVQ 0(R1), F0
-	FMOVQ 16(R1), F1
-	FMOVQ 32(R1), F2
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F6
-	FMOVQ 16(R1), F7
-	FMOVQ 32(R1), F8
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F9
-	FMOVQ 16(R1), F10
-	FMOVQ 32(R1), F11
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F12
-	FMOVQ 16(R1), F13
-	FMOVQ 32(R1), F14
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F15
-	FMOVQ 16(R1), F16
-	FMOVQ 32(R1), F17
-	MOVD gemmArgs_startStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_start(R0)
-	MOVD gemmArgs_weights(R0), R2
-	MOVD gemmArgs_runs(R0), R3
-	MOVD gemmArgs_runCount(R0), R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-l2:
-	MOVD run_skip(R3), R15
-	ADD R15, R5
-	MOVD run_skip(R3), R15
-	ADD R15, R6
-	MOVD run_skip(R3), R15
-	ADD R15, R7
-	MOVD run_skip(R3), R15
-	ADD R15, R8
-	MOVD run_skip(R3), R15
-	ADD R15, R9
-	MOVD run_skip(R3), R15
-	ADD R15, R10
-	MOVD gemmArgs_aheadStep(R0), R1
-	MOVD run_turns(R3), R4
-	CBZ R4, l3
-l4:
-	PRFM 0(R11), PLDL2KEEP
-	ADD R1, R11
-	FMOVQ 0(R2), F18
-	FMOVQ 16(R2), F19
-	FMOVQ 32(R2), F20
-	FMOVS 0(R5), F21
-	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
-	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
-	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
-	FMOVS 0(R6), F22
-	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
-	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
-	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	FMOVS 0(R7), F21
-	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
-	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
-	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
-	FMOVS 0(R8), F22
-	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
-	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
-	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
-	FMOVS 0(R9), F21
-	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
-	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
-	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
-	FMOVS 0(R10), F22
-	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
-	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
-	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	FMOVQ 64(R2), F18
-	FMOVQ 80(R2), F19
-	FMOVQ 96(R2), F20
-	FMOVS 4(R5), F21
-	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
-	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
-	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
-	FMOVS 4(R6), F22
-	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
-	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
-	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	FMOVS 4(R7), F21
-	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
-	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
-	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
-	FMOVS 4(R8), F22
-	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
-	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
-	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
-	FMOVS 4(R9), F21
-	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
-	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
-	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
-	FMOVS 4(R10), F22
-	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
-	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
-	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	PRFM 0(R11), PLDL2KEEP
-	ADD R1, R11
-	FMOVQ 128(R2), F18
-	FMOVQ 144(R2), F19
-	FMOVQ 160(R2), F20
-	FMOVS 8(R5), F21
-	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
-	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
-	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
-	FMOVS 8(R6), F22
-	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
-	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
-	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	FMOVS 8(R7), F21
-	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
-	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
-	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
-	FMOVS 8(R8), F22
-	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
-	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
-	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
-	FMOVS 8(R9), F21
-	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
-	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
-	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
-	FMOVS 8(R10), F22
-	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
-	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
-	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	FMOVQ 192(R2), F18
-	FMOVQ 208(R2), F19
-	FMOVQ 224(R2), F20
-	FMOVS 12(R5), F21
-	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
-	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
-	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
-	FMOVS 12(R6), F22
-	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
-	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
-	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	FMOVS 12(R7), F21
-	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
-	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
-	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
-	FMOVS 12(R8), F22
-	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
-	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
-	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
-	FMOVS 12(R9), F21
-	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
-	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
-	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
-	FMOVS 12(R10), F22
-	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
-	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
-	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	ADD $16, R5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $16, R10
-	ADD $256, R2
-	ADD $-1, R4
-	CBNZ R4, l4
-l3:
-	MOVD run_steps(R3), R4
-	CBZ R4, l5
-l6:
-	FMOVQ 0(R2), F18
-	FMOVQ 16(R2), F19
-	FMOVQ 32(R2), F20
-	FMOVS 0(R5), F21
-	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
-	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
-	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
-	FMOVS 0(R6), F22
-	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
-	WORD $0x4f961264 // fmla v4.4s, v19.4s, v22.s[0]
-	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	FMOVS 0(R7), F21
-	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
-	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
-	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
-	FMOVS 0(R8), F22
-	WORD $0x4f961249 // fmla v9.4s, v18.4s, v22.s[0]
-	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
-	WORD $0x4f96128b // fmla v11.4s, v20.4s, v22.s[0]
-	FMOVS 0(R9), F21
-	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
-	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
-	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
-	FMOVS 0(R10), F22
-	WORD $0x4f96124f // fmla v15.4s, v18.4s, v22.s[0]
-	WORD $0x4f961270 // fmla v16.4s, v19.4s, v22.s[0]
-	WORD $0x4f961291 // fmla v17.4s, v20.4s, v22.s[0]
-	ADD $4, R5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $4, R10
-	ADD $64, R2
-	ADD $-1, R4
-	CBNZ R4, l6
-l5:
-	ADD $run__size, R3
-	MOVD (gemmArgs_counters+8)(R0), R1
-	ADD $-1, R1
-	MOVD R1, (gemmArgs_counters+8)(R0)
-	CBNZ R1, l2
-	MOVD gemmArgs_before(R0), R1
-	CBZ R1, l7
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	MOVD gemmArgs_beforeStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_before(R0)
-l7:
-	MOVD gemmArgs_leaks(R0), R1
-	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F18
-	VDUP V18.S[0], V18.S4
-	WORD $0x6e331e73 // eor v19.16b, v19.16b, v19.16b
-	WORD $0x4eb3f414 // fmin v20.4s, v0.4s, v19.4s
-	WORD $0x4e33f400 // fmax v0.4s, v0.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V0.S4
-	WORD $0x4eb3f434 // fmin v20.4s, v1.4s, v19.4s
-	WORD $0x4e33f421 // fmax v1.4s, v1.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V1.S4
-	WORD $0x4eb3f454 // fmin v20.4s, v2.4s, v19.4s
-	WORD $0x4e33f442 // fmax v2.4s, v2.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V2.S4
-	WORD $0x4eb3f474 // fmin v20.4s, v3.4s, v19.4s
-	WORD $0x4e33f463 // fmax v3.4s, v3.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V3.S4
-	WORD $0x4eb3f494 // fmin v20.4s, v4.4s, v19.4s
-	WORD $0x4e33f484 // fmax v4.4s, v4.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V4.S4
-	WORD $0x4eb3f4b4 // fmin v20.4s, v5.4s, v19.4s
-	WORD $0x4e33f4a5 // fmax v5.4s, v5.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V5.S4
-	WORD $0x4eb3f4d4 // fmin v20.4s, v6.4s, v19.4s
-	WORD $0x4e33f4c6 // fmax v6.4s, v6.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V6.S4
-	WORD $0x4eb3f4f4 // fmin v20.4s, v7.4s, v19.4s
-	WORD $0x4e33f4e7 // fmax v7.4s, v7.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V7.S4
-	WORD $0x4eb3f514 // fmin v20.4s, v8.4s, v19.4s
-	WORD $0x4e33f508 // fmax v8.4s, v8.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V8.S4
-	WORD $0x4eb3f534 // fmin v20.4s, v9.4s, v19.4s
-	WORD $0x4e33f529 // fmax v9.4s, v9.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V9.S4
-	WORD $0x4eb3f554 // fmin v20.4s, v10.4s, v19.4s
-	WORD $0x4e33f54a // fmax v10.4s, v10.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V10.S4
-	WORD $0x4eb3f574 // fmin v20.4s, v11.4s, v19.4s
-	WORD $0x4e33f56b // fmax v11.4s, v11.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V11.S4
-	WORD $0x4eb3f594 // fmin v20.4s, v12.4s, v19.4s
-	WORD $0x4e33f58c // fmax v12.4s, v12.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V12.S4
-	WORD $0x4eb3f5b4 // fmin v20.4s, v13.4s, v19.4s
-	WORD $0x4e33f5ad // fmax v13.4s, v13.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V13.S4
-	WORD $0x4eb3f5d4 // fmin v20.4s, v14.4s, v19.4s
-	WORD $0x4e33f5ce // fmax v14.4s, v14.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V14.S4
-	WORD $0x4eb3f5f4 // fmin v20.4s, v15.4s, v19.4s
-	WORD $0x4e33f5ef // fmax v15.4s, v15.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V15.S4
-	WORD $0x4eb3f614 // fmin v20.4s, v16.4s, v19.4s
-	WORD $0x4e33f610 // fmax v16.4s, v16.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V16.S4
-	WORD $0x4eb3f634 // fmin v20.4s, v17.4s, v19.4s
-	WORD $0x4e33f631 // fmax v17.4s, v17.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V17.S4
-l8:
-	MOVD (gemmArgs_clamps+0)(R0), R1
-	CBZ R1, l9
-	FMOVS (gemmArgs_bounds+0)(R0), F18
-	VDUP V18.S[0], V18.S4
-	WORD $0x4e32f400 // fmax v0.4s, v0.4s, v18.4s
-	WORD $0x4e32f421 // fmax v1.4s, v1.4s, v18.4s
-	WORD $0x4e32f442 // fmax v2.4s, v2.4s, v18.4s
-	WORD $0x4e32f463 // fmax v3.4s, v3.4s, v18.4s
-	WORD $0x4e32f484 // fmax v4.4s, v4.4s, v18.4s
-	WORD $0x4e32f4a5 // fmax v5.4s, v5.4s, v18.4s
-	WORD $0x4e32f4c6 // fmax v6.4s, v6.4s, v18.4s
-	WORD $0x4e32f4e7 // fmax v7.4s, v7.4s, v18.4s
-	WORD $0x4e32f508 // fmax v8.4s, v8.4s, v18.4s
-	WORD $0x4e32f529 // fmax v9.4s, v9.4s, v18.4s
-	WORD $0x4e32f54a // fmax v10.4s, v10.4s, v18.4s
-	WORD $0x4e32f56b // fmax v11.4s, v11.4s, v18.4s
-	WORD $0x4e32f58c // fmax v12.4s, v12.4s, v18.4s
-	WORD $0x4e32f5ad // fmax v13.4s, v13.4s, v18.4s
-	WORD $0x4e32f5ce // fmax v14.4s, v14.4s, v18.4s
-	WORD $0x4e32f5ef // fmax v15.4s, v15.4s, v18.4s
-	WORD $0x4e32f610 // fmax v16.4s, v16.4s, v18.4s
-	WORD $0x4e32f631 // fmax v17.4s, v17.4s, v18.4s
-l9:
-	MOVD (gemmArgs_clamps+8)(R0), R1
-	CBZ R1, l10
-	FMOVS (gemmArgs_bounds+4)(R0), F18
-	VDUP V18.S[0], V18.S4
-	WORD $0x4eb2f400 // fmin v0.4s, v0.4s, v18.4s
-	WORD $0x4eb2f421 // fmin v1.4s, v1.4s, v18.4s
-	WORD $0x4eb2f442 // fmin v2.4s, v2.4s, v18.4s
-	WORD $0x4eb2f463 // fmin v3.4s, v3.4s, v18.4s
-	WORD $0x4eb2f484 // fmin v4.4s, v4.4s, v18.4s
-	WORD $0x4eb2f4a5 // fmin v5.4s, v5.4s, v18.4s
-	WORD $0x4eb2f4c6 // fmin v6.4s, v6.4s, v18.4s
-	WORD $0x4eb2f4e7 // fmin v7.4s, v7.4s, v18.4s
-	WORD $0x4eb2f508 // fmin v8.4s, v8.4s, v18.4s
-	WORD $0x4eb2f529 // fmin v9.4s, v9.4s, v18.4s
-	WORD $0x4eb2f54a // fmin v10.4s, v10.4s, v18.4s
-	WORD $0x4eb2f56b // fmin v11.4s, v11.4s, v18.4s
-	WORD $0x4eb2f58c // fmin v12.4s, v12.4s, v18.4s
-	WORD $0x4eb2f5ad // fmin v13.4s, v13.4s, v18.4s
-	WORD $0x4eb2f5ce // fmin v14.4s, v14.4s, v18.4s
-	WORD $0x4eb2f5ef // fmin v15.4s, v15.4s, v18.4s
-	WORD $0x4eb2f610 // fmin v16.4s, v16.4s, v18.4s
-	WORD $0x4eb2f631 // fmin v17.4s, v17.4s, v18.4s
-l10:
-	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	FMOVQ 0(R1), F18
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-	MOVD gemmArgs_afterStride(R0), R15
-	ADD R15, R1
-	MOVD R1, gemmArgs_after(R0)
-l11:
-	MOVD gemmArgs_out(R0), R1
-	FMOVQ F0, 0(R1)
-	FMOVQ F1, 16(R1)
-	FMOVQ F2, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F3, 0(R1)
-	FMOVQ F4, 16(R1)
-	FMOVQ F5, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F6, 0(R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F9, 0(R1)
-	FMOVQ F10, 16(R1)
-	FMOVQ F11, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F12, 0(R1)
-	FMOVQ F13, 16(R1)
-	FMOVQ F14, 32(R1)
-	MOVD gemmArgs_outStride(R0), R15
-	ADD R15, R1
-	FMOVQ F15, 0(R1)
-	FMOVQ F16, 16(R1)
-	FMOVQ F17, 32(R1)
 	MOVD gemmArgs_outStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_out(R0)
@@ -6683,80 +7681,82 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_leaks(R0), R1
+	MOVD gemmArgs_slopes(R0), R1
 	CBZ R1, l8
-	FMOVS gemmArgs_slope(R0), F24
-	VDUP V24.S[0], V24.S4
 	WORD $0x6e391f39 // eor v25.16b, v25.16b, v25.16b
+	FMOVQ 0(R1), F24
 	WORD $0x4eb9f41a // fmin v26.4s, v0.4s, v25.4s
 	WORD $0x4e39f400 // fmax v0.4s, v0.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V0.S4
-	WORD $0x4eb9f43a // fmin v26.4s, v1.4s, v25.4s
-	WORD $0x4e39f421 // fmax v1.4s, v1.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V1.S4
-	WORD $0x4eb9f45a // fmin v26.4s, v2.4s, v25.4s
-	WORD $0x4e39f442 // fmax v2.4s, v2.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V2.S4
-	WORD $0x4eb9f47a // fmin v26.4s, v3.4s, v25.4s
-	WORD $0x4e39f463 // fmax v3.4s, v3.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V3.S4
 	WORD $0x4eb9f49a // fmin v26.4s, v4.4s, v25.4s
 	WORD $0x4e39f484 // fmax v4.4s, v4.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V4.S4
-	WORD $0x4eb9f4ba // fmin v26.4s, v5.4s, v25.4s
-	WORD $0x4e39f4a5 // fmax v5.4s, v5.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V5.S4
-	WORD $0x4eb9f4da // fmin v26.4s, v6.4s, v25.4s
-	WORD $0x4e39f4c6 // fmax v6.4s, v6.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V6.S4
-	WORD $0x4eb9f4fa // fmin v26.4s, v7.4s, v25.4s
-	WORD $0x4e39f4e7 // fmax v7.4s, v7.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V7.S4
 	WORD $0x4eb9f51a // fmin v26.4s, v8.4s, v25.4s
 	WORD $0x4e39f508 // fmax v8.4s, v8.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V8.S4
-	WORD $0x4eb9f53a // fmin v26.4s, v9.4s, v25.4s
-	WORD $0x4e39f529 // fmax v9.4s, v9.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V9.S4
-	WORD $0x4eb9f55a // fmin v26.4s, v10.4s, v25.4s
-	WORD $0x4e39f54a // fmax v10.4s, v10.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V10.S4
-	WORD $0x4eb9f57a // fmin v26.4s, v11.4s, v25.4s
-	WORD $0x4e39f56b // fmax v11.4s, v11.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V11.S4
 	WORD $0x4eb9f59a // fmin v26.4s, v12.4s, v25.4s
 	WORD $0x4e39f58c // fmax v12.4s, v12.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V12.S4
-	WORD $0x4eb9f5ba // fmin v26.4s, v13.4s, v25.4s
-	WORD $0x4e39f5ad // fmax v13.4s, v13.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V13.S4
-	WORD $0x4eb9f5da // fmin v26.4s, v14.4s, v25.4s
-	WORD $0x4e39f5ce // fmax v14.4s, v14.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V14.S4
-	WORD $0x4eb9f5fa // fmin v26.4s, v15.4s, v25.4s
-	WORD $0x4e39f5ef // fmax v15.4s, v15.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V15.S4
 	WORD $0x4eb9f61a // fmin v26.4s, v16.4s, v25.4s
 	WORD $0x4e39f610 // fmax v16.4s, v16.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V16.S4
-	WORD $0x4eb9f63a // fmin v26.4s, v17.4s, v25.4s
-	WORD $0x4e39f631 // fmax v17.4s, v17.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V17.S4
-	WORD $0x4eb9f65a // fmin v26.4s, v18.4s, v25.4s
-	WORD $0x4e39f652 // fmax v18.4s, v18.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V18.S4
-	WORD $0x4eb9f67a // fmin v26.4s, v19.4s, v25.4s
-	WORD $0x4e39f673 // fmax v19.4s, v19.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V19.S4
 	WORD $0x4eb9f69a // fmin v26.4s, v20.4s, v25.4s
 	WORD $0x4e39f694 // fmax v20.4s, v20.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V20.S4
+	FMOVQ 16(R1), F24
+	WORD $0x4eb9f43a // fmin v26.4s, v1.4s, v25.4s
+	WORD $0x4e39f421 // fmax v1.4s, v1.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V1.S4
+	WORD $0x4eb9f4ba // fmin v26.4s, v5.4s, v25.4s
+	WORD $0x4e39f4a5 // fmax v5.4s, v5.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V5.S4
+	WORD $0x4eb9f53a // fmin v26.4s, v9.4s, v25.4s
+	WORD $0x4e39f529 // fmax v9.4s, v9.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V9.S4
+	WORD $0x4eb9f5ba // fmin v26.4s, v13.4s, v25.4s
+	WORD $0x4e39f5ad // fmax v13.4s, v13.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V13.S4
+	WORD $0x4eb9f63a // fmin v26.4s, v17.4s, v25.4s
+	WORD $0x4e39f631 // fmax v17.4s, v17.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V17.S4
 	WORD $0x4eb9f6ba // fmin v26.4s, v21.4s, v25.4s
 	WORD $0x4e39f6b5 // fmax v21.4s, v21.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V21.S4
+	FMOVQ 32(R1), F24
+	WORD $0x4eb9f45a // fmin v26.4s, v2.4s, v25.4s
+	WORD $0x4e39f442 // fmax v2.4s, v2.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V2.S4
+	WORD $0x4eb9f4da // fmin v26.4s, v6.4s, v25.4s
+	WORD $0x4e39f4c6 // fmax v6.4s, v6.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V6.S4
+	WORD $0x4eb9f55a // fmin v26.4s, v10.4s, v25.4s
+	WORD $0x4e39f54a // fmax v10.4s, v10.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V10.S4
+	WORD $0x4eb9f5da // fmin v26.4s, v14.4s, v25.4s
+	WORD $0x4e39f5ce // fmax v14.4s, v14.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V14.S4
+	WORD $0x4eb9f65a // fmin v26.4s, v18.4s, v25.4s
+	WORD $0x4e39f652 // fmax v18.4s, v18.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V18.S4
 	WORD $0x4eb9f6da // fmin v26.4s, v22.4s, v25.4s
 	WORD $0x4e39f6d6 // fmax v22.4s, v22.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V22.S4
+	FMOVQ 48(R1), F24
+	WORD $0x4eb9f47a // fmin v26.4s, v3.4s, v25.4s
+	WORD $0x4e39f463 // fmax v3.4s, v3.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V3.S4
+	WORD $0x4eb9f4fa // fmin v26.4s, v7.4s, v25.4s
+	WORD $0x4e39f4e7 // fmax v7.4s, v7.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V7.S4
+	WORD $0x4eb9f57a // fmin v26.4s, v11.4s, v25.4s
+	WORD $0x4e39f56b // fmax v11.4s, v11.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V11.S4
+	WORD $0x4eb9f5fa // fmin v26.4s, v15.4s, v25.4s
+	WORD $0x4e39f5ef // fmax v15.4s, v15.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V15.S4
+	WORD $0x4eb9f67a // fmin v26.4s, v19.4s, v25.4s
+	WORD $0x4e39f673 // fmax v19.4s, v19.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V19.S4
 	WORD $0x4eb9f6fa // fmin v26.4s, v23.4s, v25.4s
 	WORD $0x4e39f6f7 // fmax v23.4s, v23.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V23.S4
@@ -6819,8 +7819,39 @@ l9:
 	WORD $0x4eb8f6d6 // fmin v22.4s, v22.4s, v24.4s
 	WORD $0x4eb8f6f7 // fmin v23.4s, v23.4s, v24.4s
 l10:
-	MOVD gemmArgs_after(R0), R1
+	MOVD gemmArgs_scale(R0), R1
 	CBZ R1, l11
+	FMOVQ 0(R1), F24
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R1), F24
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R1), F24
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R1), F24
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+l11:
+	MOVD gemmArgs_after(R0), R1
+	CBZ R1, l12
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	FMOVQ 16(R1), F24
@@ -6882,7 +7913,7 @@ l10:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l11:
+l12:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)

@@ -6,18 +6,19 @@ import (
 )
 
 // Packed is a matrix [Depth, Columns] in panels: each holds a few columns of every row, as a GEMM reads them.
+// The last panel has only as many vectors as its columns need.
 type Packed struct {
 	Data           []float32
 	Depth, Columns int
-	width          int
+	width, lanes   int
 }
 
 // PackedSize is the number of floats that a packed matrix takes.
-func (s *Set) PackedSize(depth, columns int) int { return depth * roundUp(columns, s.PanelWidth()) }
+func (s *Set) PackedSize(depth, columns int) int { return depth * roundUp(columns, s.lanes) }
 
 // NewPacked makes a matrix in data, which has PackedSize floats. Its panels are still to be filled.
 func (s *Set) NewPacked(data []float32, depth, columns int) Packed {
-	return Packed{data, depth, columns, s.PanelWidth()}
+	return Packed{data, depth, columns, s.PanelWidth(), s.lanes}
 }
 
 // Panels is the number of panels.
@@ -27,23 +28,27 @@ func (p *Packed) Panels() int { return ceilDiv(p.Columns, p.width) }
 func (p *Packed) Panel(panel int) (matrix Operand, first, columns int) {
 	first = panel * p.width
 	columns = min(p.width, p.Columns-first)
-	data := p.Data[first*p.Depth:][:p.width*p.Depth]
-	if columns < p.width {
+	stride := p.stride(first)
+	data := p.Data[first*p.Depth:][:stride*p.Depth]
+	if columns < stride {
 		clear(data)
 	}
-	return Matrix(data, p.width), first, columns
+	return Matrix(data, stride), first, columns
 }
+
+// stride is the distance between the rows of the panel that begins at a column.
+func (p *Packed) stride(first int) int { return min(p.width, (p.Columns-first+p.lanes-1)&^(p.lanes-1)) }
 
 // Fill fills one panel from a matrix whose rows and columns lie the given distances apart.
 func (p *Packed) Fill(panel int, from []float32, rowStep, columnStep int) {
 	to, first, columns := p.Panel(panel)
 	if columnStep == 1 {
 		for row := range p.Depth {
-			copy(to.Data[row*p.width:][:columns], from[row*rowStep+first:])
+			copy(to.Data[row*to.Stride:][:columns], from[row*rowStep+first:])
 		}
 		return
 	}
-	axes := [2]strided.Axis{{Size: p.Depth, From: rowStep, To: p.width}, {Size: columns, From: columnStep, To: 1}}
+	axes := [2]strided.Axis{{Size: p.Depth, From: rowStep, To: to.Stride}, {Size: columns, From: columnStep, To: 1}}
 	box := strided.Copy{From: first * columnStep, Axes: axes[:]}
 	box.Run(tensors.Cast[byte](to.Data), tensors.Cast[byte](from), floatBytes)
 }

@@ -261,18 +261,15 @@ type Worker struct {
 	mapArgs       mapArgs
 	windowArgs    windowArgs
 	transformArgs transformArgs
-	product       Product
-	wholeRow      [1]Run
-	halves        Halves
-	numbers       [2]float32
-	rows          []int
-	rowAddresses  []uintptr
-	runs          []run
-	operands      [maxOperands]Operand
-	splats        [maxOperands][maxLanes]float32
-	tails         [maxOperands][tailElements]float32
-	edge          memory.Buffer
-	own           [4]memory.Buffer
+	gemmSpace
+	halves   Halves
+	numbers  [2]float32
+	rows     []int
+	operands [maxOperands]Operand
+	splats   [maxOperands][maxLanes]float32
+	tails    [maxOperands][tailElements]float32
+	edge     memory.Buffer
+	own      [4]memory.Buffer
 	// Scratch is for the callers of this package.
 	Scratch [3]memory.Buffer
 }

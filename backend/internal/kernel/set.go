@@ -23,6 +23,10 @@ type Set struct {
 	// abreast is the number of vectors that an elementwise kernel computes at a time.
 	abreast int
 
+	// masksEdges says that the last vector of a GEMM tile may lack some lanes.
+	masksEdges bool
+
+	// gemm has a kernel for each number of vectors and, within that, of rows.
 	gemm           [][]func(*gemmArgs)
 	maps           [functionCount]func(*mapArgs)
 	folds          [3]func(*mapArgs)

@@ -95,7 +95,7 @@ func NewFilters(team *Team, t Tiling, data, filter []float32, inputs, outputs in
 
 		// Transform down the columns of taps, and then along the row that this gives.
 		chunk := f.matrices[first/chunkColumns*t.points():]
-		start, size := first%chunkColumns*inputs, width*inputs
+		start, size := first%chunkColumns*inputs, plain.stride(0)*inputs
 		row := w.own[1].Floats(t.across.taps * size)
 		for y, down := range t.down.filter {
 			w.combine(row, plain.Data, down)

@@ -4,11 +4,12 @@ package kernel
 
 var vxSet = Set{
 	name: "vx", lanes: 4, tileRows: 4, tileVectors: 4, abreast: 2,
+	masksEdges: false,
 	gemm: [][]func(*gemmArgs){
-		{vxGemm1x1, vxGemm1x2, vxGemm1x3, vxGemm1x4},
-		{vxGemm2x1, vxGemm2x2, vxGemm2x3, vxGemm2x4},
-		{vxGemm3x1, vxGemm3x2, vxGemm3x3, vxGemm3x4},
-		{vxGemm4x1, vxGemm4x2, vxGemm4x3, vxGemm4x4},
+		{vxGemm1x1, vxGemm2x1, vxGemm3x1, vxGemm4x1, vxGemm5x1, vxGemm6x1},
+		{vxGemm1x2, vxGemm2x2, vxGemm3x2, vxGemm4x2},
+		{vxGemm1x3, vxGemm2x3, vxGemm3x3, vxGemm4x3},
+		{vxGemm1x4, vxGemm2x4, vxGemm3x4, vxGemm4x4},
 	},
 	maps: [functionCount]func(*mapArgs){
 		Add:               vxAdd,
@@ -59,46 +60,52 @@ var vxSet = Set{
 func vxGemm1x1(args *gemmArgs)
 
 //go:noescape
-func vxGemm1x2(args *gemmArgs)
-
-//go:noescape
-func vxGemm1x3(args *gemmArgs)
-
-//go:noescape
-func vxGemm1x4(args *gemmArgs)
-
-//go:noescape
 func vxGemm2x1(args *gemmArgs)
-
-//go:noescape
-func vxGemm2x2(args *gemmArgs)
-
-//go:noescape
-func vxGemm2x3(args *gemmArgs)
-
-//go:noescape
-func vxGemm2x4(args *gemmArgs)
 
 //go:noescape
 func vxGemm3x1(args *gemmArgs)
 
 //go:noescape
-func vxGemm3x2(args *gemmArgs)
-
-//go:noescape
-func vxGemm3x3(args *gemmArgs)
-
-//go:noescape
-func vxGemm3x4(args *gemmArgs)
-
-//go:noescape
 func vxGemm4x1(args *gemmArgs)
+
+//go:noescape
+func vxGemm5x1(args *gemmArgs)
+
+//go:noescape
+func vxGemm6x1(args *gemmArgs)
+
+//go:noescape
+func vxGemm1x2(args *gemmArgs)
+
+//go:noescape
+func vxGemm2x2(args *gemmArgs)
+
+//go:noescape
+func vxGemm3x2(args *gemmArgs)
 
 //go:noescape
 func vxGemm4x2(args *gemmArgs)
 
 //go:noescape
+func vxGemm1x3(args *gemmArgs)
+
+//go:noescape
+func vxGemm2x3(args *gemmArgs)
+
+//go:noescape
+func vxGemm3x3(args *gemmArgs)
+
+//go:noescape
 func vxGemm4x3(args *gemmArgs)
+
+//go:noescape
+func vxGemm1x4(args *gemmArgs)
+
+//go:noescape
+func vxGemm2x4(args *gemmArgs)
+
+//go:noescape
+func vxGemm3x4(args *gemmArgs)
 
 //go:noescape
 func vxGemm4x4(args *gemmArgs)

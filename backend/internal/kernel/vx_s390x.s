@@ -30,17 +30,17 @@ l4:
 	VL 0(R3), V1
 	VLREPF 0(R6), V2
 	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
-	VL 64(R3), V1
+	VL 16(R3), V1
 	VLREPF 4(R6), V2
 	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
-	VL 128(R3), V1
+	VL 32(R3), V1
 	VLREPF 8(R6), V2
 	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
-	VL 192(R3), V1
+	VL 48(R3), V1
 	VLREPF 12(R6), V2
 	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
 	ADD $16, R6
-	ADD $256, R3
+	ADD $64, R3
 	ADD $-1, R5
 	CMPBNE R5, $0, l4
 l3:
@@ -51,7 +51,7 @@ l6:
 	VLREPF 0(R6), V2
 	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
 	ADD $4, R6
-	ADD $64, R3
+	ADD $16, R3
 	ADD $-1, R5
 	CMPBNE R5, $0, l6
 l5:
@@ -67,10 +67,10 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_leaks(R1), R2
+	MOVD gemmArgs_slopes(R1), R2
 	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V1
 	VX V2, V2, V2
+	VL 0(R2), V1
 	WORD $0xe7302010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v0,%v2,1
 	WORD $0xe7002010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v2,1
 	WORD $0xe7031200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v1,%v0
@@ -85,15 +85,990 @@ l9:
 	VLREPF (gemmArgs_bounds+4)(R1), V1
 	WORD $0xe7001010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v1,1
 l10:
-	MOVD gemmArgs_after(R1), R2
+	MOVD gemmArgs_scale(R1), R2
 	CMPBEQ R2, $0, l11
+	VL 0(R2), V1
+	WORD $0xe7001000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v1
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
 	VL 0(R2), V1
 	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l11:
+l12:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm2x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD gemmArgs_rows(R1), R2
+	ADD $16, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V1
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V2
+	VLREPF 0(R6), V3
+	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
+	VLREPF 0(R7), V4
+	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
+	VL 16(R3), V2
+	VLREPF 4(R6), V3
+	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
+	VLREPF 4(R7), V4
+	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
+	VL 32(R3), V2
+	VLREPF 8(R6), V3
+	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
+	VLREPF 8(R7), V4
+	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
+	VL 48(R3), V2
+	VLREPF 12(R6), V3
+	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
+	VLREPF 12(R7), V4
+	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
+	ADD $16, R6
+	ADD $16, R7
+	ADD $64, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V2
+	VLREPF 0(R6), V3
+	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
+	VLREPF 0(R7), V4
+	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
+	ADD $4, R6
+	ADD $4, R7
+	ADD $16, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V2
+	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V2
+	WORD $0xe7112000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v2
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V3, V3, V3
+	VL 0(R2), V2
+	WORD $0xe7403010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v0,%v3,1
+	WORD $0xe7003010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v3,1
+	WORD $0xe7042200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v2,%v0
+	WORD $0xe7413010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v1,%v3,1
+	WORD $0xe7113010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v3,1
+	WORD $0xe7142200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v2,%v1
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V2
+	WORD $0xe7002010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v2,1
+	WORD $0xe7112010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v2,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V2
+	WORD $0xe7002010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v2,1
+	WORD $0xe7112010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v2,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V2
+	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
+	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V2
+	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V2
+	WORD $0xe7112000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v2
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V1, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm3x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD 16(R2), R8
+	MOVD gemmArgs_rows(R1), R2
+	ADD $24, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V1
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V2
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	ADD run_skip(R4), R8
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V3
+	VLREPF 0(R6), V4
+	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
+	VLREPF 0(R7), V5
+	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
+	VLREPF 0(R8), V4
+	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
+	VL 16(R3), V3
+	VLREPF 4(R6), V4
+	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
+	VLREPF 4(R7), V5
+	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
+	VLREPF 4(R8), V4
+	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
+	VL 32(R3), V3
+	VLREPF 8(R6), V4
+	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
+	VLREPF 8(R7), V5
+	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
+	VLREPF 8(R8), V4
+	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
+	VL 48(R3), V3
+	VLREPF 12(R6), V4
+	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
+	VLREPF 12(R7), V5
+	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
+	VLREPF 12(R8), V4
+	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $64, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V3
+	VLREPF 0(R6), V4
+	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
+	VLREPF 0(R7), V5
+	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
+	VLREPF 0(R8), V4
+	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $16, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V3
+	WORD $0xe7003000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v3
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V3
+	WORD $0xe7113000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v3
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V3
+	WORD $0xe7223000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v3
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V4, V4, V4
+	VL 0(R2), V3
+	WORD $0xe7504010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v0,%v4,1
+	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
+	WORD $0xe7053200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v3,%v0
+	WORD $0xe7514010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v1,%v4,1
+	WORD $0xe7114010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v4,1
+	WORD $0xe7153200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v3,%v1
+	WORD $0xe7524010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v2,%v4,1
+	WORD $0xe7224010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v4,1
+	WORD $0xe7253200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v3,%v2
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V3
+	WORD $0xe7003010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v3,1
+	WORD $0xe7113010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v3,1
+	WORD $0xe7223010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v3,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V3
+	WORD $0xe7003010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v3,1
+	WORD $0xe7113010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v3,1
+	WORD $0xe7223010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v3,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V3
+	WORD $0xe7003000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v3
+	WORD $0xe7113000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v3
+	WORD $0xe7223000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v3
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V3
+	WORD $0xe7003000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v3
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V3
+	WORD $0xe7113000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v3
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V3
+	WORD $0xe7223000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v3
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V1, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V2, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm4x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD 16(R2), R8
+	MOVD 24(R2), R9
+	MOVD gemmArgs_rows(R1), R2
+	ADD $32, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V1
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V2
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V3
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	ADD run_skip(R4), R8
+	ADD run_skip(R4), R9
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V4
+	VLREPF 0(R6), V5
+	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
+	VLREPF 0(R7), V6
+	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
+	VLREPF 0(R8), V5
+	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
+	VLREPF 0(R9), V6
+	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
+	VL 16(R3), V4
+	VLREPF 4(R6), V5
+	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
+	VLREPF 4(R7), V6
+	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
+	VLREPF 4(R8), V5
+	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
+	VLREPF 4(R9), V6
+	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
+	VL 32(R3), V4
+	VLREPF 8(R6), V5
+	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
+	VLREPF 8(R7), V6
+	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
+	VLREPF 8(R8), V5
+	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
+	VLREPF 8(R9), V6
+	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
+	VL 48(R3), V4
+	VLREPF 12(R6), V5
+	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
+	VLREPF 12(R7), V6
+	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
+	VLREPF 12(R8), V5
+	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
+	VLREPF 12(R9), V6
+	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $64, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V4
+	VLREPF 0(R6), V5
+	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
+	VLREPF 0(R7), V6
+	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
+	VLREPF 0(R8), V5
+	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
+	VLREPF 0(R9), V6
+	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $16, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V4
+	WORD $0xe7114000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v4
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V4
+	WORD $0xe7224000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v4
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V4
+	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V5, V5, V5
+	VL 0(R2), V4
+	WORD $0xe7605010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v0,%v5,1
+	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
+	WORD $0xe7064200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v4,%v0
+	WORD $0xe7615010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v1,%v5,1
+	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
+	WORD $0xe7164200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v4,%v1
+	WORD $0xe7625010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v5,1
+	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
+	WORD $0xe7264200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v4,%v2
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
+	WORD $0xe7335010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v5,1
+	WORD $0xe7364200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v4,%v3
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V4
+	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
+	WORD $0xe7114010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v4,1
+	WORD $0xe7224010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v4,1
+	WORD $0xe7334010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v4,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V4
+	WORD $0xe7004010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v4,1
+	WORD $0xe7114010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v4,1
+	WORD $0xe7224010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v4,1
+	WORD $0xe7334010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v4,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
+	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
+	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
+	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V4
+	WORD $0xe7114000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v4
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V4
+	WORD $0xe7224000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v4
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V4
+	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V1, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V2, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V3, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm5x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD 16(R2), R8
+	MOVD 24(R2), R9
+	MOVD 32(R2), R12
+	MOVD gemmArgs_rows(R1), R2
+	ADD $40, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V1
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V2
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V3
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V4
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	ADD run_skip(R4), R8
+	ADD run_skip(R4), R9
+	ADD run_skip(R4), R12
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V5
+	VLREPF 0(R6), V6
+	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
+	VLREPF 0(R7), V7
+	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
+	VLREPF 0(R8), V6
+	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
+	VLREPF 0(R9), V7
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	VLREPF 0(R12), V6
+	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
+	VL 16(R3), V5
+	VLREPF 4(R6), V6
+	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
+	VLREPF 4(R7), V7
+	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
+	VLREPF 4(R8), V6
+	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
+	VLREPF 4(R9), V7
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	VLREPF 4(R12), V6
+	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
+	VL 32(R3), V5
+	VLREPF 8(R6), V6
+	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
+	VLREPF 8(R7), V7
+	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
+	VLREPF 8(R8), V6
+	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
+	VLREPF 8(R9), V7
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	VLREPF 8(R12), V6
+	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
+	VL 48(R3), V5
+	VLREPF 12(R6), V6
+	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
+	VLREPF 12(R7), V7
+	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
+	VLREPF 12(R8), V6
+	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
+	VLREPF 12(R9), V7
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	VLREPF 12(R12), V6
+	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R12
+	ADD $64, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V5
+	VLREPF 0(R6), V6
+	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
+	VLREPF 0(R7), V7
+	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
+	VLREPF 0(R8), V6
+	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
+	VLREPF 0(R9), V7
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	VLREPF 0(R12), V6
+	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $4, R12
+	ADD $16, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V5
+	WORD $0xe7005000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v5
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V5
+	WORD $0xe7115000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v5
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V5
+	WORD $0xe7225000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v5
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V5
+	WORD $0xe7335000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v5
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V5
+	WORD $0xe7445000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v5
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V6, V6, V6
+	VL 0(R2), V5
+	WORD $0xe7706010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v0,%v6,1
+	WORD $0xe7006010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v6,1
+	WORD $0xe7075200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v7,%v5,%v0
+	WORD $0xe7716010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v1,%v6,1
+	WORD $0xe7116010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v6,1
+	WORD $0xe7175200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v5,%v1
+	WORD $0xe7726010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v2,%v6,1
+	WORD $0xe7226010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v6,1
+	WORD $0xe7275200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v7,%v5,%v2
+	WORD $0xe7736010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v3,%v6,1
+	WORD $0xe7336010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v6,1
+	WORD $0xe7375200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v5,%v3
+	WORD $0xe7746010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v4,%v6,1
+	WORD $0xe7446010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v6,1
+	WORD $0xe7475200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v5,%v4
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V5
+	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
+	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
+	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
+	WORD $0xe7335010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v5,1
+	WORD $0xe7445010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v5,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V5
+	WORD $0xe7005010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v5,1
+	WORD $0xe7115010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v5,1
+	WORD $0xe7225010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v5,1
+	WORD $0xe7335010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v5,1
+	WORD $0xe7445010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v5,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V5
+	WORD $0xe7005000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v5
+	WORD $0xe7115000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v5
+	WORD $0xe7225000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v5
+	WORD $0xe7335000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v5
+	WORD $0xe7445000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v5
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V5
+	WORD $0xe7005000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v5
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V5
+	WORD $0xe7115000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v5
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V5
+	WORD $0xe7225000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v5
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V5
+	WORD $0xe7335000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v5
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V5
+	WORD $0xe7445000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v5
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V1, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V2, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V3, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V4, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm6x1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD 16(R2), R8
+	MOVD 24(R2), R9
+	MOVD 32(R2), R12
+	MOVD 40(R2), R11
+	MOVD gemmArgs_rows(R1), R2
+	ADD $48, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V1
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V2
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V3
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V4
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V5
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	ADD run_skip(R4), R8
+	ADD run_skip(R4), R9
+	ADD run_skip(R4), R12
+	ADD run_skip(R4), R11
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V6
+	VLREPF 0(R6), V7
+	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
+	VLREPF 0(R7), V8
+	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
+	VLREPF 0(R8), V7
+	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
+	VLREPF 0(R9), V8
+	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
+	VLREPF 0(R12), V7
+	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
+	VLREPF 0(R11), V8
+	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
+	VL 16(R3), V6
+	VLREPF 4(R6), V7
+	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
+	VLREPF 4(R7), V8
+	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
+	VLREPF 4(R8), V7
+	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
+	VLREPF 4(R9), V8
+	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
+	VLREPF 4(R12), V7
+	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
+	VLREPF 4(R11), V8
+	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
+	VL 32(R3), V6
+	VLREPF 8(R6), V7
+	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
+	VLREPF 8(R7), V8
+	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
+	VLREPF 8(R8), V7
+	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
+	VLREPF 8(R9), V8
+	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
+	VLREPF 8(R12), V7
+	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
+	VLREPF 8(R11), V8
+	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
+	VL 48(R3), V6
+	VLREPF 12(R6), V7
+	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
+	VLREPF 12(R7), V8
+	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
+	VLREPF 12(R8), V7
+	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
+	VLREPF 12(R9), V8
+	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
+	VLREPF 12(R12), V7
+	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
+	VLREPF 12(R11), V8
+	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $16, R12
+	ADD $16, R11
+	ADD $64, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V6
+	VLREPF 0(R6), V7
+	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
+	VLREPF 0(R7), V8
+	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
+	VLREPF 0(R8), V7
+	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
+	VLREPF 0(R9), V8
+	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
+	VLREPF 0(R12), V7
+	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
+	VLREPF 0(R11), V8
+	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $4, R12
+	ADD $4, R11
+	ADD $16, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V7, V7, V7
+	VL 0(R2), V6
+	WORD $0xe7807010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v0,%v7,1
+	WORD $0xe7007010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v7,1
+	WORD $0xe7086200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v6,%v0
+	WORD $0xe7817010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v1,%v7,1
+	WORD $0xe7117010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v7,1
+	WORD $0xe7186200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v6,%v1
+	WORD $0xe7827010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v2,%v7,1
+	WORD $0xe7227010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v7,1
+	WORD $0xe7286200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v6,%v2
+	WORD $0xe7837010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v3,%v7,1
+	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
+	WORD $0xe7386200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v8,%v6,%v3
+	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
+	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
+	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
+	WORD $0xe7857010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v5,%v7,1
+	WORD $0xe7557010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v7,1
+	WORD $0xe7586200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v6,%v5
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V6
+	WORD $0xe7006010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v6,1
+	WORD $0xe7116010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v6,1
+	WORD $0xe7226010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v6,1
+	WORD $0xe7336010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v6,1
+	WORD $0xe7446010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v6,1
+	WORD $0xe7556010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v6,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V6
+	WORD $0xe7006010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v6,1
+	WORD $0xe7116010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v6,1
+	WORD $0xe7226010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v6,1
+	WORD $0xe7336010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v6,1
+	WORD $0xe7446010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v6,1
+	WORD $0xe7556010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v6,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v6
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V1, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V2, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V3, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V4, 0(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V5, 0(R2)
 	ADD gemmArgs_outStride(R1), R2
 	MOVD R2, gemmArgs_out(R1)
 	MOVD (gemmArgs_counters+0)(R1), R2
@@ -132,23 +1107,23 @@ l4:
 	VLREPF 0(R6), V4
 	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
 	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
-	VL 64(R3), V2
-	VL 80(R3), V3
+	VL 32(R3), V2
+	VL 48(R3), V3
 	VLREPF 4(R6), V4
 	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
 	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
-	VL 128(R3), V2
-	VL 144(R3), V3
+	VL 64(R3), V2
+	VL 80(R3), V3
 	VLREPF 8(R6), V4
 	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
 	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
-	VL 192(R3), V2
-	VL 208(R3), V3
+	VL 96(R3), V2
+	VL 112(R3), V3
 	VLREPF 12(R6), V4
 	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
 	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
 	ADD $16, R6
-	ADD $256, R3
+	ADD $128, R3
 	ADD $-1, R5
 	CMPBNE R5, $0, l4
 l3:
@@ -161,7 +1136,7 @@ l6:
 	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
 	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
 	ADD $4, R6
-	ADD $64, R3
+	ADD $32, R3
 	ADD $-1, R5
 	CMPBNE R5, $0, l6
 l5:
@@ -179,13 +1154,14 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_leaks(R1), R2
+	MOVD gemmArgs_slopes(R1), R2
 	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V2
 	VX V3, V3, V3
+	VL 0(R2), V2
 	WORD $0xe7403010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v0,%v3,1
 	WORD $0xe7003010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v3,1
 	WORD $0xe7042200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v2,%v0
+	VL 16(R2), V2
 	WORD $0xe7413010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v1,%v3,1
 	WORD $0xe7113010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v3,1
 	WORD $0xe7142200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v2,%v1
@@ -202,18 +1178,691 @@ l9:
 	WORD $0xe7002010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v2,1
 	WORD $0xe7112010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v2,1
 l10:
-	MOVD gemmArgs_after(R1), R2
+	MOVD gemmArgs_scale(R1), R2
 	CMPBEQ R2, $0, l11
+	VL 0(R2), V2
+	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
+	VL 16(R2), V2
+	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
 	VL 0(R2), V2
 	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
 	VL 16(R2), V2
 	WORD $0xe7112000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v2
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l11:
+l12:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm2x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD gemmArgs_rows(R1), R2
+	ADD $16, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	VL 16(R2), V1
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V2
+	VL 16(R2), V3
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V4
+	VL 16(R3), V5
+	VLREPF 0(R6), V6
+	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
+	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
+	VLREPF 0(R7), V7
+	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	VL 32(R3), V4
+	VL 48(R3), V5
+	VLREPF 4(R6), V6
+	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
+	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
+	VLREPF 4(R7), V7
+	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	VL 64(R3), V4
+	VL 80(R3), V5
+	VLREPF 8(R6), V6
+	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
+	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
+	VLREPF 8(R7), V7
+	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	VL 96(R3), V4
+	VL 112(R3), V5
+	VLREPF 12(R6), V6
+	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
+	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
+	VLREPF 12(R7), V7
+	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	ADD $16, R6
+	ADD $16, R7
+	ADD $128, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V4
+	VL 16(R3), V5
+	VLREPF 0(R6), V6
+	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
+	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
+	VLREPF 0(R7), V7
+	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
+	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	ADD $4, R6
+	ADD $4, R7
+	ADD $32, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
+	VL 16(R2), V4
+	WORD $0xe7114000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v4
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V4
+	WORD $0xe7224000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v4
+	VL 16(R2), V4
+	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V5, V5, V5
+	VL 0(R2), V4
+	WORD $0xe7605010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v0,%v5,1
+	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
+	WORD $0xe7064200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v4,%v0
+	WORD $0xe7625010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v5,1
+	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
+	WORD $0xe7264200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v4,%v2
+	VL 16(R2), V4
+	WORD $0xe7615010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v1,%v5,1
+	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
+	WORD $0xe7164200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v4,%v1
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
+	WORD $0xe7335010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v5,1
+	WORD $0xe7364200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v4,%v3
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V4
+	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
+	WORD $0xe7114010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v4,1
+	WORD $0xe7224010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v4,1
+	WORD $0xe7334010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v4,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V4
+	WORD $0xe7004010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v4,1
+	WORD $0xe7114010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v4,1
+	WORD $0xe7224010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v4,1
+	WORD $0xe7334010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v4,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
+	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
+	VL 16(R2), V4
+	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
+	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
+	VL 16(R2), V4
+	WORD $0xe7114000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v4
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V4
+	WORD $0xe7224000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v4
+	VL 16(R2), V4
+	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	VST V1, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V2, 0(R2)
+	VST V3, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD 16(R2), R8
+	MOVD gemmArgs_rows(R1), R2
+	ADD $24, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	VL 16(R2), V1
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V2
+	VL 16(R2), V3
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V4
+	VL 16(R2), V5
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	ADD run_skip(R4), R8
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V6
+	VL 16(R3), V7
+	VLREPF 0(R6), V8
+	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
+	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
+	VLREPF 0(R7), V9
+	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
+	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
+	VLREPF 0(R8), V8
+	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
+	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
+	VL 32(R3), V6
+	VL 48(R3), V7
+	VLREPF 4(R6), V8
+	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
+	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
+	VLREPF 4(R7), V9
+	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
+	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
+	VLREPF 4(R8), V8
+	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
+	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
+	VL 64(R3), V6
+	VL 80(R3), V7
+	VLREPF 8(R6), V8
+	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
+	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
+	VLREPF 8(R7), V9
+	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
+	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
+	VLREPF 8(R8), V8
+	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
+	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
+	VL 96(R3), V6
+	VL 112(R3), V7
+	VLREPF 12(R6), V8
+	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
+	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
+	VLREPF 12(R7), V9
+	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
+	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
+	VLREPF 12(R8), V8
+	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
+	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $128, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V6
+	VL 16(R3), V7
+	VLREPF 0(R6), V8
+	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
+	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
+	VLREPF 0(R7), V9
+	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
+	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
+	VLREPF 0(R8), V8
+	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
+	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $32, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
+	VL 16(R2), V6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
+	VL 16(R2), V6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
+	VL 16(R2), V6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V7, V7, V7
+	VL 0(R2), V6
+	WORD $0xe7807010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v0,%v7,1
+	WORD $0xe7007010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v7,1
+	WORD $0xe7086200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v6,%v0
+	WORD $0xe7827010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v2,%v7,1
+	WORD $0xe7227010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v7,1
+	WORD $0xe7286200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v6,%v2
+	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
+	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
+	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
+	VL 16(R2), V6
+	WORD $0xe7817010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v1,%v7,1
+	WORD $0xe7117010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v7,1
+	WORD $0xe7186200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v6,%v1
+	WORD $0xe7837010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v3,%v7,1
+	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
+	WORD $0xe7386200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v8,%v6,%v3
+	WORD $0xe7857010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v5,%v7,1
+	WORD $0xe7557010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v7,1
+	WORD $0xe7586200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v6,%v5
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V6
+	WORD $0xe7006010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v6,1
+	WORD $0xe7116010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v6,1
+	WORD $0xe7226010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v6,1
+	WORD $0xe7336010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v6,1
+	WORD $0xe7446010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v6,1
+	WORD $0xe7556010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v6,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V6
+	WORD $0xe7006010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v6,1
+	WORD $0xe7116010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v6,1
+	WORD $0xe7226010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v6,1
+	WORD $0xe7336010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v6,1
+	WORD $0xe7446010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v6,1
+	WORD $0xe7556010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v6,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v6
+	VL 16(R2), V6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v6
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
+	VL 16(R2), V6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
+	VL 16(R2), V6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
+	VL 16(R2), V6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	VST V1, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V2, 0(R2)
+	VST V3, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V4, 0(R2)
+	VST V5, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm4x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD 16(R2), R8
+	MOVD 24(R2), R9
+	MOVD gemmArgs_rows(R1), R2
+	ADD $32, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	VL 16(R2), V1
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V2
+	VL 16(R2), V3
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V4
+	VL 16(R2), V5
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V6
+	VL 16(R2), V7
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	ADD run_skip(R4), R8
+	ADD run_skip(R4), R9
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V8
+	VL 16(R3), V9
+	VLREPF 0(R6), V10
+	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
+	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
+	VLREPF 0(R7), V11
+	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
+	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
+	VLREPF 0(R8), V10
+	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
+	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
+	VLREPF 0(R9), V11
+	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
+	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
+	VL 32(R3), V8
+	VL 48(R3), V9
+	VLREPF 4(R6), V10
+	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
+	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
+	VLREPF 4(R7), V11
+	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
+	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
+	VLREPF 4(R8), V10
+	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
+	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
+	VLREPF 4(R9), V11
+	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
+	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
+	VL 64(R3), V8
+	VL 80(R3), V9
+	VLREPF 8(R6), V10
+	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
+	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
+	VLREPF 8(R7), V11
+	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
+	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
+	VLREPF 8(R8), V10
+	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
+	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
+	VLREPF 8(R9), V11
+	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
+	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
+	VL 96(R3), V8
+	VL 112(R3), V9
+	VLREPF 12(R6), V10
+	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
+	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
+	VLREPF 12(R7), V11
+	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
+	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
+	VLREPF 12(R8), V10
+	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
+	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
+	VLREPF 12(R9), V11
+	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
+	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $128, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V8
+	VL 16(R3), V9
+	VLREPF 0(R6), V10
+	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
+	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
+	VLREPF 0(R7), V11
+	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
+	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
+	VLREPF 0(R8), V10
+	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
+	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
+	VLREPF 0(R9), V11
+	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
+	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $32, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V8
+	WORD $0xe7008000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v8
+	VL 16(R2), V8
+	WORD $0xe7118000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v8
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V8
+	WORD $0xe7228000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v8
+	VL 16(R2), V8
+	WORD $0xe7338000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v8
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V8
+	WORD $0xe7448000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v8
+	VL 16(R2), V8
+	WORD $0xe7558000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v8
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V8
+	WORD $0xe7668000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v8
+	VL 16(R2), V8
+	WORD $0xe7778000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v8
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V9, V9, V9
+	VL 0(R2), V8
+	WORD $0xe7a09010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v0,%v9,1
+	WORD $0xe7009010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v9,1
+	WORD $0xe70a8200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v10,%v8,%v0
+	WORD $0xe7a29010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v2,%v9,1
+	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
+	WORD $0xe72a8200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v8,%v2
+	WORD $0xe7a49010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v4,%v9,1
+	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
+	WORD $0xe74a8200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v8,%v4
+	WORD $0xe7a69010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v6,%v9,1
+	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
+	WORD $0xe76a8200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v8,%v6
+	VL 16(R2), V8
+	WORD $0xe7a19010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v1,%v9,1
+	WORD $0xe7119010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v9,1
+	WORD $0xe71a8200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v8,%v1
+	WORD $0xe7a39010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v3,%v9,1
+	WORD $0xe7339010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v9,1
+	WORD $0xe73a8200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v10,%v8,%v3
+	WORD $0xe7a59010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v5,%v9,1
+	WORD $0xe7559010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v9,1
+	WORD $0xe75a8200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v10,%v8,%v5
+	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
+	WORD $0xe7779010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v9,1
+	WORD $0xe77a8200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v8,%v7
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V8
+	WORD $0xe7008010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v8,1
+	WORD $0xe7118010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v8,1
+	WORD $0xe7228010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v8,1
+	WORD $0xe7338010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v8,1
+	WORD $0xe7448010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v8,1
+	WORD $0xe7558010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v8,1
+	WORD $0xe7668010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v8,1
+	WORD $0xe7778010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v8,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V8
+	WORD $0xe7008010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v8,1
+	WORD $0xe7118010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v8,1
+	WORD $0xe7228010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v8,1
+	WORD $0xe7338010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v8,1
+	WORD $0xe7448010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v8,1
+	WORD $0xe7558010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v8,1
+	WORD $0xe7668010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v8,1
+	WORD $0xe7778010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v8,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V8
+	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
+	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
+	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
+	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
+	VL 16(R2), V8
+	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
+	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
+	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
+	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V8
+	WORD $0xe7008000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v8
+	VL 16(R2), V8
+	WORD $0xe7118000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v8
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V8
+	WORD $0xe7228000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v8
+	VL 16(R2), V8
+	WORD $0xe7338000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v8
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V8
+	WORD $0xe7448000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v8
+	VL 16(R2), V8
+	WORD $0xe7558000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v8
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V8
+	WORD $0xe7668000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v8
+	VL 16(R2), V8
+	WORD $0xe7778000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v8
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	VST V1, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V2, 0(R2)
+	VST V3, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V4, 0(R2)
+	VST V5, 16(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V6, 0(R2)
+	VST V7, 16(R2)
 	ADD gemmArgs_outStride(R1), R2
 	MOVD R2, gemmArgs_out(R1)
 	MOVD (gemmArgs_counters+0)(R1), R2
@@ -255,29 +1904,29 @@ l4:
 	WORD $0xe7036200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v6,%v0
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
 	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VL 64(R3), V3
-	VL 80(R3), V4
-	VL 96(R3), V5
+	VL 48(R3), V3
+	VL 64(R3), V4
+	VL 80(R3), V5
 	VLREPF 4(R6), V6
 	WORD $0xe7036200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v6,%v0
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
 	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VL 128(R3), V3
-	VL 144(R3), V4
-	VL 160(R3), V5
+	VL 96(R3), V3
+	VL 112(R3), V4
+	VL 128(R3), V5
 	VLREPF 8(R6), V6
 	WORD $0xe7036200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v6,%v0
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
 	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VL 192(R3), V3
-	VL 208(R3), V4
-	VL 224(R3), V5
+	VL 144(R3), V3
+	VL 160(R3), V4
+	VL 176(R3), V5
 	VLREPF 12(R6), V6
 	WORD $0xe7036200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v6,%v0
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
 	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
 	ADD $16, R6
-	ADD $256, R3
+	ADD $192, R3
 	ADD $-1, R5
 	CMPBNE R5, $0, l4
 l3:
@@ -292,7 +1941,7 @@ l6:
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
 	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
 	ADD $4, R6
-	ADD $64, R3
+	ADD $48, R3
 	ADD $-1, R5
 	CMPBNE R5, $0, l6
 l5:
@@ -312,16 +1961,18 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_leaks(R1), R2
+	MOVD gemmArgs_slopes(R1), R2
 	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V3
 	VX V4, V4, V4
+	VL 0(R2), V3
 	WORD $0xe7504010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v0,%v4,1
 	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
 	WORD $0xe7053200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v3,%v0
+	VL 16(R2), V3
 	WORD $0xe7514010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v1,%v4,1
 	WORD $0xe7114010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v4,1
 	WORD $0xe7153200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v3,%v1
+	VL 32(R2), V3
 	WORD $0xe7524010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v2,%v4,1
 	WORD $0xe7224010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v4,1
 	WORD $0xe7253200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v3,%v2
@@ -340,8 +1991,17 @@ l9:
 	WORD $0xe7113010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v3,1
 	WORD $0xe7223010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v3,1
 l10:
-	MOVD gemmArgs_after(R1), R2
+	MOVD gemmArgs_scale(R1), R2
 	CMPBEQ R2, $0, l11
+	VL 0(R2), V3
+	WORD $0xe7003000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v3
+	VL 16(R2), V3
+	WORD $0xe7113000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v3
+	VL 32(R2), V3
+	WORD $0xe7223000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v3
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
 	VL 0(R2), V3
 	WORD $0xe7003000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v3
 	VL 16(R2), V3
@@ -350,11 +2010,851 @@ l10:
 	WORD $0xe7223000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v3
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l11:
+l12:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
 	VST V2, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm2x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD gemmArgs_rows(R1), R2
+	ADD $16, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	VL 16(R2), V1
+	VL 32(R2), V2
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V3
+	VL 16(R2), V4
+	VL 32(R2), V5
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V6
+	VL 16(R3), V7
+	VL 32(R3), V8
+	VLREPF 0(R6), V9
+	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
+	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
+	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
+	VLREPF 0(R7), V10
+	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
+	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
+	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
+	VL 48(R3), V6
+	VL 64(R3), V7
+	VL 80(R3), V8
+	VLREPF 4(R6), V9
+	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
+	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
+	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
+	VLREPF 4(R7), V10
+	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
+	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
+	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
+	VL 96(R3), V6
+	VL 112(R3), V7
+	VL 128(R3), V8
+	VLREPF 8(R6), V9
+	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
+	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
+	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
+	VLREPF 8(R7), V10
+	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
+	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
+	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
+	VL 144(R3), V6
+	VL 160(R3), V7
+	VL 176(R3), V8
+	VLREPF 12(R6), V9
+	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
+	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
+	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
+	VLREPF 12(R7), V10
+	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
+	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
+	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $192, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V6
+	VL 16(R3), V7
+	VL 32(R3), V8
+	VLREPF 0(R6), V9
+	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
+	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
+	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
+	VLREPF 0(R7), V10
+	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
+	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
+	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
+	ADD $4, R6
+	ADD $4, R7
+	ADD $48, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
+	VL 16(R2), V6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
+	VL 32(R2), V6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
+	VL 16(R2), V6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
+	VL 32(R2), V6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V7, V7, V7
+	VL 0(R2), V6
+	WORD $0xe7807010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v0,%v7,1
+	WORD $0xe7007010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v7,1
+	WORD $0xe7086200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v6,%v0
+	WORD $0xe7837010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v3,%v7,1
+	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
+	WORD $0xe7386200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v8,%v6,%v3
+	VL 16(R2), V6
+	WORD $0xe7817010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v1,%v7,1
+	WORD $0xe7117010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v7,1
+	WORD $0xe7186200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v6,%v1
+	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
+	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
+	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
+	VL 32(R2), V6
+	WORD $0xe7827010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v2,%v7,1
+	WORD $0xe7227010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v7,1
+	WORD $0xe7286200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v6,%v2
+	WORD $0xe7857010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v5,%v7,1
+	WORD $0xe7557010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v7,1
+	WORD $0xe7586200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v6,%v5
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V6
+	WORD $0xe7006010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v6,1
+	WORD $0xe7116010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v6,1
+	WORD $0xe7226010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v6,1
+	WORD $0xe7336010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v6,1
+	WORD $0xe7446010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v6,1
+	WORD $0xe7556010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v6,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V6
+	WORD $0xe7006010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v6,1
+	WORD $0xe7116010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v6,1
+	WORD $0xe7226010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v6,1
+	WORD $0xe7336010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v6,1
+	WORD $0xe7446010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v6,1
+	WORD $0xe7556010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v6,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
+	VL 16(R2), V6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v6
+	VL 32(R2), V6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v6
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V6
+	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
+	VL 16(R2), V6
+	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
+	VL 32(R2), V6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V6
+	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
+	VL 16(R2), V6
+	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
+	VL 32(R2), V6
+	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	VST V1, 16(R2)
+	VST V2, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V3, 0(R2)
+	VST V4, 16(R2)
+	VST V5, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm3x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD 16(R2), R8
+	MOVD gemmArgs_rows(R1), R2
+	ADD $24, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	VL 16(R2), V1
+	VL 32(R2), V2
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V3
+	VL 16(R2), V4
+	VL 32(R2), V5
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V6
+	VL 16(R2), V7
+	VL 32(R2), V8
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	ADD run_skip(R4), R8
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V9
+	VL 16(R3), V10
+	VL 32(R3), V11
+	VLREPF 0(R6), V12
+	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
+	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
+	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
+	VLREPF 0(R7), V13
+	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
+	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
+	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
+	VLREPF 0(R8), V12
+	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
+	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
+	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
+	VL 48(R3), V9
+	VL 64(R3), V10
+	VL 80(R3), V11
+	VLREPF 4(R6), V12
+	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
+	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
+	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
+	VLREPF 4(R7), V13
+	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
+	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
+	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
+	VLREPF 4(R8), V12
+	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
+	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
+	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
+	VL 96(R3), V9
+	VL 112(R3), V10
+	VL 128(R3), V11
+	VLREPF 8(R6), V12
+	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
+	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
+	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
+	VLREPF 8(R7), V13
+	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
+	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
+	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
+	VLREPF 8(R8), V12
+	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
+	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
+	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
+	VL 144(R3), V9
+	VL 160(R3), V10
+	VL 176(R3), V11
+	VLREPF 12(R6), V12
+	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
+	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
+	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
+	VLREPF 12(R7), V13
+	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
+	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
+	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
+	VLREPF 12(R8), V12
+	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
+	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
+	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $192, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V9
+	VL 16(R3), V10
+	VL 32(R3), V11
+	VLREPF 0(R6), V12
+	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
+	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
+	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
+	VLREPF 0(R7), V13
+	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
+	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
+	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
+	VLREPF 0(R8), V12
+	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
+	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
+	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $48, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V9
+	WORD $0xe7009000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v9
+	VL 16(R2), V9
+	WORD $0xe7119000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v9
+	VL 32(R2), V9
+	WORD $0xe7229000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v9
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V9
+	WORD $0xe7339000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v9
+	VL 16(R2), V9
+	WORD $0xe7449000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v9
+	VL 32(R2), V9
+	WORD $0xe7559000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v9
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V9
+	WORD $0xe7669000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v9
+	VL 16(R2), V9
+	WORD $0xe7779000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v9
+	VL 32(R2), V9
+	WORD $0xe7889000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v9
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V10, V10, V10
+	VL 0(R2), V9
+	WORD $0xe7b0a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v0,%v10,1
+	WORD $0xe700a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v10,1
+	WORD $0xe70b9200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v9,%v0
+	WORD $0xe7b3a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v3,%v10,1
+	WORD $0xe733a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v10,1
+	WORD $0xe73b9200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v9,%v3
+	WORD $0xe7b6a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v6,%v10,1
+	WORD $0xe766a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v10,1
+	WORD $0xe76b9200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v9,%v6
+	VL 16(R2), V9
+	WORD $0xe7b1a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v1,%v10,1
+	WORD $0xe711a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v10,1
+	WORD $0xe71b9200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v11,%v9,%v1
+	WORD $0xe7b4a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v4,%v10,1
+	WORD $0xe744a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v10,1
+	WORD $0xe74b9200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v11,%v9,%v4
+	WORD $0xe7b7a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v7,%v10,1
+	WORD $0xe777a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v10,1
+	WORD $0xe77b9200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v11,%v9,%v7
+	VL 32(R2), V9
+	WORD $0xe7b2a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v2,%v10,1
+	WORD $0xe722a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v10,1
+	WORD $0xe72b9200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v9,%v2
+	WORD $0xe7b5a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v5,%v10,1
+	WORD $0xe755a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v10,1
+	WORD $0xe75b9200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v9,%v5
+	WORD $0xe7b8a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v8,%v10,1
+	WORD $0xe788a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v10,1
+	WORD $0xe78b9200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v9,%v8
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V9
+	WORD $0xe7009010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v9,1
+	WORD $0xe7119010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v9,1
+	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
+	WORD $0xe7339010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v9,1
+	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
+	WORD $0xe7559010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v9,1
+	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
+	WORD $0xe7779010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v9,1
+	WORD $0xe7889010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v9,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V9
+	WORD $0xe7009010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v9,1
+	WORD $0xe7119010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v9,1
+	WORD $0xe7229010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v9,1
+	WORD $0xe7339010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v9,1
+	WORD $0xe7449010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v9,1
+	WORD $0xe7559010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v9,1
+	WORD $0xe7669010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v9,1
+	WORD $0xe7779010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v9,1
+	WORD $0xe7889010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v8,%v9,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V9
+	WORD $0xe7009000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v9
+	WORD $0xe7339000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v9
+	WORD $0xe7669000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v9
+	VL 16(R2), V9
+	WORD $0xe7119000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v9
+	WORD $0xe7449000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v9
+	WORD $0xe7779000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v9
+	VL 32(R2), V9
+	WORD $0xe7229000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v9
+	WORD $0xe7559000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v9
+	WORD $0xe7889000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v9
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V9
+	WORD $0xe7009000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v9
+	VL 16(R2), V9
+	WORD $0xe7119000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v9
+	VL 32(R2), V9
+	WORD $0xe7229000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v9
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V9
+	WORD $0xe7339000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v9
+	VL 16(R2), V9
+	WORD $0xe7449000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v9
+	VL 32(R2), V9
+	WORD $0xe7559000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v9
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V9
+	WORD $0xe7669000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v9
+	VL 16(R2), V9
+	WORD $0xe7779000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v9
+	VL 32(R2), V9
+	WORD $0xe7889000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v9
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	VST V1, 16(R2)
+	VST V2, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V3, 0(R2)
+	VST V4, 16(R2)
+	VST V5, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V6, 0(R2)
+	VST V7, 16(R2)
+	VST V8, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	MOVD R2, gemmArgs_out(R1)
+	MOVD (gemmArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGemm4x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD gemmArgs_tiles(R1), R2
+	MOVD R2, (gemmArgs_counters+0)(R1)
+l1:
+	MOVD gemmArgs_rows(R1), R2
+	MOVD 0(R2), R6
+	MOVD 8(R2), R7
+	MOVD 16(R2), R8
+	MOVD 24(R2), R9
+	MOVD gemmArgs_rows(R1), R2
+	ADD $32, R2
+	MOVD R2, gemmArgs_rows(R1)
+	MOVD gemmArgs_start(R1), R2
+	VL 0(R2), V0
+	VL 16(R2), V1
+	VL 32(R2), V2
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V3
+	VL 16(R2), V4
+	VL 32(R2), V5
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V6
+	VL 16(R2), V7
+	VL 32(R2), V8
+	ADD gemmArgs_startStride(R1), R2
+	VL 0(R2), V9
+	VL 16(R2), V10
+	VL 32(R2), V11
+	ADD gemmArgs_startStride(R1), R2
+	MOVD R2, gemmArgs_start(R1)
+	MOVD gemmArgs_weights(R1), R3
+	MOVD gemmArgs_runs(R1), R4
+	MOVD gemmArgs_runCount(R1), R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+l2:
+	ADD run_skip(R4), R6
+	ADD run_skip(R4), R7
+	ADD run_skip(R4), R8
+	ADD run_skip(R4), R9
+	MOVD gemmArgs_aheadStep(R1), R2
+	MOVD run_turns(R4), R5
+	CMPBEQ R5, $0, l3
+l4:
+	VL 0(R3), V12
+	VL 16(R3), V13
+	VL 32(R3), V14
+	VLREPF 0(R6), V15
+	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
+	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
+	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
+	VLREPF 0(R7), V16
+	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
+	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
+	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
+	VLREPF 0(R8), V15
+	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
+	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
+	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
+	VLREPF 0(R9), V16
+	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
+	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
+	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
+	VL 48(R3), V12
+	VL 64(R3), V13
+	VL 80(R3), V14
+	VLREPF 4(R6), V15
+	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
+	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
+	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
+	VLREPF 4(R7), V16
+	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
+	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
+	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
+	VLREPF 4(R8), V15
+	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
+	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
+	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
+	VLREPF 4(R9), V16
+	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
+	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
+	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
+	VL 96(R3), V12
+	VL 112(R3), V13
+	VL 128(R3), V14
+	VLREPF 8(R6), V15
+	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
+	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
+	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
+	VLREPF 8(R7), V16
+	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
+	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
+	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
+	VLREPF 8(R8), V15
+	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
+	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
+	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
+	VLREPF 8(R9), V16
+	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
+	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
+	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
+	VL 144(R3), V12
+	VL 160(R3), V13
+	VL 176(R3), V14
+	VLREPF 12(R6), V15
+	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
+	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
+	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
+	VLREPF 12(R7), V16
+	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
+	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
+	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
+	VLREPF 12(R8), V15
+	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
+	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
+	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
+	VLREPF 12(R9), V16
+	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
+	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
+	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	ADD $16, R9
+	ADD $192, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l4
+l3:
+	MOVD run_steps(R4), R5
+	CMPBEQ R5, $0, l5
+l6:
+	VL 0(R3), V12
+	VL 16(R3), V13
+	VL 32(R3), V14
+	VLREPF 0(R6), V15
+	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
+	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
+	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
+	VLREPF 0(R7), V16
+	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
+	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
+	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
+	VLREPF 0(R8), V15
+	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
+	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
+	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
+	VLREPF 0(R9), V16
+	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
+	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
+	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
+	ADD $4, R6
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $48, R3
+	ADD $-1, R5
+	CMPBNE R5, $0, l6
+l5:
+	ADD $run__size, R4
+	MOVD (gemmArgs_counters+8)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (gemmArgs_counters+8)(R1)
+	CMPBNE R2, $0, l2
+	MOVD gemmArgs_before(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R2), V12
+	WORD $0xe700c000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v12
+	VL 16(R2), V12
+	WORD $0xe711c000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v12
+	VL 32(R2), V12
+	WORD $0xe722c000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v12
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V12
+	WORD $0xe733c000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v12
+	VL 16(R2), V12
+	WORD $0xe744c000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v12
+	VL 32(R2), V12
+	WORD $0xe755c000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v12
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V12
+	WORD $0xe766c000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v12
+	VL 16(R2), V12
+	WORD $0xe777c000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v12
+	VL 32(R2), V12
+	WORD $0xe788c000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v12
+	ADD gemmArgs_beforeStride(R1), R2
+	VL 0(R2), V12
+	WORD $0xe799c000; BYTE $0x20; BYTE $0xe3 // vfasb %v9,%v9,%v12
+	VL 16(R2), V12
+	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v10,%v12
+	VL 32(R2), V12
+	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v11,%v12
+	ADD gemmArgs_beforeStride(R1), R2
+	MOVD R2, gemmArgs_before(R1)
+l7:
+	MOVD gemmArgs_slopes(R1), R2
+	CMPBEQ R2, $0, l8
+	VX V13, V13, V13
+	VL 0(R2), V12
+	WORD $0xe7e0d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v0,%v13,1
+	WORD $0xe700d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v13,1
+	WORD $0xe70ec200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v14,%v12,%v0
+	WORD $0xe7e3d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v3,%v13,1
+	WORD $0xe733d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v13,1
+	WORD $0xe73ec200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v14,%v12,%v3
+	WORD $0xe7e6d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v13,1
+	WORD $0xe766d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v13,1
+	WORD $0xe76ec200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v14,%v12,%v6
+	WORD $0xe7e9d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v9,%v13,1
+	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
+	WORD $0xe79ec200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v14,%v12,%v9
+	VL 16(R2), V12
+	WORD $0xe7e1d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v1,%v13,1
+	WORD $0xe711d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v13,1
+	WORD $0xe71ec200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v14,%v12,%v1
+	WORD $0xe7e4d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v4,%v13,1
+	WORD $0xe744d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v13,1
+	WORD $0xe74ec200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v14,%v12,%v4
+	WORD $0xe7e7d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v7,%v13,1
+	WORD $0xe777d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v13,1
+	WORD $0xe77ec200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v14,%v12,%v7
+	WORD $0xe7ead010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v10,%v13,1
+	WORD $0xe7aad010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v13,1
+	WORD $0xe7aec200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v14,%v12,%v10
+	VL 32(R2), V12
+	WORD $0xe7e2d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v2,%v13,1
+	WORD $0xe722d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v13,1
+	WORD $0xe72ec200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v12,%v2
+	WORD $0xe7e5d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v5,%v13,1
+	WORD $0xe755d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v13,1
+	WORD $0xe75ec200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v14,%v12,%v5
+	WORD $0xe7e8d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v8,%v13,1
+	WORD $0xe788d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v13,1
+	WORD $0xe78ec200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v12,%v8
+	WORD $0xe7ebd010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v11,%v13,1
+	WORD $0xe7bbd010; BYTE $0x20; BYTE $0xef // vfmaxsb %v11,%v11,%v13,1
+	WORD $0xe7bec200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v14,%v12,%v11
+l8:
+	MOVD (gemmArgs_clamps+0)(R1), R2
+	CMPBEQ R2, $0, l9
+	VLREPF (gemmArgs_bounds+0)(R1), V12
+	WORD $0xe700c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v12,1
+	WORD $0xe711c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v12,1
+	WORD $0xe722c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v12,1
+	WORD $0xe733c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v12,1
+	WORD $0xe744c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v12,1
+	WORD $0xe755c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v12,1
+	WORD $0xe766c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v12,1
+	WORD $0xe777c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v12,1
+	WORD $0xe788c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v12,1
+	WORD $0xe799c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v12,1
+	WORD $0xe7aac010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v12,1
+	WORD $0xe7bbc010; BYTE $0x20; BYTE $0xef // vfmaxsb %v11,%v11,%v12,1
+l9:
+	MOVD (gemmArgs_clamps+8)(R1), R2
+	CMPBEQ R2, $0, l10
+	VLREPF (gemmArgs_bounds+4)(R1), V12
+	WORD $0xe700c010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v12,1
+	WORD $0xe711c010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v12,1
+	WORD $0xe722c010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v12,1
+	WORD $0xe733c010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v12,1
+	WORD $0xe744c010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v12,1
+	WORD $0xe755c010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v12,1
+	WORD $0xe766c010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v12,1
+	WORD $0xe777c010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v12,1
+	WORD $0xe788c010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v8,%v12,1
+	WORD $0xe799c010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v9,%v12,1
+	WORD $0xe7aac010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v10,%v12,1
+	WORD $0xe7bbc010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v11,%v12,1
+l10:
+	MOVD gemmArgs_scale(R1), R2
+	CMPBEQ R2, $0, l11
+	VL 0(R2), V12
+	WORD $0xe700c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v12
+	WORD $0xe733c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v12
+	WORD $0xe766c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v12
+	WORD $0xe799c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v9,%v12
+	VL 16(R2), V12
+	WORD $0xe711c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v12
+	WORD $0xe744c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v12
+	WORD $0xe777c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v12
+	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v10,%v12
+	VL 32(R2), V12
+	WORD $0xe722c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v12
+	WORD $0xe755c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v12
+	WORD $0xe788c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v12
+	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v11,%v12
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
+	VL 0(R2), V12
+	WORD $0xe700c000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v12
+	VL 16(R2), V12
+	WORD $0xe711c000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v12
+	VL 32(R2), V12
+	WORD $0xe722c000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v12
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V12
+	WORD $0xe733c000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v12
+	VL 16(R2), V12
+	WORD $0xe744c000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v12
+	VL 32(R2), V12
+	WORD $0xe755c000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v12
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V12
+	WORD $0xe766c000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v12
+	VL 16(R2), V12
+	WORD $0xe777c000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v12
+	VL 32(R2), V12
+	WORD $0xe788c000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v12
+	ADD gemmArgs_afterStride(R1), R2
+	VL 0(R2), V12
+	WORD $0xe799c000; BYTE $0x20; BYTE $0xe3 // vfasb %v9,%v9,%v12
+	VL 16(R2), V12
+	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v10,%v12
+	VL 32(R2), V12
+	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v11,%v12
+	ADD gemmArgs_afterStride(R1), R2
+	MOVD R2, gemmArgs_after(R1)
+l12:
+	MOVD gemmArgs_out(R1), R2
+	VST V0, 0(R2)
+	VST V1, 16(R2)
+	VST V2, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V3, 0(R2)
+	VST V4, 16(R2)
+	VST V5, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V6, 0(R2)
+	VST V7, 16(R2)
+	VST V8, 32(R2)
+	ADD gemmArgs_outStride(R1), R2
+	VST V9, 0(R2)
+	VST V10, 16(R2)
+	VST V11, 32(R2)
 	ADD gemmArgs_outStride(R1), R2
 	MOVD R2, gemmArgs_out(R1)
 	MOVD (gemmArgs_counters+0)(R1), R2
@@ -466,19 +2966,22 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_leaks(R1), R2
+	MOVD gemmArgs_slopes(R1), R2
 	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V4
 	VX V5, V5, V5
+	VL 0(R2), V4
 	WORD $0xe7605010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v0,%v5,1
 	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
 	WORD $0xe7064200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v4,%v0
+	VL 16(R2), V4
 	WORD $0xe7615010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v1,%v5,1
 	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
 	WORD $0xe7164200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v4,%v1
+	VL 32(R2), V4
 	WORD $0xe7625010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v5,1
 	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
 	WORD $0xe7264200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v4,%v2
+	VL 48(R2), V4
 	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
 	WORD $0xe7335010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v5,1
 	WORD $0xe7364200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v4,%v3
@@ -499,8 +3002,19 @@ l9:
 	WORD $0xe7224010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v4,1
 	WORD $0xe7334010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v4,1
 l10:
-	MOVD gemmArgs_after(R1), R2
+	MOVD gemmArgs_scale(R1), R2
 	CMPBEQ R2, $0, l11
+	VL 0(R2), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
+	VL 16(R2), V4
+	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
+	VL 32(R2), V4
+	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
+	VL 48(R2), V4
+	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
 	VL 0(R2), V4
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
 	VL 16(R2), V4
@@ -511,507 +3025,12 @@ l10:
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l11:
+l12:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
 	VST V2, 32(R2)
 	VST V3, 48(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm2x1(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD gemmArgs_rows(R1), R2
-	ADD $16, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V1
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V2
-	VLREPF 0(R6), V3
-	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
-	VLREPF 0(R7), V4
-	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
-	VL 64(R3), V2
-	VLREPF 4(R6), V3
-	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
-	VLREPF 4(R7), V4
-	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
-	VL 128(R3), V2
-	VLREPF 8(R6), V3
-	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
-	VLREPF 8(R7), V4
-	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
-	VL 192(R3), V2
-	VLREPF 12(R6), V3
-	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
-	VLREPF 12(R7), V4
-	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
-	ADD $16, R6
-	ADD $16, R7
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V2
-	VLREPF 0(R6), V3
-	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
-	VLREPF 0(R7), V4
-	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
-	ADD $4, R6
-	ADD $4, R7
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V2
-	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V2
-	WORD $0xe7112000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v2
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V2
-	VX V3, V3, V3
-	WORD $0xe7403010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v0,%v3,1
-	WORD $0xe7003010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v3,1
-	WORD $0xe7042200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v2,%v0
-	WORD $0xe7413010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v1,%v3,1
-	WORD $0xe7113010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v3,1
-	WORD $0xe7142200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v2,%v1
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V2
-	WORD $0xe7002010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v2,1
-	WORD $0xe7112010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v2,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V2
-	WORD $0xe7002010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v2,1
-	WORD $0xe7112010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v2,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V2
-	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V2
-	WORD $0xe7112000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v2
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V1, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm2x2(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD gemmArgs_rows(R1), R2
-	ADD $16, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	VL 16(R2), V1
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V2
-	VL 16(R2), V3
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V4
-	VL 16(R3), V5
-	VLREPF 0(R6), V6
-	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
-	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
-	VLREPF 0(R7), V7
-	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VL 64(R3), V4
-	VL 80(R3), V5
-	VLREPF 4(R6), V6
-	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
-	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
-	VLREPF 4(R7), V7
-	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VL 128(R3), V4
-	VL 144(R3), V5
-	VLREPF 8(R6), V6
-	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
-	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
-	VLREPF 8(R7), V7
-	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VL 192(R3), V4
-	VL 208(R3), V5
-	VLREPF 12(R6), V6
-	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
-	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
-	VLREPF 12(R7), V7
-	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	ADD $16, R6
-	ADD $16, R7
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V4
-	VL 16(R3), V5
-	VLREPF 0(R6), V6
-	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
-	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
-	VLREPF 0(R7), V7
-	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	ADD $4, R6
-	ADD $4, R7
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V4
-	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
-	VL 16(R2), V4
-	WORD $0xe7114000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v4
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V4
-	WORD $0xe7224000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v4
-	VL 16(R2), V4
-	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V4
-	VX V5, V5, V5
-	WORD $0xe7605010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v0,%v5,1
-	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
-	WORD $0xe7064200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v4,%v0
-	WORD $0xe7615010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v1,%v5,1
-	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
-	WORD $0xe7164200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v4,%v1
-	WORD $0xe7625010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v5,1
-	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
-	WORD $0xe7264200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v4,%v2
-	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
-	WORD $0xe7335010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v5,1
-	WORD $0xe7364200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v4,%v3
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V4
-	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
-	WORD $0xe7114010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v4,1
-	WORD $0xe7224010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v4,1
-	WORD $0xe7334010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v4,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V4
-	WORD $0xe7004010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v4,1
-	WORD $0xe7114010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v4,1
-	WORD $0xe7224010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v4,1
-	WORD $0xe7334010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v4,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V4
-	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
-	VL 16(R2), V4
-	WORD $0xe7114000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v4
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V4
-	WORD $0xe7224000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v4
-	VL 16(R2), V4
-	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	VST V1, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V2, 0(R2)
-	VST V3, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm2x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD gemmArgs_rows(R1), R2
-	ADD $16, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	VL 16(R2), V1
-	VL 32(R2), V2
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V3
-	VL 16(R2), V4
-	VL 32(R2), V5
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V6
-	VL 16(R3), V7
-	VL 32(R3), V8
-	VLREPF 0(R6), V9
-	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
-	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
-	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
-	VLREPF 0(R7), V10
-	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
-	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
-	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
-	VL 64(R3), V6
-	VL 80(R3), V7
-	VL 96(R3), V8
-	VLREPF 4(R6), V9
-	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
-	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
-	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
-	VLREPF 4(R7), V10
-	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
-	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
-	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
-	VL 128(R3), V6
-	VL 144(R3), V7
-	VL 160(R3), V8
-	VLREPF 8(R6), V9
-	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
-	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
-	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
-	VLREPF 8(R7), V10
-	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
-	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
-	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
-	VL 192(R3), V6
-	VL 208(R3), V7
-	VL 224(R3), V8
-	VLREPF 12(R6), V9
-	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
-	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
-	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
-	VLREPF 12(R7), V10
-	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
-	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
-	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V6
-	VL 16(R3), V7
-	VL 32(R3), V8
-	VLREPF 0(R6), V9
-	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
-	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
-	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
-	VLREPF 0(R7), V10
-	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
-	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
-	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V6
-	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
-	VL 16(R2), V6
-	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
-	VL 32(R2), V6
-	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V6
-	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
-	VL 16(R2), V6
-	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
-	VL 32(R2), V6
-	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V6
-	VX V7, V7, V7
-	WORD $0xe7807010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v0,%v7,1
-	WORD $0xe7007010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v7,1
-	WORD $0xe7086200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v6,%v0
-	WORD $0xe7817010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v1,%v7,1
-	WORD $0xe7117010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v7,1
-	WORD $0xe7186200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v6,%v1
-	WORD $0xe7827010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v2,%v7,1
-	WORD $0xe7227010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v7,1
-	WORD $0xe7286200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v6,%v2
-	WORD $0xe7837010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v3,%v7,1
-	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
-	WORD $0xe7386200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v8,%v6,%v3
-	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
-	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
-	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
-	WORD $0xe7857010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v5,%v7,1
-	WORD $0xe7557010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v7,1
-	WORD $0xe7586200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v6,%v5
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V6
-	WORD $0xe7006010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v6,1
-	WORD $0xe7116010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v6,1
-	WORD $0xe7226010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v6,1
-	WORD $0xe7336010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v6,1
-	WORD $0xe7446010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v6,1
-	WORD $0xe7556010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v6,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V6
-	WORD $0xe7006010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v6,1
-	WORD $0xe7116010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v6,1
-	WORD $0xe7226010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v6,1
-	WORD $0xe7336010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v6,1
-	WORD $0xe7446010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v6,1
-	WORD $0xe7556010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v6,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V6
-	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
-	VL 16(R2), V6
-	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
-	VL 32(R2), V6
-	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V6
-	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
-	VL 16(R2), V6
-	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
-	VL 32(R2), V6
-	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	VST V1, 16(R2)
-	VST V2, 32(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V3, 0(R2)
-	VST V4, 16(R2)
-	VST V5, 32(R2)
 	ADD gemmArgs_outStride(R1), R2
 	MOVD R2, gemmArgs_out(R1)
 	MOVD (gemmArgs_counters+0)(R1), R2
@@ -1166,31 +3185,34 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_leaks(R1), R2
+	MOVD gemmArgs_slopes(R1), R2
 	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V8
 	VX V9, V9, V9
+	VL 0(R2), V8
 	WORD $0xe7a09010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v0,%v9,1
 	WORD $0xe7009010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v9,1
 	WORD $0xe70a8200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v10,%v8,%v0
-	WORD $0xe7a19010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v1,%v9,1
-	WORD $0xe7119010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v9,1
-	WORD $0xe71a8200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v8,%v1
-	WORD $0xe7a29010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v2,%v9,1
-	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
-	WORD $0xe72a8200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v8,%v2
-	WORD $0xe7a39010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v3,%v9,1
-	WORD $0xe7339010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v9,1
-	WORD $0xe73a8200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v10,%v8,%v3
 	WORD $0xe7a49010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v4,%v9,1
 	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
 	WORD $0xe74a8200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v8,%v4
+	VL 16(R2), V8
+	WORD $0xe7a19010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v1,%v9,1
+	WORD $0xe7119010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v9,1
+	WORD $0xe71a8200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v8,%v1
 	WORD $0xe7a59010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v5,%v9,1
 	WORD $0xe7559010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v9,1
 	WORD $0xe75a8200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v10,%v8,%v5
+	VL 32(R2), V8
+	WORD $0xe7a29010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v2,%v9,1
+	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
+	WORD $0xe72a8200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v8,%v2
 	WORD $0xe7a69010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v6,%v9,1
 	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
 	WORD $0xe76a8200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v8,%v6
+	VL 48(R2), V8
+	WORD $0xe7a39010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v3,%v9,1
+	WORD $0xe7339010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v9,1
+	WORD $0xe73a8200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v10,%v8,%v3
 	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
 	WORD $0xe7779010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v9,1
 	WORD $0xe77a8200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v8,%v7
@@ -1219,8 +3241,23 @@ l9:
 	WORD $0xe7668010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v8,1
 	WORD $0xe7778010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v8,1
 l10:
-	MOVD gemmArgs_after(R1), R2
+	MOVD gemmArgs_scale(R1), R2
 	CMPBEQ R2, $0, l11
+	VL 0(R2), V8
+	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
+	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
+	VL 16(R2), V8
+	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
+	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
+	VL 32(R2), V8
+	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
+	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
+	VL 48(R2), V8
+	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
+	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
 	VL 0(R2), V8
 	WORD $0xe7008000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v8
 	VL 16(R2), V8
@@ -1240,7 +3277,7 @@ l10:
 	WORD $0xe7778000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v8
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l11:
+l12:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -1251,636 +3288,6 @@ l11:
 	VST V5, 16(R2)
 	VST V6, 32(R2)
 	VST V7, 48(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm3x1(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD 16(R2), R8
-	MOVD gemmArgs_rows(R1), R2
-	ADD $24, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V1
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V2
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	ADD run_skip(R4), R8
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V3
-	VLREPF 0(R6), V4
-	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
-	VLREPF 0(R7), V5
-	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 0(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
-	VL 64(R3), V3
-	VLREPF 4(R6), V4
-	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
-	VLREPF 4(R7), V5
-	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 4(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
-	VL 128(R3), V3
-	VLREPF 8(R6), V4
-	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
-	VLREPF 8(R7), V5
-	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 8(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
-	VL 192(R3), V3
-	VLREPF 12(R6), V4
-	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
-	VLREPF 12(R7), V5
-	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 12(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V3
-	VLREPF 0(R6), V4
-	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
-	VLREPF 0(R7), V5
-	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 0(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V3
-	WORD $0xe7003000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v3
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V3
-	WORD $0xe7113000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v3
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V3
-	WORD $0xe7223000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v3
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V3
-	VX V4, V4, V4
-	WORD $0xe7504010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v0,%v4,1
-	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
-	WORD $0xe7053200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v3,%v0
-	WORD $0xe7514010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v1,%v4,1
-	WORD $0xe7114010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v4,1
-	WORD $0xe7153200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v3,%v1
-	WORD $0xe7524010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v2,%v4,1
-	WORD $0xe7224010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v4,1
-	WORD $0xe7253200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v3,%v2
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V3
-	WORD $0xe7003010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v3,1
-	WORD $0xe7113010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v3,1
-	WORD $0xe7223010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v3,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V3
-	WORD $0xe7003010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v3,1
-	WORD $0xe7113010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v3,1
-	WORD $0xe7223010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v3,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V3
-	WORD $0xe7003000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v3
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V3
-	WORD $0xe7113000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v3
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V3
-	WORD $0xe7223000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v3
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V1, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V2, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm3x2(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD 16(R2), R8
-	MOVD gemmArgs_rows(R1), R2
-	ADD $24, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	VL 16(R2), V1
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V2
-	VL 16(R2), V3
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V4
-	VL 16(R2), V5
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	ADD run_skip(R4), R8
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V6
-	VL 16(R3), V7
-	VLREPF 0(R6), V8
-	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
-	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
-	VLREPF 0(R7), V9
-	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
-	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 0(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
-	VL 64(R3), V6
-	VL 80(R3), V7
-	VLREPF 4(R6), V8
-	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
-	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
-	VLREPF 4(R7), V9
-	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
-	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 4(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
-	VL 128(R3), V6
-	VL 144(R3), V7
-	VLREPF 8(R6), V8
-	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
-	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
-	VLREPF 8(R7), V9
-	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
-	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 8(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
-	VL 192(R3), V6
-	VL 208(R3), V7
-	VLREPF 12(R6), V8
-	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
-	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
-	VLREPF 12(R7), V9
-	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
-	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 12(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V6
-	VL 16(R3), V7
-	VLREPF 0(R6), V8
-	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
-	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
-	VLREPF 0(R7), V9
-	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
-	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 0(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V6
-	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
-	VL 16(R2), V6
-	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V6
-	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
-	VL 16(R2), V6
-	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V6
-	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
-	VL 16(R2), V6
-	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V6
-	VX V7, V7, V7
-	WORD $0xe7807010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v0,%v7,1
-	WORD $0xe7007010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v7,1
-	WORD $0xe7086200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v6,%v0
-	WORD $0xe7817010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v1,%v7,1
-	WORD $0xe7117010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v7,1
-	WORD $0xe7186200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v6,%v1
-	WORD $0xe7827010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v2,%v7,1
-	WORD $0xe7227010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v7,1
-	WORD $0xe7286200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v6,%v2
-	WORD $0xe7837010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v3,%v7,1
-	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
-	WORD $0xe7386200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v8,%v6,%v3
-	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
-	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
-	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
-	WORD $0xe7857010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v5,%v7,1
-	WORD $0xe7557010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v7,1
-	WORD $0xe7586200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v6,%v5
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V6
-	WORD $0xe7006010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v6,1
-	WORD $0xe7116010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v6,1
-	WORD $0xe7226010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v6,1
-	WORD $0xe7336010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v6,1
-	WORD $0xe7446010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v6,1
-	WORD $0xe7556010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v6,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V6
-	WORD $0xe7006010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v6,1
-	WORD $0xe7116010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v6,1
-	WORD $0xe7226010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v6,1
-	WORD $0xe7336010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v6,1
-	WORD $0xe7446010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v6,1
-	WORD $0xe7556010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v6,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V6
-	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
-	VL 16(R2), V6
-	WORD $0xe7116000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v6
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V6
-	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
-	VL 16(R2), V6
-	WORD $0xe7336000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v6
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V6
-	WORD $0xe7446000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v6
-	VL 16(R2), V6
-	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	VST V1, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V2, 0(R2)
-	VST V3, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V4, 0(R2)
-	VST V5, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm3x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD 16(R2), R8
-	MOVD gemmArgs_rows(R1), R2
-	ADD $24, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	VL 16(R2), V1
-	VL 32(R2), V2
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V3
-	VL 16(R2), V4
-	VL 32(R2), V5
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V6
-	VL 16(R2), V7
-	VL 32(R2), V8
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	ADD run_skip(R4), R8
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V9
-	VL 16(R3), V10
-	VL 32(R3), V11
-	VLREPF 0(R6), V12
-	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
-	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
-	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
-	VLREPF 0(R7), V13
-	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
-	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
-	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 0(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
-	VL 64(R3), V9
-	VL 80(R3), V10
-	VL 96(R3), V11
-	VLREPF 4(R6), V12
-	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
-	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
-	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
-	VLREPF 4(R7), V13
-	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
-	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
-	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 4(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
-	VL 128(R3), V9
-	VL 144(R3), V10
-	VL 160(R3), V11
-	VLREPF 8(R6), V12
-	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
-	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
-	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
-	VLREPF 8(R7), V13
-	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
-	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
-	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 8(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
-	VL 192(R3), V9
-	VL 208(R3), V10
-	VL 224(R3), V11
-	VLREPF 12(R6), V12
-	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
-	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
-	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
-	VLREPF 12(R7), V13
-	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
-	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
-	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 12(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V9
-	VL 16(R3), V10
-	VL 32(R3), V11
-	VLREPF 0(R6), V12
-	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
-	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
-	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
-	VLREPF 0(R7), V13
-	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
-	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
-	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 0(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V9
-	WORD $0xe7009000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v9
-	VL 16(R2), V9
-	WORD $0xe7119000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v9
-	VL 32(R2), V9
-	WORD $0xe7229000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v9
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V9
-	WORD $0xe7339000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v9
-	VL 16(R2), V9
-	WORD $0xe7449000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v9
-	VL 32(R2), V9
-	WORD $0xe7559000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v9
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V9
-	WORD $0xe7669000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v9
-	VL 16(R2), V9
-	WORD $0xe7779000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v9
-	VL 32(R2), V9
-	WORD $0xe7889000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v9
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V9
-	VX V10, V10, V10
-	WORD $0xe7b0a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v0,%v10,1
-	WORD $0xe700a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v10,1
-	WORD $0xe70b9200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v9,%v0
-	WORD $0xe7b1a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v1,%v10,1
-	WORD $0xe711a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v10,1
-	WORD $0xe71b9200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v11,%v9,%v1
-	WORD $0xe7b2a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v2,%v10,1
-	WORD $0xe722a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v10,1
-	WORD $0xe72b9200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v9,%v2
-	WORD $0xe7b3a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v3,%v10,1
-	WORD $0xe733a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v10,1
-	WORD $0xe73b9200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v9,%v3
-	WORD $0xe7b4a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v4,%v10,1
-	WORD $0xe744a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v10,1
-	WORD $0xe74b9200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v11,%v9,%v4
-	WORD $0xe7b5a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v5,%v10,1
-	WORD $0xe755a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v10,1
-	WORD $0xe75b9200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v9,%v5
-	WORD $0xe7b6a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v6,%v10,1
-	WORD $0xe766a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v10,1
-	WORD $0xe76b9200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v9,%v6
-	WORD $0xe7b7a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v7,%v10,1
-	WORD $0xe777a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v10,1
-	WORD $0xe77b9200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v11,%v9,%v7
-	WORD $0xe7b8a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v8,%v10,1
-	WORD $0xe788a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v10,1
-	WORD $0xe78b9200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v9,%v8
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V9
-	WORD $0xe7009010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v9,1
-	WORD $0xe7119010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v9,1
-	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
-	WORD $0xe7339010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v9,1
-	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
-	WORD $0xe7559010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v9,1
-	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
-	WORD $0xe7779010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v9,1
-	WORD $0xe7889010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v9,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V9
-	WORD $0xe7009010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v9,1
-	WORD $0xe7119010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v9,1
-	WORD $0xe7229010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v9,1
-	WORD $0xe7339010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v9,1
-	WORD $0xe7449010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v9,1
-	WORD $0xe7559010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v9,1
-	WORD $0xe7669010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v9,1
-	WORD $0xe7779010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v9,1
-	WORD $0xe7889010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v8,%v9,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V9
-	WORD $0xe7009000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v9
-	VL 16(R2), V9
-	WORD $0xe7119000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v9
-	VL 32(R2), V9
-	WORD $0xe7229000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v9
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V9
-	WORD $0xe7339000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v9
-	VL 16(R2), V9
-	WORD $0xe7449000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v9
-	VL 32(R2), V9
-	WORD $0xe7559000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v9
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V9
-	WORD $0xe7669000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v9
-	VL 16(R2), V9
-	WORD $0xe7779000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v9
-	VL 32(R2), V9
-	WORD $0xe7889000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v9
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	VST V1, 16(R2)
-	VST V2, 32(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V3, 0(R2)
-	VST V4, 16(R2)
-	VST V5, 32(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V6, 0(R2)
-	VST V7, 16(R2)
-	VST V8, 32(R2)
 	ADD gemmArgs_outStride(R1), R2
 	MOVD R2, gemmArgs_out(R1)
 	MOVD (gemmArgs_counters+0)(R1), R2
@@ -2078,43 +3485,46 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_leaks(R1), R2
+	MOVD gemmArgs_slopes(R1), R2
 	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V12
 	VX V13, V13, V13
+	VL 0(R2), V12
 	WORD $0xe7e0d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v0,%v13,1
 	WORD $0xe700d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v13,1
 	WORD $0xe70ec200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v14,%v12,%v0
-	WORD $0xe7e1d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v1,%v13,1
-	WORD $0xe711d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v13,1
-	WORD $0xe71ec200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v14,%v12,%v1
-	WORD $0xe7e2d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v2,%v13,1
-	WORD $0xe722d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v13,1
-	WORD $0xe72ec200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v12,%v2
-	WORD $0xe7e3d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v3,%v13,1
-	WORD $0xe733d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v13,1
-	WORD $0xe73ec200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v14,%v12,%v3
 	WORD $0xe7e4d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v4,%v13,1
 	WORD $0xe744d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v13,1
 	WORD $0xe74ec200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v14,%v12,%v4
-	WORD $0xe7e5d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v5,%v13,1
-	WORD $0xe755d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v13,1
-	WORD $0xe75ec200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v14,%v12,%v5
-	WORD $0xe7e6d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v13,1
-	WORD $0xe766d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v13,1
-	WORD $0xe76ec200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v14,%v12,%v6
-	WORD $0xe7e7d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v7,%v13,1
-	WORD $0xe777d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v13,1
-	WORD $0xe77ec200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v14,%v12,%v7
 	WORD $0xe7e8d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v8,%v13,1
 	WORD $0xe788d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v13,1
 	WORD $0xe78ec200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v12,%v8
+	VL 16(R2), V12
+	WORD $0xe7e1d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v1,%v13,1
+	WORD $0xe711d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v13,1
+	WORD $0xe71ec200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v14,%v12,%v1
+	WORD $0xe7e5d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v5,%v13,1
+	WORD $0xe755d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v13,1
+	WORD $0xe75ec200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v14,%v12,%v5
 	WORD $0xe7e9d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v9,%v13,1
 	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
 	WORD $0xe79ec200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v14,%v12,%v9
+	VL 32(R2), V12
+	WORD $0xe7e2d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v2,%v13,1
+	WORD $0xe722d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v13,1
+	WORD $0xe72ec200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v12,%v2
+	WORD $0xe7e6d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v13,1
+	WORD $0xe766d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v13,1
+	WORD $0xe76ec200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v14,%v12,%v6
 	WORD $0xe7ead010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v10,%v13,1
 	WORD $0xe7aad010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v13,1
 	WORD $0xe7aec200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v14,%v12,%v10
+	VL 48(R2), V12
+	WORD $0xe7e3d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v3,%v13,1
+	WORD $0xe733d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v13,1
+	WORD $0xe73ec200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v14,%v12,%v3
+	WORD $0xe7e7d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v7,%v13,1
+	WORD $0xe777d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v13,1
+	WORD $0xe77ec200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v14,%v12,%v7
 	WORD $0xe7ebd010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v11,%v13,1
 	WORD $0xe7bbd010; BYTE $0x20; BYTE $0xef // vfmaxsb %v11,%v11,%v13,1
 	WORD $0xe7bec200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v14,%v12,%v11
@@ -2151,8 +3561,27 @@ l9:
 	WORD $0xe7aac010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v10,%v12,1
 	WORD $0xe7bbc010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v11,%v12,1
 l10:
-	MOVD gemmArgs_after(R1), R2
+	MOVD gemmArgs_scale(R1), R2
 	CMPBEQ R2, $0, l11
+	VL 0(R2), V12
+	WORD $0xe700c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v12
+	WORD $0xe744c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v12
+	WORD $0xe788c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v12
+	VL 16(R2), V12
+	WORD $0xe711c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v12
+	WORD $0xe755c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v12
+	WORD $0xe799c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v9,%v12
+	VL 32(R2), V12
+	WORD $0xe722c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v12
+	WORD $0xe766c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v12
+	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v10,%v12
+	VL 48(R2), V12
+	WORD $0xe733c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v12
+	WORD $0xe777c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v12
+	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v11,%v12
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
 	VL 0(R2), V12
 	WORD $0xe700c000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v12
 	VL 16(R2), V12
@@ -2181,7 +3610,7 @@ l10:
 	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v11,%v12
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l11:
+l12:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -2197,771 +3626,6 @@ l11:
 	VST V9, 16(R2)
 	VST V10, 32(R2)
 	VST V11, 48(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm4x1(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD 16(R2), R8
-	MOVD 24(R2), R9
-	MOVD gemmArgs_rows(R1), R2
-	ADD $32, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V1
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V2
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V3
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	ADD run_skip(R4), R8
-	ADD run_skip(R4), R9
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V4
-	VLREPF 0(R6), V5
-	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
-	VLREPF 0(R7), V6
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 0(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 0(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
-	VL 64(R3), V4
-	VLREPF 4(R6), V5
-	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
-	VLREPF 4(R7), V6
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 4(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 4(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
-	VL 128(R3), V4
-	VLREPF 8(R6), V5
-	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
-	VLREPF 8(R7), V6
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 8(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 8(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
-	VL 192(R3), V4
-	VLREPF 12(R6), V5
-	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
-	VLREPF 12(R7), V6
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 12(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 12(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V4
-	VLREPF 0(R6), V5
-	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
-	VLREPF 0(R7), V6
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 0(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 0(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V4
-	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V4
-	WORD $0xe7114000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v4
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V4
-	WORD $0xe7224000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v4
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V4
-	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V4
-	VX V5, V5, V5
-	WORD $0xe7605010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v0,%v5,1
-	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
-	WORD $0xe7064200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v4,%v0
-	WORD $0xe7615010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v1,%v5,1
-	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
-	WORD $0xe7164200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v4,%v1
-	WORD $0xe7625010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v5,1
-	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
-	WORD $0xe7264200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v4,%v2
-	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
-	WORD $0xe7335010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v5,1
-	WORD $0xe7364200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v4,%v3
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V4
-	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
-	WORD $0xe7114010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v4,1
-	WORD $0xe7224010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v4,1
-	WORD $0xe7334010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v4,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V4
-	WORD $0xe7004010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v4,1
-	WORD $0xe7114010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v4,1
-	WORD $0xe7224010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v4,1
-	WORD $0xe7334010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v4,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V4
-	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V4
-	WORD $0xe7114000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v4
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V4
-	WORD $0xe7224000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v4
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V4
-	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V1, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V2, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V3, 0(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm4x2(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD 16(R2), R8
-	MOVD 24(R2), R9
-	MOVD gemmArgs_rows(R1), R2
-	ADD $32, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	VL 16(R2), V1
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V2
-	VL 16(R2), V3
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V4
-	VL 16(R2), V5
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V6
-	VL 16(R2), V7
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	ADD run_skip(R4), R8
-	ADD run_skip(R4), R9
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V8
-	VL 16(R3), V9
-	VLREPF 0(R6), V10
-	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
-	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
-	VLREPF 0(R7), V11
-	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
-	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 0(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 0(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
-	VL 64(R3), V8
-	VL 80(R3), V9
-	VLREPF 4(R6), V10
-	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
-	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
-	VLREPF 4(R7), V11
-	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
-	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 4(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 4(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
-	VL 128(R3), V8
-	VL 144(R3), V9
-	VLREPF 8(R6), V10
-	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
-	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
-	VLREPF 8(R7), V11
-	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
-	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 8(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 8(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
-	VL 192(R3), V8
-	VL 208(R3), V9
-	VLREPF 12(R6), V10
-	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
-	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
-	VLREPF 12(R7), V11
-	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
-	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 12(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 12(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V8
-	VL 16(R3), V9
-	VLREPF 0(R6), V10
-	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
-	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
-	VLREPF 0(R7), V11
-	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
-	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 0(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 0(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V8
-	WORD $0xe7008000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v8
-	VL 16(R2), V8
-	WORD $0xe7118000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v8
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V8
-	WORD $0xe7228000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v8
-	VL 16(R2), V8
-	WORD $0xe7338000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v8
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V8
-	WORD $0xe7448000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v8
-	VL 16(R2), V8
-	WORD $0xe7558000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v8
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V8
-	WORD $0xe7668000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v8
-	VL 16(R2), V8
-	WORD $0xe7778000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v8
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V8
-	VX V9, V9, V9
-	WORD $0xe7a09010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v0,%v9,1
-	WORD $0xe7009010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v9,1
-	WORD $0xe70a8200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v10,%v8,%v0
-	WORD $0xe7a19010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v1,%v9,1
-	WORD $0xe7119010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v9,1
-	WORD $0xe71a8200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v8,%v1
-	WORD $0xe7a29010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v2,%v9,1
-	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
-	WORD $0xe72a8200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v8,%v2
-	WORD $0xe7a39010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v3,%v9,1
-	WORD $0xe7339010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v9,1
-	WORD $0xe73a8200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v10,%v8,%v3
-	WORD $0xe7a49010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v4,%v9,1
-	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
-	WORD $0xe74a8200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v8,%v4
-	WORD $0xe7a59010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v5,%v9,1
-	WORD $0xe7559010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v9,1
-	WORD $0xe75a8200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v10,%v8,%v5
-	WORD $0xe7a69010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v6,%v9,1
-	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
-	WORD $0xe76a8200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v8,%v6
-	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
-	WORD $0xe7779010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v9,1
-	WORD $0xe77a8200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v8,%v7
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V8
-	WORD $0xe7008010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v8,1
-	WORD $0xe7118010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v8,1
-	WORD $0xe7228010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v8,1
-	WORD $0xe7338010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v8,1
-	WORD $0xe7448010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v8,1
-	WORD $0xe7558010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v8,1
-	WORD $0xe7668010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v8,1
-	WORD $0xe7778010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v8,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V8
-	WORD $0xe7008010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v8,1
-	WORD $0xe7118010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v8,1
-	WORD $0xe7228010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v8,1
-	WORD $0xe7338010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v8,1
-	WORD $0xe7448010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v8,1
-	WORD $0xe7558010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v8,1
-	WORD $0xe7668010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v8,1
-	WORD $0xe7778010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v8,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V8
-	WORD $0xe7008000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v8
-	VL 16(R2), V8
-	WORD $0xe7118000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v8
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V8
-	WORD $0xe7228000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v8
-	VL 16(R2), V8
-	WORD $0xe7338000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v8
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V8
-	WORD $0xe7448000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v8
-	VL 16(R2), V8
-	WORD $0xe7558000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v8
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V8
-	WORD $0xe7668000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v8
-	VL 16(R2), V8
-	WORD $0xe7778000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v8
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	VST V1, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V2, 0(R2)
-	VST V3, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V4, 0(R2)
-	VST V5, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V6, 0(R2)
-	VST V7, 16(R2)
-	ADD gemmArgs_outStride(R1), R2
-	MOVD R2, gemmArgs_out(R1)
-	MOVD (gemmArgs_counters+0)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
-	RET
-
-TEXT ·vxGemm4x3(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R1
-	MOVD gemmArgs_tiles(R1), R2
-	MOVD R2, (gemmArgs_counters+0)(R1)
-l1:
-	MOVD gemmArgs_rows(R1), R2
-	MOVD 0(R2), R6
-	MOVD 8(R2), R7
-	MOVD 16(R2), R8
-	MOVD 24(R2), R9
-	MOVD gemmArgs_rows(R1), R2
-	ADD $32, R2
-	MOVD R2, gemmArgs_rows(R1)
-	MOVD gemmArgs_start(R1), R2
-	VL 0(R2), V0
-	VL 16(R2), V1
-	VL 32(R2), V2
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V3
-	VL 16(R2), V4
-	VL 32(R2), V5
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V6
-	VL 16(R2), V7
-	VL 32(R2), V8
-	ADD gemmArgs_startStride(R1), R2
-	VL 0(R2), V9
-	VL 16(R2), V10
-	VL 32(R2), V11
-	ADD gemmArgs_startStride(R1), R2
-	MOVD R2, gemmArgs_start(R1)
-	MOVD gemmArgs_weights(R1), R3
-	MOVD gemmArgs_runs(R1), R4
-	MOVD gemmArgs_runCount(R1), R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-l2:
-	ADD run_skip(R4), R6
-	ADD run_skip(R4), R7
-	ADD run_skip(R4), R8
-	ADD run_skip(R4), R9
-	MOVD gemmArgs_aheadStep(R1), R2
-	MOVD run_turns(R4), R5
-	CMPBEQ R5, $0, l3
-l4:
-	VL 0(R3), V12
-	VL 16(R3), V13
-	VL 32(R3), V14
-	VLREPF 0(R6), V15
-	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
-	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
-	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
-	VLREPF 0(R7), V16
-	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
-	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
-	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 0(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 0(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
-	VL 64(R3), V12
-	VL 80(R3), V13
-	VL 96(R3), V14
-	VLREPF 4(R6), V15
-	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
-	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
-	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
-	VLREPF 4(R7), V16
-	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
-	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
-	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 4(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 4(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
-	VL 128(R3), V12
-	VL 144(R3), V13
-	VL 160(R3), V14
-	VLREPF 8(R6), V15
-	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
-	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
-	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
-	VLREPF 8(R7), V16
-	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
-	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
-	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 8(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 8(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
-	VL 192(R3), V12
-	VL 208(R3), V13
-	VL 224(R3), V14
-	VLREPF 12(R6), V15
-	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
-	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
-	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
-	VLREPF 12(R7), V16
-	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
-	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
-	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 12(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 12(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
-	ADD $16, R6
-	ADD $16, R7
-	ADD $16, R8
-	ADD $16, R9
-	ADD $256, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l4
-l3:
-	MOVD run_steps(R4), R5
-	CMPBEQ R5, $0, l5
-l6:
-	VL 0(R3), V12
-	VL 16(R3), V13
-	VL 32(R3), V14
-	VLREPF 0(R6), V15
-	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
-	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
-	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
-	VLREPF 0(R7), V16
-	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
-	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
-	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 0(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 0(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
-	ADD $4, R6
-	ADD $4, R7
-	ADD $4, R8
-	ADD $4, R9
-	ADD $64, R3
-	ADD $-1, R5
-	CMPBNE R5, $0, l6
-l5:
-	ADD $run__size, R4
-	MOVD (gemmArgs_counters+8)(R1), R2
-	ADD $-1, R2
-	MOVD R2, (gemmArgs_counters+8)(R1)
-	CMPBNE R2, $0, l2
-	MOVD gemmArgs_before(R1), R2
-	CMPBEQ R2, $0, l7
-	VL 0(R2), V12
-	WORD $0xe700c000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v12
-	VL 16(R2), V12
-	WORD $0xe711c000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v12
-	VL 32(R2), V12
-	WORD $0xe722c000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v12
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V12
-	WORD $0xe733c000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v12
-	VL 16(R2), V12
-	WORD $0xe744c000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v12
-	VL 32(R2), V12
-	WORD $0xe755c000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v12
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V12
-	WORD $0xe766c000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v12
-	VL 16(R2), V12
-	WORD $0xe777c000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v12
-	VL 32(R2), V12
-	WORD $0xe788c000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v12
-	ADD gemmArgs_beforeStride(R1), R2
-	VL 0(R2), V12
-	WORD $0xe799c000; BYTE $0x20; BYTE $0xe3 // vfasb %v9,%v9,%v12
-	VL 16(R2), V12
-	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v10,%v12
-	VL 32(R2), V12
-	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v11,%v12
-	ADD gemmArgs_beforeStride(R1), R2
-	MOVD R2, gemmArgs_before(R1)
-l7:
-	MOVD gemmArgs_leaks(R1), R2
-	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V12
-	VX V13, V13, V13
-	WORD $0xe7e0d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v0,%v13,1
-	WORD $0xe700d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v13,1
-	WORD $0xe70ec200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v14,%v12,%v0
-	WORD $0xe7e1d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v1,%v13,1
-	WORD $0xe711d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v13,1
-	WORD $0xe71ec200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v14,%v12,%v1
-	WORD $0xe7e2d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v2,%v13,1
-	WORD $0xe722d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v13,1
-	WORD $0xe72ec200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v12,%v2
-	WORD $0xe7e3d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v3,%v13,1
-	WORD $0xe733d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v13,1
-	WORD $0xe73ec200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v14,%v12,%v3
-	WORD $0xe7e4d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v4,%v13,1
-	WORD $0xe744d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v13,1
-	WORD $0xe74ec200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v14,%v12,%v4
-	WORD $0xe7e5d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v5,%v13,1
-	WORD $0xe755d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v13,1
-	WORD $0xe75ec200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v14,%v12,%v5
-	WORD $0xe7e6d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v13,1
-	WORD $0xe766d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v13,1
-	WORD $0xe76ec200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v14,%v12,%v6
-	WORD $0xe7e7d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v7,%v13,1
-	WORD $0xe777d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v13,1
-	WORD $0xe77ec200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v14,%v12,%v7
-	WORD $0xe7e8d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v8,%v13,1
-	WORD $0xe788d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v13,1
-	WORD $0xe78ec200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v12,%v8
-	WORD $0xe7e9d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v9,%v13,1
-	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
-	WORD $0xe79ec200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v14,%v12,%v9
-	WORD $0xe7ead010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v10,%v13,1
-	WORD $0xe7aad010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v13,1
-	WORD $0xe7aec200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v14,%v12,%v10
-	WORD $0xe7ebd010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v11,%v13,1
-	WORD $0xe7bbd010; BYTE $0x20; BYTE $0xef // vfmaxsb %v11,%v11,%v13,1
-	WORD $0xe7bec200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v14,%v12,%v11
-l8:
-	MOVD (gemmArgs_clamps+0)(R1), R2
-	CMPBEQ R2, $0, l9
-	VLREPF (gemmArgs_bounds+0)(R1), V12
-	WORD $0xe700c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v12,1
-	WORD $0xe711c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v12,1
-	WORD $0xe722c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v12,1
-	WORD $0xe733c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v12,1
-	WORD $0xe744c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v12,1
-	WORD $0xe755c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v12,1
-	WORD $0xe766c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v12,1
-	WORD $0xe777c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v12,1
-	WORD $0xe788c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v12,1
-	WORD $0xe799c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v12,1
-	WORD $0xe7aac010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v12,1
-	WORD $0xe7bbc010; BYTE $0x20; BYTE $0xef // vfmaxsb %v11,%v11,%v12,1
-l9:
-	MOVD (gemmArgs_clamps+8)(R1), R2
-	CMPBEQ R2, $0, l10
-	VLREPF (gemmArgs_bounds+4)(R1), V12
-	WORD $0xe700c010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v12,1
-	WORD $0xe711c010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v12,1
-	WORD $0xe722c010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v12,1
-	WORD $0xe733c010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v12,1
-	WORD $0xe744c010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v12,1
-	WORD $0xe755c010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v12,1
-	WORD $0xe766c010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v12,1
-	WORD $0xe777c010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v12,1
-	WORD $0xe788c010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v8,%v12,1
-	WORD $0xe799c010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v9,%v12,1
-	WORD $0xe7aac010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v10,%v12,1
-	WORD $0xe7bbc010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v11,%v12,1
-l10:
-	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V12
-	WORD $0xe700c000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v12
-	VL 16(R2), V12
-	WORD $0xe711c000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v12
-	VL 32(R2), V12
-	WORD $0xe722c000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v12
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V12
-	WORD $0xe733c000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v12
-	VL 16(R2), V12
-	WORD $0xe744c000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v12
-	VL 32(R2), V12
-	WORD $0xe755c000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v12
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V12
-	WORD $0xe766c000; BYTE $0x20; BYTE $0xe3 // vfasb %v6,%v6,%v12
-	VL 16(R2), V12
-	WORD $0xe777c000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v12
-	VL 32(R2), V12
-	WORD $0xe788c000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v12
-	ADD gemmArgs_afterStride(R1), R2
-	VL 0(R2), V12
-	WORD $0xe799c000; BYTE $0x20; BYTE $0xe3 // vfasb %v9,%v9,%v12
-	VL 16(R2), V12
-	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v10,%v12
-	VL 32(R2), V12
-	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v11,%v12
-	ADD gemmArgs_afterStride(R1), R2
-	MOVD R2, gemmArgs_after(R1)
-l11:
-	MOVD gemmArgs_out(R1), R2
-	VST V0, 0(R2)
-	VST V1, 16(R2)
-	VST V2, 32(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V3, 0(R2)
-	VST V4, 16(R2)
-	VST V5, 32(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V6, 0(R2)
-	VST V7, 16(R2)
-	VST V8, 32(R2)
-	ADD gemmArgs_outStride(R1), R2
-	VST V9, 0(R2)
-	VST V10, 16(R2)
-	VST V11, 32(R2)
 	ADD gemmArgs_outStride(R1), R2
 	MOVD R2, gemmArgs_out(R1)
 	MOVD (gemmArgs_counters+0)(R1), R2
@@ -3202,55 +3866,58 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_leaks(R1), R2
+	MOVD gemmArgs_slopes(R1), R2
 	CMPBEQ R2, $0, l8
-	VLREPF gemmArgs_slope(R1), V16
 	VX V17, V17, V17
+	VL 0(R2), V16
 	WORD $0xe7201010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v0,%v17,1
 	WORD $0xe7001010; BYTE $0x22; BYTE $0xef // vfmaxsb %v0,%v0,%v17,1
 	WORD $0xe7020200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v18,%v16,%v0
-	WORD $0xe7211010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v1,%v17,1
-	WORD $0xe7111010; BYTE $0x22; BYTE $0xef // vfmaxsb %v1,%v1,%v17,1
-	WORD $0xe7120200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v18,%v16,%v1
-	WORD $0xe7221010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v2,%v17,1
-	WORD $0xe7221010; BYTE $0x22; BYTE $0xef // vfmaxsb %v2,%v2,%v17,1
-	WORD $0xe7220200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v18,%v16,%v2
-	WORD $0xe7231010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v3,%v17,1
-	WORD $0xe7331010; BYTE $0x22; BYTE $0xef // vfmaxsb %v3,%v3,%v17,1
-	WORD $0xe7320200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v18,%v16,%v3
 	WORD $0xe7241010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v4,%v17,1
 	WORD $0xe7441010; BYTE $0x22; BYTE $0xef // vfmaxsb %v4,%v4,%v17,1
 	WORD $0xe7420200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v18,%v16,%v4
-	WORD $0xe7251010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v5,%v17,1
-	WORD $0xe7551010; BYTE $0x22; BYTE $0xef // vfmaxsb %v5,%v5,%v17,1
-	WORD $0xe7520200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v18,%v16,%v5
-	WORD $0xe7261010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v6,%v17,1
-	WORD $0xe7661010; BYTE $0x22; BYTE $0xef // vfmaxsb %v6,%v6,%v17,1
-	WORD $0xe7620200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v18,%v16,%v6
-	WORD $0xe7271010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v7,%v17,1
-	WORD $0xe7771010; BYTE $0x22; BYTE $0xef // vfmaxsb %v7,%v7,%v17,1
-	WORD $0xe7720200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v18,%v16,%v7
 	WORD $0xe7281010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v8,%v17,1
 	WORD $0xe7881010; BYTE $0x22; BYTE $0xef // vfmaxsb %v8,%v8,%v17,1
 	WORD $0xe7820200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v18,%v16,%v8
-	WORD $0xe7291010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v9,%v17,1
-	WORD $0xe7991010; BYTE $0x22; BYTE $0xef // vfmaxsb %v9,%v9,%v17,1
-	WORD $0xe7920200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v18,%v16,%v9
-	WORD $0xe72a1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v10,%v17,1
-	WORD $0xe7aa1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v10,%v10,%v17,1
-	WORD $0xe7a20200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v16,%v10
-	WORD $0xe72b1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v11,%v17,1
-	WORD $0xe7bb1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v11,%v11,%v17,1
-	WORD $0xe7b20200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v18,%v16,%v11
 	WORD $0xe72c1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v12,%v17,1
 	WORD $0xe7cc1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v12,%v12,%v17,1
 	WORD $0xe7c20200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v18,%v16,%v12
+	VL 16(R2), V16
+	WORD $0xe7211010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v1,%v17,1
+	WORD $0xe7111010; BYTE $0x22; BYTE $0xef // vfmaxsb %v1,%v1,%v17,1
+	WORD $0xe7120200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v18,%v16,%v1
+	WORD $0xe7251010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v5,%v17,1
+	WORD $0xe7551010; BYTE $0x22; BYTE $0xef // vfmaxsb %v5,%v5,%v17,1
+	WORD $0xe7520200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v18,%v16,%v5
+	WORD $0xe7291010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v9,%v17,1
+	WORD $0xe7991010; BYTE $0x22; BYTE $0xef // vfmaxsb %v9,%v9,%v17,1
+	WORD $0xe7920200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v18,%v16,%v9
 	WORD $0xe72d1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v13,%v17,1
 	WORD $0xe7dd1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v13,%v13,%v17,1
 	WORD $0xe7d20200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v18,%v16,%v13
+	VL 32(R2), V16
+	WORD $0xe7221010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v2,%v17,1
+	WORD $0xe7221010; BYTE $0x22; BYTE $0xef // vfmaxsb %v2,%v2,%v17,1
+	WORD $0xe7220200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v18,%v16,%v2
+	WORD $0xe7261010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v6,%v17,1
+	WORD $0xe7661010; BYTE $0x22; BYTE $0xef // vfmaxsb %v6,%v6,%v17,1
+	WORD $0xe7620200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v18,%v16,%v6
+	WORD $0xe72a1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v10,%v17,1
+	WORD $0xe7aa1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v10,%v10,%v17,1
+	WORD $0xe7a20200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v16,%v10
 	WORD $0xe72e1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v14,%v17,1
 	WORD $0xe7ee1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v14,%v14,%v17,1
 	WORD $0xe7e20200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v16,%v14
+	VL 48(R2), V16
+	WORD $0xe7231010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v3,%v17,1
+	WORD $0xe7331010; BYTE $0x22; BYTE $0xef // vfmaxsb %v3,%v3,%v17,1
+	WORD $0xe7320200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v18,%v16,%v3
+	WORD $0xe7271010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v7,%v17,1
+	WORD $0xe7771010; BYTE $0x22; BYTE $0xef // vfmaxsb %v7,%v7,%v17,1
+	WORD $0xe7720200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v18,%v16,%v7
+	WORD $0xe72b1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v11,%v17,1
+	WORD $0xe7bb1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v11,%v11,%v17,1
+	WORD $0xe7b20200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v18,%v16,%v11
 	WORD $0xe72f1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v15,%v17,1
 	WORD $0xe7ff1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v15,%v15,%v17,1
 	WORD $0xe7f20200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v18,%v16,%v15
@@ -3295,8 +3962,31 @@ l9:
 	WORD $0xe7ee0010; BYTE $0x22; BYTE $0xee // vfminsb %v14,%v14,%v16,1
 	WORD $0xe7ff0010; BYTE $0x22; BYTE $0xee // vfminsb %v15,%v15,%v16,1
 l10:
-	MOVD gemmArgs_after(R1), R2
+	MOVD gemmArgs_scale(R1), R2
 	CMPBEQ R2, $0, l11
+	VL 0(R2), V16
+	WORD $0xe7000000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v0,%v16
+	WORD $0xe7440000; BYTE $0x22; BYTE $0xe7 // vfmsb %v4,%v4,%v16
+	WORD $0xe7880000; BYTE $0x22; BYTE $0xe7 // vfmsb %v8,%v8,%v16
+	WORD $0xe7cc0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v12,%v12,%v16
+	VL 16(R2), V16
+	WORD $0xe7110000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v1,%v16
+	WORD $0xe7550000; BYTE $0x22; BYTE $0xe7 // vfmsb %v5,%v5,%v16
+	WORD $0xe7990000; BYTE $0x22; BYTE $0xe7 // vfmsb %v9,%v9,%v16
+	WORD $0xe7dd0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v13,%v13,%v16
+	VL 32(R2), V16
+	WORD $0xe7220000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v2,%v16
+	WORD $0xe7660000; BYTE $0x22; BYTE $0xe7 // vfmsb %v6,%v6,%v16
+	WORD $0xe7aa0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v10,%v10,%v16
+	WORD $0xe7ee0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v14,%v14,%v16
+	VL 48(R2), V16
+	WORD $0xe7330000; BYTE $0x22; BYTE $0xe7 // vfmsb %v3,%v3,%v16
+	WORD $0xe7770000; BYTE $0x22; BYTE $0xe7 // vfmsb %v7,%v7,%v16
+	WORD $0xe7bb0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v11,%v11,%v16
+	WORD $0xe7ff0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v15,%v15,%v16
+l11:
+	MOVD gemmArgs_after(R1), R2
+	CMPBEQ R2, $0, l12
 	VL 0(R2), V16
 	WORD $0xe7000000; BYTE $0x22; BYTE $0xe3 // vfasb %v0,%v0,%v16
 	VL 16(R2), V16
@@ -3334,7 +4024,7 @@ l10:
 	WORD $0xe7ff0000; BYTE $0x22; BYTE $0xe3 // vfasb %v15,%v15,%v16
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l11:
+l12:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)

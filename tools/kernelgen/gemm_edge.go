@@ -1,0 +1,46 @@
+package main
+
+// edger is a target that can load and store the first lanes of a vector as fast as all of them.
+type edger interface {
+	// chooseEdge reads which lanes to use: a bit for each.
+	chooseEdge(m mem)
+	// loadEdge clears the other lanes.
+	loadEdge(v vec, m mem)
+	storeEdge(v vec, m mem)
+}
+
+// edgerOf gives the target as an edger, or nil.
+func edgerOf(t target) edger {
+	x, isX86 := t.(*x86)
+	if isX86 && x.wide {
+		return opmask{x}
+	}
+	return nil
+}
+
+// opmask is AVX-512's edger.
+type opmask struct{ *x86 }
+
+func (x opmask) chooseEdge(m mem)       { x.emit("KMOVW %v, K1", m) }
+func (x opmask) loadEdge(v vec, m mem)  { x.emit("VMOVUPS.Z %v, K1, %s", m, x.v(v)) }
+func (x opmask) storeEdge(v vec, m mem) { x.emit("VMOVUPS %s, K1, %v", x.v(v), m) }
+
+// loadColumn loads a vector of a row, of which the last may lack some lanes.
+func (t tile) loadColumn(v vec, column int) {
+	m := at(t.spare, t.bytes(column))
+	if t.edge != nil && column == t.width-1 {
+		t.edge.loadEdge(v, m)
+	} else {
+		t.load(v, m)
+	}
+}
+
+// storeColumn is the reverse of loadColumn.
+func (t tile) storeColumn(v vec, column int) {
+	m := at(t.spare, t.bytes(column))
+	if t.edge != nil && column == t.width-1 {
+		t.edge.storeEdge(v, m)
+	} else {
+		t.store(v, m)
+	}
+}
