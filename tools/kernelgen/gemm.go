@@ -93,12 +93,21 @@ func (t tile) write() {
 		t.edge.chooseEdge(t.field("edge"))
 	}
 	steps := func(count int) {
+		early, loadsAhead := t.target.(lookahead)
+		loadsAhead = loadsAhead && count == unroll
 		for k := range count {
 			if prefetches && count > 1 && k%2 == 0 {
-				t.prefetch(at(ahead, 0))
+				if k == 0 || !loadsAhead { // a cache line of s390x holds the weights of a whole turn
+					t.prefetch(at(ahead, 0))
+				}
 				t.advanceBy(ahead, t.spare)
 			}
-			t.step(rows, weights, k)
+			if !loadsAhead {
+				t.step(rows, weights, k)
+			}
+		}
+		if loadsAhead {
+			t.turnAhead(early, rows, weights)
 		}
 		for _, row := range rows {
 			t.advance(row, floatBytes*count)

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -18,6 +21,7 @@ func newVX() *vx {
 		tileRows:      4,
 		tileVectors:   4,
 		abreast:       2,
+		prefetches:    true,
 		fmaOverwrites: 2,
 		// The assembler keeps R10 and R11 for itself, but needs neither for what is written here.
 		registers: []gpr{"R1", "R2", "R3", "R4", "R5", "R6", "R7", "R8", "R9", "R12", "R11"},
@@ -40,8 +44,45 @@ func (z *vx) encode(mnemonic string, opcode byte, masks [3]byte, suffix string, 
 		names[i] = fmt.Sprintf("%%v%d", v)
 	}
 	code := [6]byte{0xE7, low[0]<<4 | low[1], low[2]<<4 | masks[0], masks[1], (low[3]|masks[2])<<4 | high, opcode}
-	spelling := mnemonic + " " + strings.Join(names, ",") + suffix
+	z.raw(code, mnemonic+" "+strings.Join(names, ",")+suffix)
+}
+
+func (z *vx) raw(code [6]byte, spelling string) {
 	z.emit("WORD $0x%x; BYTE $0x%02x; BYTE $0x%02x // %s", code[:4], code[4], code[5], spelling)
+}
+
+// storageOperand encodes an address whose offset is a number of 12 bits, and gives GNU's spelling of it.
+func storageOperand(m mem) (code [2]byte, spelling string) {
+	const offsetBits = 12
+	base, baseErr := strconv.ParseUint(strings.TrimPrefix(string(m.base), "R"), 10, 4)
+	offset, offsetErr := strconv.ParseUint(m.offset, 10, offsetBits)
+	if err := errors.Join(baseErr, offsetErr); err != nil {
+		panic(err)
+	}
+	binary.BigEndian.PutUint16(code[:], uint16(base<<offsetBits|offset))
+	return code, fmt.Sprintf("%d(%%r%d)", offset, base)
+}
+
+// The codes of PREFETCH DATA.
+const (
+	forFetch = 1
+	forStore = 2
+)
+
+// prefetchData never faults, whatever the address.
+func (z *vx) prefetchData(intent byte, m mem) {
+	address, spelling := storageOperand(m)
+	z.raw([6]byte{0xE3, intent << 4, address[0], address[1], 0, 0x36}, fmt.Sprintf("pfd %d,%s", intent, spelling))
+}
+
+func (z *vx) prefetch(m mem) { z.prefetchData(forFetch, m) }
+
+// loadAligned has an alignment hint, which Go's assembler lacks. A wrong hint would cost time, and change no result.
+func (z *vx) loadAligned(v vec, m mem) {
+	const quadword = 4
+	address, spelling := storageOperand(m)
+	code := [6]byte{0xE7, byte(v&0xF) << 4, address[0], address[1], quadword<<4 | byte(v>>4)<<3, 0x06}
+	z.raw(code, fmt.Sprintf("vl %%v%d,%s,%d", v, spelling, quadword))
 }
 
 // vxMnemonics are the operations that Go's assembler knows.
@@ -58,7 +99,6 @@ const (
 func (z *vx) describe() machine                { return z.machine }
 func (z *vx) addMemory(r gpr, m mem)           { z.emit("ADD %v, %s", m, r) }
 func (z *vx) loadAddress(r gpr, symbol string) { z.emit("MOVD $%s(SB), %s", symbol, r) }
-func (z *vx) prefetch(mem)                     {}
 func (z *vx) leave()                           { z.emit("RET") }
 func (z *vx) load(v vec, m mem)                { z.emit("VL %v, V%d", m, v) }
 func (z *vx) store(v vec, m mem)               { z.emit("VST V%d, %v", v, m) }

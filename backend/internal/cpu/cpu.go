@@ -122,7 +122,7 @@ func imageOf(shape tensor.Shape) kernel.Image {
 func (d *Device) parallel(items, work int, do func(w *kernel.Worker, first, end int)) device.Kernel {
 	tasks := min(d.Team.Parts(items*work), items)
 	job := kernel.JobFunc(func(w *kernel.Worker, task int) {
-		first, end := kernel.Share(items, tasks, task)
+		first, end := kernel.ShareLines(items, tasks, task)
 		do(w, first, end)
 	})
 	return func() error {

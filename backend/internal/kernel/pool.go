@@ -34,6 +34,7 @@ const absenceTime = 10 * time.Millisecond
 type Pool struct {
 	threads int
 	busy    atomic.Bool
+	_       [memory.Line]byte
 	// open holds the tasks that nobody has taken: the first in its upper half, and the end in its lower.
 	open     atomic.Uint64
 	_        [memory.Line]byte
@@ -42,6 +43,7 @@ type Pool struct {
 	job      Job
 	team     *Team
 	failure  atomic.Pointer[any]
+	_        [memory.Line]byte
 
 	// callers counts the goroutines that compute.
 	// Once there is one for each thread, helpers would only take their time.
@@ -272,4 +274,6 @@ type Worker struct {
 	own      [4]memory.Buffer
 	// Scratch is for the callers of this package.
 	Scratch [3]memory.Buffer
+	// The next Worker on the heap is another thread's.
+	_ [memory.Line]byte
 }

@@ -5,6 +5,7 @@
 
 TEXT ·vxGemm1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R7
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -27,18 +28,21 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V1
+	WORD $0xe3107000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r7)
+	ADD R2, R7
+	ADD R2, R7
+	WORD $0xe7103000; BYTE $0x40; BYTE $0x06 // vl %v1,0(%r3),4
 	VLREPF 0(R6), V2
+	WORD $0xe7303010; BYTE $0x40; BYTE $0x06 // vl %v3,16(%r3),4
+	VLREPF 4(R6), V4
 	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
-	VL 16(R3), V1
-	VLREPF 4(R6), V2
-	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
-	VL 32(R3), V1
+	WORD $0xe7103020; BYTE $0x40; BYTE $0x06 // vl %v1,32(%r3),4
 	VLREPF 8(R6), V2
+	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
+	WORD $0xe7303030; BYTE $0x40; BYTE $0x06 // vl %v3,48(%r3),4
+	VLREPF 12(R6), V4
 	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
-	VL 48(R3), V1
-	VLREPF 12(R6), V2
-	WORD $0xe7012200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v2,%v0
+	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
 	ADD $16, R6
 	ADD $64, R3
 	ADD $-1, R5
@@ -109,6 +113,7 @@ l12:
 
 TEXT ·vxGemm2x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R8
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -135,26 +140,29 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V2
+	WORD $0xe3108000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r8)
+	ADD R2, R8
+	ADD R2, R8
+	WORD $0xe7203000; BYTE $0x40; BYTE $0x06 // vl %v2,0(%r3),4
 	VLREPF 0(R6), V3
-	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
 	VLREPF 0(R7), V4
-	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
-	VL 16(R3), V2
-	VLREPF 4(R6), V3
+	WORD $0xe7503010; BYTE $0x40; BYTE $0x06 // vl %v5,16(%r3),4
+	VLREPF 4(R6), V6
+	VLREPF 4(R7), V7
 	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
-	VLREPF 4(R7), V4
 	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
-	VL 32(R3), V2
+	WORD $0xe7203020; BYTE $0x40; BYTE $0x06 // vl %v2,32(%r3),4
 	VLREPF 8(R6), V3
-	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
 	VLREPF 8(R7), V4
-	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
-	VL 48(R3), V2
-	VLREPF 12(R6), V3
+	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
+	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
+	WORD $0xe7503030; BYTE $0x40; BYTE $0x06 // vl %v5,48(%r3),4
+	VLREPF 12(R6), V6
+	VLREPF 12(R7), V7
 	WORD $0xe7023200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v3,%v0
-	VLREPF 12(R7), V4
 	WORD $0xe7124200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v2,%v4,%v1
+	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
+	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
 	ADD $16, R6
 	ADD $16, R7
 	ADD $64, R3
@@ -243,6 +251,7 @@ l12:
 
 TEXT ·vxGemm3x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R9
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -273,34 +282,37 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V3
+	WORD $0xe3109000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r9)
+	ADD R2, R9
+	ADD R2, R9
+	WORD $0xe7303000; BYTE $0x40; BYTE $0x06 // vl %v3,0(%r3),4
 	VLREPF 0(R6), V4
-	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
 	VLREPF 0(R7), V5
-	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 0(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
-	VL 16(R3), V3
-	VLREPF 4(R6), V4
+	VLREPF 0(R8), V6
+	WORD $0xe7703010; BYTE $0x40; BYTE $0x06 // vl %v7,16(%r3),4
+	VLREPF 4(R6), V8
+	VLREPF 4(R7), V9
+	VLREPF 4(R8), V10
 	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
-	VLREPF 4(R7), V5
 	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 4(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
-	VL 32(R3), V3
+	WORD $0xe7236200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v6,%v2
+	WORD $0xe7303020; BYTE $0x40; BYTE $0x06 // vl %v3,32(%r3),4
 	VLREPF 8(R6), V4
-	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
 	VLREPF 8(R7), V5
-	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 8(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
-	VL 48(R3), V3
-	VLREPF 12(R6), V4
+	VLREPF 8(R8), V6
+	WORD $0xe7078200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v7,%v8,%v0
+	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
+	WORD $0xe727a200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v7,%v10,%v2
+	WORD $0xe7703030; BYTE $0x40; BYTE $0x06 // vl %v7,48(%r3),4
+	VLREPF 12(R6), V8
+	VLREPF 12(R7), V9
+	VLREPF 12(R8), V10
 	WORD $0xe7034200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v4,%v0
-	VLREPF 12(R7), V5
 	WORD $0xe7135200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v5,%v1
-	VLREPF 12(R8), V4
-	WORD $0xe7234200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v4,%v2
+	WORD $0xe7236200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v3,%v6,%v2
+	WORD $0xe7078200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v7,%v8,%v0
+	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
+	WORD $0xe727a200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v7,%v10,%v2
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -407,6 +419,7 @@ l12:
 
 TEXT ·vxGemm4x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R12
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -441,42 +454,45 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V4
+	WORD $0xe310c000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r12)
+	ADD R2, R12
+	ADD R2, R12
+	WORD $0xe7403000; BYTE $0x40; BYTE $0x06 // vl %v4,0(%r3),4
 	VLREPF 0(R6), V5
-	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
 	VLREPF 0(R7), V6
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 0(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 0(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
-	VL 16(R3), V4
-	VLREPF 4(R6), V5
+	VLREPF 0(R8), V7
+	VLREPF 0(R9), V8
+	WORD $0xe7903010; BYTE $0x40; BYTE $0x06 // vl %v9,16(%r3),4
+	VLREPF 4(R6), V10
+	VLREPF 4(R7), V11
+	VLREPF 4(R8), V12
+	VLREPF 4(R9), V13
 	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
-	VLREPF 4(R7), V6
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 4(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 4(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
-	VL 32(R3), V4
+	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
+	WORD $0xe7348200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v8,%v3
+	WORD $0xe7403020; BYTE $0x40; BYTE $0x06 // vl %v4,32(%r3),4
 	VLREPF 8(R6), V5
-	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
 	VLREPF 8(R7), V6
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 8(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 8(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
-	VL 48(R3), V4
-	VLREPF 12(R6), V5
+	VLREPF 8(R8), V7
+	VLREPF 8(R9), V8
+	WORD $0xe709a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v10,%v0
+	WORD $0xe719b200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v11,%v1
+	WORD $0xe729c200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v9,%v12,%v2
+	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
+	WORD $0xe7903030; BYTE $0x40; BYTE $0x06 // vl %v9,48(%r3),4
+	VLREPF 12(R6), V10
+	VLREPF 12(R7), V11
+	VLREPF 12(R8), V12
+	VLREPF 12(R9), V13
 	WORD $0xe7045200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v5,%v0
-	VLREPF 12(R7), V6
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	VLREPF 12(R8), V5
-	WORD $0xe7245200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v5,%v2
-	VLREPF 12(R9), V6
-	WORD $0xe7346200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v6,%v3
+	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
+	WORD $0xe7348200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v4,%v8,%v3
+	WORD $0xe709a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v10,%v0
+	WORD $0xe719b200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v11,%v1
+	WORD $0xe729c200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v9,%v12,%v2
+	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -639,50 +655,50 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V5
+	WORD $0xe7503000; BYTE $0x40; BYTE $0x06 // vl %v5,0(%r3),4
 	VLREPF 0(R6), V6
-	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
 	VLREPF 0(R7), V7
-	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
-	VLREPF 0(R8), V6
-	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VLREPF 0(R9), V7
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VLREPF 0(R12), V6
-	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
-	VL 16(R3), V5
-	VLREPF 4(R6), V6
+	VLREPF 0(R8), V8
+	VLREPF 0(R9), V9
+	VLREPF 0(R12), V10
+	WORD $0xe7b03010; BYTE $0x40; BYTE $0x06 // vl %v11,16(%r3),4
+	VLREPF 4(R6), V12
+	VLREPF 4(R7), V13
+	VLREPF 4(R8), V14
+	VLREPF 4(R9), V15
+	VLREPF 4(R12), V16
 	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
-	VLREPF 4(R7), V7
 	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
-	VLREPF 4(R8), V6
-	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VLREPF 4(R9), V7
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VLREPF 4(R12), V6
-	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
-	VL 32(R3), V5
+	WORD $0xe7258200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v8,%v2
+	WORD $0xe7359200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v9,%v3
+	WORD $0xe745a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v10,%v4
+	WORD $0xe7503020; BYTE $0x40; BYTE $0x06 // vl %v5,32(%r3),4
 	VLREPF 8(R6), V6
-	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
 	VLREPF 8(R7), V7
-	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
-	VLREPF 8(R8), V6
-	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VLREPF 8(R9), V7
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VLREPF 8(R12), V6
-	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
-	VL 48(R3), V5
-	VLREPF 12(R6), V6
+	VLREPF 8(R8), V8
+	VLREPF 8(R9), V9
+	VLREPF 8(R12), V10
+	WORD $0xe70bc200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v12,%v0
+	WORD $0xe71bd200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v11,%v13,%v1
+	WORD $0xe72be200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v14,%v2
+	WORD $0xe73bf200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v15,%v3
+	WORD $0xe74b0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v11,%v16,%v4
+	WORD $0xe7b03030; BYTE $0x40; BYTE $0x06 // vl %v11,48(%r3),4
+	VLREPF 12(R6), V12
+	VLREPF 12(R7), V13
+	VLREPF 12(R8), V14
+	VLREPF 12(R9), V15
+	VLREPF 12(R12), V16
 	WORD $0xe7056200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v6,%v0
-	VLREPF 12(R7), V7
 	WORD $0xe7157200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v7,%v1
-	VLREPF 12(R8), V6
-	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VLREPF 12(R9), V7
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VLREPF 12(R12), V6
-	WORD $0xe7456200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v6,%v4
+	WORD $0xe7258200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v8,%v2
+	WORD $0xe7359200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v9,%v3
+	WORD $0xe745a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v5,%v10,%v4
+	WORD $0xe70bc200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v12,%v0
+	WORD $0xe71bd200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v11,%v13,%v1
+	WORD $0xe72be200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v14,%v2
+	WORD $0xe73bf200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v15,%v3
+	WORD $0xe74b0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v11,%v16,%v4
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -867,58 +883,58 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V6
+	WORD $0xe7603000; BYTE $0x40; BYTE $0x06 // vl %v6,0(%r3),4
 	VLREPF 0(R6), V7
-	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
 	VLREPF 0(R7), V8
-	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
-	VLREPF 0(R8), V7
-	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
-	VLREPF 0(R9), V8
-	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
-	VLREPF 0(R12), V7
-	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
-	VLREPF 0(R11), V8
-	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
-	VL 16(R3), V6
-	VLREPF 4(R6), V7
+	VLREPF 0(R8), V9
+	VLREPF 0(R9), V10
+	VLREPF 0(R12), V11
+	VLREPF 0(R11), V12
+	WORD $0xe7d03010; BYTE $0x40; BYTE $0x06 // vl %v13,16(%r3),4
+	VLREPF 4(R6), V14
+	VLREPF 4(R7), V15
+	VLREPF 4(R8), V16
+	VLREPF 4(R9), V17
+	VLREPF 4(R12), V18
+	VLREPF 4(R11), V19
 	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
-	VLREPF 4(R7), V8
 	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
-	VLREPF 4(R8), V7
-	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
-	VLREPF 4(R9), V8
-	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
-	VLREPF 4(R12), V7
-	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
-	VLREPF 4(R11), V8
-	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
-	VL 32(R3), V6
+	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
+	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
+	WORD $0xe746b200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v11,%v4
+	WORD $0xe756c200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v12,%v5
+	WORD $0xe7603020; BYTE $0x40; BYTE $0x06 // vl %v6,32(%r3),4
 	VLREPF 8(R6), V7
-	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
 	VLREPF 8(R7), V8
-	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
-	VLREPF 8(R8), V7
-	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
-	VLREPF 8(R9), V8
-	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
-	VLREPF 8(R12), V7
-	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
-	VLREPF 8(R11), V8
-	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
-	VL 48(R3), V6
-	VLREPF 12(R6), V7
+	VLREPF 8(R8), V9
+	VLREPF 8(R9), V10
+	VLREPF 8(R12), V11
+	VLREPF 8(R11), V12
+	WORD $0xe70de200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v13,%v14,%v0
+	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
+	WORD $0xe72d0200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v13,%v16,%v2
+	WORD $0xe73d1200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v13,%v17,%v3
+	WORD $0xe74d2200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v18,%v4
+	WORD $0xe75d3200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v13,%v19,%v5
+	WORD $0xe7d03030; BYTE $0x40; BYTE $0x06 // vl %v13,48(%r3),4
+	VLREPF 12(R6), V14
+	VLREPF 12(R7), V15
+	VLREPF 12(R8), V16
+	VLREPF 12(R9), V17
+	VLREPF 12(R12), V18
+	VLREPF 12(R11), V19
 	WORD $0xe7067200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v7,%v0
-	VLREPF 12(R7), V8
 	WORD $0xe7168200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v8,%v1
-	VLREPF 12(R8), V7
-	WORD $0xe7267200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v7,%v2
-	VLREPF 12(R9), V8
-	WORD $0xe7368200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v8,%v3
-	VLREPF 12(R12), V7
-	WORD $0xe7467200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v7,%v4
-	VLREPF 12(R11), V8
-	WORD $0xe7568200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v8,%v5
+	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
+	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
+	WORD $0xe746b200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v11,%v4
+	WORD $0xe756c200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v6,%v12,%v5
+	WORD $0xe70de200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v13,%v14,%v0
+	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
+	WORD $0xe72d0200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v13,%v16,%v2
+	WORD $0xe73d1200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v13,%v17,%v3
+	WORD $0xe74d2200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v18,%v4
+	WORD $0xe75d3200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v13,%v19,%v5
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -1079,6 +1095,7 @@ l12:
 
 TEXT ·vxGemm1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R7
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -1102,26 +1119,29 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V2
-	VL 16(R3), V3
+	WORD $0xe3107000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r7)
+	ADD R2, R7
+	ADD R2, R7
+	WORD $0xe7203000; BYTE $0x40; BYTE $0x06 // vl %v2,0(%r3),4
+	WORD $0xe7303010; BYTE $0x40; BYTE $0x06 // vl %v3,16(%r3),4
 	VLREPF 0(R6), V4
+	WORD $0xe7503020; BYTE $0x40; BYTE $0x06 // vl %v5,32(%r3),4
+	WORD $0xe7603030; BYTE $0x40; BYTE $0x06 // vl %v6,48(%r3),4
+	VLREPF 4(R6), V7
 	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
 	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
-	VL 32(R3), V2
-	VL 48(R3), V3
-	VLREPF 4(R6), V4
-	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
-	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
-	VL 64(R3), V2
-	VL 80(R3), V3
+	WORD $0xe7203040; BYTE $0x40; BYTE $0x06 // vl %v2,64(%r3),4
+	WORD $0xe7303050; BYTE $0x40; BYTE $0x06 // vl %v3,80(%r3),4
 	VLREPF 8(R6), V4
+	WORD $0xe7057200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v7,%v0
+	WORD $0xe7167200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v7,%v1
+	WORD $0xe7503060; BYTE $0x40; BYTE $0x06 // vl %v5,96(%r3),4
+	WORD $0xe7603070; BYTE $0x40; BYTE $0x06 // vl %v6,112(%r3),4
+	VLREPF 12(R6), V7
 	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
 	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
-	VL 96(R3), V2
-	VL 112(R3), V3
-	VLREPF 12(R6), V4
-	WORD $0xe7024200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v2,%v4,%v0
-	WORD $0xe7134200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v3,%v4,%v1
+	WORD $0xe7057200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v7,%v0
+	WORD $0xe7167200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v7,%v1
 	ADD $16, R6
 	ADD $128, R3
 	ADD $-1, R5
@@ -1207,6 +1227,7 @@ l12:
 
 TEXT ·vxGemm2x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R8
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -1235,38 +1256,41 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V4
-	VL 16(R3), V5
+	WORD $0xe3108000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r8)
+	ADD R2, R8
+	ADD R2, R8
+	WORD $0xe7403000; BYTE $0x40; BYTE $0x06 // vl %v4,0(%r3),4
+	WORD $0xe7503010; BYTE $0x40; BYTE $0x06 // vl %v5,16(%r3),4
 	VLREPF 0(R6), V6
-	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
-	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
 	VLREPF 0(R7), V7
-	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VL 32(R3), V4
-	VL 48(R3), V5
-	VLREPF 4(R6), V6
+	WORD $0xe7803020; BYTE $0x40; BYTE $0x06 // vl %v8,32(%r3),4
+	WORD $0xe7903030; BYTE $0x40; BYTE $0x06 // vl %v9,48(%r3),4
+	VLREPF 4(R6), V10
+	VLREPF 4(R7), V11
 	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
 	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
-	VLREPF 4(R7), V7
 	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
 	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VL 64(R3), V4
-	VL 80(R3), V5
+	WORD $0xe7403040; BYTE $0x40; BYTE $0x06 // vl %v4,64(%r3),4
+	WORD $0xe7503050; BYTE $0x40; BYTE $0x06 // vl %v5,80(%r3),4
 	VLREPF 8(R6), V6
-	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
-	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
 	VLREPF 8(R7), V7
-	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
-	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
-	VL 96(R3), V4
-	VL 112(R3), V5
-	VLREPF 12(R6), V6
+	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
+	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
+	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
+	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
+	WORD $0xe7803060; BYTE $0x40; BYTE $0x06 // vl %v8,96(%r3),4
+	WORD $0xe7903070; BYTE $0x40; BYTE $0x06 // vl %v9,112(%r3),4
+	VLREPF 12(R6), V10
+	VLREPF 12(R7), V11
 	WORD $0xe7046200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v6,%v0
 	WORD $0xe7156200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v6,%v1
-	VLREPF 12(R7), V7
 	WORD $0xe7247200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v7,%v2
 	WORD $0xe7357200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v5,%v7,%v3
+	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
+	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
+	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
+	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
 	ADD $16, R6
 	ADD $16, R7
 	ADD $128, R3
@@ -1382,6 +1406,7 @@ l12:
 
 TEXT ·vxGemm3x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R9
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -1415,50 +1440,53 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V6
-	VL 16(R3), V7
+	WORD $0xe3109000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r9)
+	ADD R2, R9
+	ADD R2, R9
+	WORD $0xe7603000; BYTE $0x40; BYTE $0x06 // vl %v6,0(%r3),4
+	WORD $0xe7703010; BYTE $0x40; BYTE $0x06 // vl %v7,16(%r3),4
 	VLREPF 0(R6), V8
-	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
-	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
 	VLREPF 0(R7), V9
-	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
-	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 0(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
-	VL 32(R3), V6
-	VL 48(R3), V7
-	VLREPF 4(R6), V8
+	VLREPF 0(R8), V10
+	WORD $0xe7b03020; BYTE $0x40; BYTE $0x06 // vl %v11,32(%r3),4
+	WORD $0xe7c03030; BYTE $0x40; BYTE $0x06 // vl %v12,48(%r3),4
+	VLREPF 4(R6), V13
+	VLREPF 4(R7), V14
+	VLREPF 4(R8), V15
 	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
 	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
-	VLREPF 4(R7), V9
 	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
 	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 4(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
-	VL 64(R3), V6
-	VL 80(R3), V7
+	WORD $0xe746a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v10,%v4
+	WORD $0xe757a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v10,%v5
+	WORD $0xe7603040; BYTE $0x40; BYTE $0x06 // vl %v6,64(%r3),4
+	WORD $0xe7703050; BYTE $0x40; BYTE $0x06 // vl %v7,80(%r3),4
 	VLREPF 8(R6), V8
-	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
-	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
 	VLREPF 8(R7), V9
-	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
-	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 8(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
-	VL 96(R3), V6
-	VL 112(R3), V7
-	VLREPF 12(R6), V8
+	VLREPF 8(R8), V10
+	WORD $0xe70bd200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v13,%v0
+	WORD $0xe71cd200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v12,%v13,%v1
+	WORD $0xe72be200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v14,%v2
+	WORD $0xe73ce200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v12,%v14,%v3
+	WORD $0xe74bf200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v11,%v15,%v4
+	WORD $0xe75cf200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v12,%v15,%v5
+	WORD $0xe7b03060; BYTE $0x40; BYTE $0x06 // vl %v11,96(%r3),4
+	WORD $0xe7c03070; BYTE $0x40; BYTE $0x06 // vl %v12,112(%r3),4
+	VLREPF 12(R6), V13
+	VLREPF 12(R7), V14
+	VLREPF 12(R8), V15
 	WORD $0xe7068200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v8,%v0
 	WORD $0xe7178200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v8,%v1
-	VLREPF 12(R7), V9
 	WORD $0xe7269200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v9,%v2
 	WORD $0xe7379200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v9,%v3
-	VLREPF 12(R8), V8
-	WORD $0xe7468200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v8,%v4
-	WORD $0xe7578200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v8,%v5
+	WORD $0xe746a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v6,%v10,%v4
+	WORD $0xe757a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v7,%v10,%v5
+	WORD $0xe70bd200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v13,%v0
+	WORD $0xe71cd200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v12,%v13,%v1
+	WORD $0xe72be200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v14,%v2
+	WORD $0xe73ce200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v12,%v14,%v3
+	WORD $0xe74bf200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v11,%v15,%v4
+	WORD $0xe75cf200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v12,%v15,%v5
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -1604,6 +1632,7 @@ l12:
 
 TEXT ·vxGemm4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R12
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -1642,62 +1671,65 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V8
-	VL 16(R3), V9
+	WORD $0xe310c000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r12)
+	ADD R2, R12
+	ADD R2, R12
+	WORD $0xe7803000; BYTE $0x40; BYTE $0x06 // vl %v8,0(%r3),4
+	WORD $0xe7903010; BYTE $0x40; BYTE $0x06 // vl %v9,16(%r3),4
 	VLREPF 0(R6), V10
-	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
-	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
 	VLREPF 0(R7), V11
-	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
-	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 0(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 0(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
-	VL 32(R3), V8
-	VL 48(R3), V9
-	VLREPF 4(R6), V10
+	VLREPF 0(R8), V12
+	VLREPF 0(R9), V13
+	WORD $0xe7e03020; BYTE $0x40; BYTE $0x06 // vl %v14,32(%r3),4
+	WORD $0xe7f03030; BYTE $0x40; BYTE $0x06 // vl %v15,48(%r3),4
+	VLREPF 4(R6), V16
+	VLREPF 4(R7), V17
+	VLREPF 4(R8), V18
+	VLREPF 4(R9), V19
 	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
 	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
-	VLREPF 4(R7), V11
 	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
 	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 4(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 4(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
-	VL 64(R3), V8
-	VL 80(R3), V9
+	WORD $0xe748c200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v12,%v4
+	WORD $0xe759c200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v12,%v5
+	WORD $0xe768d200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v13,%v6
+	WORD $0xe779d200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v13,%v7
+	WORD $0xe7803040; BYTE $0x40; BYTE $0x06 // vl %v8,64(%r3),4
+	WORD $0xe7903050; BYTE $0x40; BYTE $0x06 // vl %v9,80(%r3),4
 	VLREPF 8(R6), V10
-	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
-	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
 	VLREPF 8(R7), V11
-	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
-	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 8(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 8(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
-	VL 96(R3), V8
-	VL 112(R3), V9
-	VLREPF 12(R6), V10
+	VLREPF 8(R8), V12
+	VLREPF 8(R9), V13
+	WORD $0xe70e0200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v14,%v16,%v0
+	WORD $0xe71f0200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v15,%v16,%v1
+	WORD $0xe72e1200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v14,%v17,%v2
+	WORD $0xe73f1200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v15,%v17,%v3
+	WORD $0xe74e2200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v14,%v18,%v4
+	WORD $0xe75f2200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v15,%v18,%v5
+	WORD $0xe76e3200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v14,%v19,%v6
+	WORD $0xe77f3200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v15,%v19,%v7
+	WORD $0xe7e03060; BYTE $0x40; BYTE $0x06 // vl %v14,96(%r3),4
+	WORD $0xe7f03070; BYTE $0x40; BYTE $0x06 // vl %v15,112(%r3),4
+	VLREPF 12(R6), V16
+	VLREPF 12(R7), V17
+	VLREPF 12(R8), V18
+	VLREPF 12(R9), V19
 	WORD $0xe708a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v10,%v0
 	WORD $0xe719a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v10,%v1
-	VLREPF 12(R7), V11
 	WORD $0xe728b200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v11,%v2
 	WORD $0xe739b200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v11,%v3
-	VLREPF 12(R8), V10
-	WORD $0xe748a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v10,%v4
-	WORD $0xe759a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v10,%v5
-	VLREPF 12(R9), V11
-	WORD $0xe768b200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v11,%v6
-	WORD $0xe779b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v11,%v7
+	WORD $0xe748c200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v12,%v4
+	WORD $0xe759c200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v12,%v5
+	WORD $0xe768d200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v8,%v13,%v6
+	WORD $0xe779d200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v9,%v13,%v7
+	WORD $0xe70e0200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v14,%v16,%v0
+	WORD $0xe71f0200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v15,%v16,%v1
+	WORD $0xe72e1200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v14,%v17,%v2
+	WORD $0xe73f1200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v15,%v17,%v3
+	WORD $0xe74e2200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v14,%v18,%v4
+	WORD $0xe75f2200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v15,%v18,%v5
+	WORD $0xe76e3200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v14,%v19,%v6
+	WORD $0xe77f3200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v15,%v19,%v7
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -1873,6 +1905,7 @@ l12:
 
 TEXT ·vxGemm1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R7
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -1897,34 +1930,37 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V3
-	VL 16(R3), V4
-	VL 32(R3), V5
+	WORD $0xe3107000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r7)
+	ADD R2, R7
+	ADD R2, R7
+	WORD $0xe7303000; BYTE $0x40; BYTE $0x06 // vl %v3,0(%r3),4
+	WORD $0xe7403010; BYTE $0x40; BYTE $0x06 // vl %v4,16(%r3),4
+	WORD $0xe7503020; BYTE $0x40; BYTE $0x06 // vl %v5,32(%r3),4
 	VLREPF 0(R6), V6
+	WORD $0xe7703030; BYTE $0x40; BYTE $0x06 // vl %v7,48(%r3),4
+	WORD $0xe7803040; BYTE $0x40; BYTE $0x06 // vl %v8,64(%r3),4
+	WORD $0xe7903050; BYTE $0x40; BYTE $0x06 // vl %v9,80(%r3),4
+	VLREPF 4(R6), V10
 	WORD $0xe7036200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v6,%v0
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
 	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VL 48(R3), V3
-	VL 64(R3), V4
-	VL 80(R3), V5
-	VLREPF 4(R6), V6
-	WORD $0xe7036200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v6,%v0
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VL 96(R3), V3
-	VL 112(R3), V4
-	VL 128(R3), V5
+	WORD $0xe7303060; BYTE $0x40; BYTE $0x06 // vl %v3,96(%r3),4
+	WORD $0xe7403070; BYTE $0x40; BYTE $0x06 // vl %v4,112(%r3),4
+	WORD $0xe7503080; BYTE $0x40; BYTE $0x06 // vl %v5,128(%r3),4
 	VLREPF 8(R6), V6
+	WORD $0xe707a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v7,%v10,%v0
+	WORD $0xe718a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v10,%v1
+	WORD $0xe729a200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v9,%v10,%v2
+	WORD $0xe7703090; BYTE $0x40; BYTE $0x06 // vl %v7,144(%r3),4
+	WORD $0xe78030a0; BYTE $0x40; BYTE $0x06 // vl %v8,160(%r3),4
+	WORD $0xe79030b0; BYTE $0x40; BYTE $0x06 // vl %v9,176(%r3),4
+	VLREPF 12(R6), V10
 	WORD $0xe7036200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v6,%v0
 	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
 	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
-	VL 144(R3), V3
-	VL 160(R3), V4
-	VL 176(R3), V5
-	VLREPF 12(R6), V6
-	WORD $0xe7036200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v6,%v0
-	WORD $0xe7146200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v6,%v1
-	WORD $0xe7256200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v6,%v2
+	WORD $0xe707a200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v7,%v10,%v0
+	WORD $0xe718a200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v10,%v1
+	WORD $0xe729a200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v9,%v10,%v2
 	ADD $16, R6
 	ADD $192, R3
 	ADD $-1, R5
@@ -2025,6 +2061,7 @@ l12:
 
 TEXT ·vxGemm2x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R8
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -2055,50 +2092,53 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V6
-	VL 16(R3), V7
-	VL 32(R3), V8
+	WORD $0xe3108000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r8)
+	ADD R2, R8
+	ADD R2, R8
+	WORD $0xe7603000; BYTE $0x40; BYTE $0x06 // vl %v6,0(%r3),4
+	WORD $0xe7703010; BYTE $0x40; BYTE $0x06 // vl %v7,16(%r3),4
+	WORD $0xe7803020; BYTE $0x40; BYTE $0x06 // vl %v8,32(%r3),4
 	VLREPF 0(R6), V9
-	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
-	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
-	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
 	VLREPF 0(R7), V10
-	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
-	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
-	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
-	VL 48(R3), V6
-	VL 64(R3), V7
-	VL 80(R3), V8
-	VLREPF 4(R6), V9
+	WORD $0xe7b03030; BYTE $0x40; BYTE $0x06 // vl %v11,48(%r3),4
+	WORD $0xe7c03040; BYTE $0x40; BYTE $0x06 // vl %v12,64(%r3),4
+	WORD $0xe7d03050; BYTE $0x40; BYTE $0x06 // vl %v13,80(%r3),4
+	VLREPF 4(R6), V14
+	VLREPF 4(R7), V15
 	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
 	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
 	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
-	VLREPF 4(R7), V10
 	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
 	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
 	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
-	VL 96(R3), V6
-	VL 112(R3), V7
-	VL 128(R3), V8
+	WORD $0xe7603060; BYTE $0x40; BYTE $0x06 // vl %v6,96(%r3),4
+	WORD $0xe7703070; BYTE $0x40; BYTE $0x06 // vl %v7,112(%r3),4
+	WORD $0xe7803080; BYTE $0x40; BYTE $0x06 // vl %v8,128(%r3),4
 	VLREPF 8(R6), V9
-	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
-	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
-	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
 	VLREPF 8(R7), V10
-	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
-	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
-	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
-	VL 144(R3), V6
-	VL 160(R3), V7
-	VL 176(R3), V8
-	VLREPF 12(R6), V9
+	WORD $0xe70be200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v14,%v0
+	WORD $0xe71ce200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v12,%v14,%v1
+	WORD $0xe72de200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v13,%v14,%v2
+	WORD $0xe73bf200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v15,%v3
+	WORD $0xe74cf200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v12,%v15,%v4
+	WORD $0xe75df200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v13,%v15,%v5
+	WORD $0xe7b03090; BYTE $0x40; BYTE $0x06 // vl %v11,144(%r3),4
+	WORD $0xe7c030a0; BYTE $0x40; BYTE $0x06 // vl %v12,160(%r3),4
+	WORD $0xe7d030b0; BYTE $0x40; BYTE $0x06 // vl %v13,176(%r3),4
+	VLREPF 12(R6), V14
+	VLREPF 12(R7), V15
 	WORD $0xe7069200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v9,%v0
 	WORD $0xe7179200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v7,%v9,%v1
 	WORD $0xe7289200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v9,%v2
-	VLREPF 12(R7), V10
 	WORD $0xe736a200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v10,%v3
 	WORD $0xe747a200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v7,%v10,%v4
 	WORD $0xe758a200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v10,%v5
+	WORD $0xe70be200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v14,%v0
+	WORD $0xe71ce200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v12,%v14,%v1
+	WORD $0xe72de200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v13,%v14,%v2
+	WORD $0xe73bf200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v15,%v3
+	WORD $0xe74cf200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v12,%v15,%v4
+	WORD $0xe75df200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v13,%v15,%v5
 	ADD $16, R6
 	ADD $16, R7
 	ADD $192, R3
@@ -2241,6 +2281,7 @@ l12:
 
 TEXT ·vxGemm3x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R9
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -2277,66 +2318,69 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V9
-	VL 16(R3), V10
-	VL 32(R3), V11
+	WORD $0xe3109000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r9)
+	ADD R2, R9
+	ADD R2, R9
+	WORD $0xe7903000; BYTE $0x40; BYTE $0x06 // vl %v9,0(%r3),4
+	WORD $0xe7a03010; BYTE $0x40; BYTE $0x06 // vl %v10,16(%r3),4
+	WORD $0xe7b03020; BYTE $0x40; BYTE $0x06 // vl %v11,32(%r3),4
 	VLREPF 0(R6), V12
-	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
-	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
-	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
 	VLREPF 0(R7), V13
-	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
-	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
-	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 0(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
-	VL 48(R3), V9
-	VL 64(R3), V10
-	VL 80(R3), V11
-	VLREPF 4(R6), V12
+	VLREPF 0(R8), V14
+	WORD $0xe7f03030; BYTE $0x40; BYTE $0x06 // vl %v15,48(%r3),4
+	WORD $0xe7003040; BYTE $0x48; BYTE $0x06 // vl %v16,64(%r3),4
+	WORD $0xe7103050; BYTE $0x48; BYTE $0x06 // vl %v17,80(%r3),4
+	VLREPF 4(R6), V18
+	VLREPF 4(R7), V19
+	VLREPF 4(R8), V20
 	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
 	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
 	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
-	VLREPF 4(R7), V13
 	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
 	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
 	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 4(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
-	VL 96(R3), V9
-	VL 112(R3), V10
-	VL 128(R3), V11
+	WORD $0xe769e200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v14,%v6
+	WORD $0xe77ae200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v14,%v7
+	WORD $0xe78be200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v14,%v8
+	WORD $0xe7903060; BYTE $0x40; BYTE $0x06 // vl %v9,96(%r3),4
+	WORD $0xe7a03070; BYTE $0x40; BYTE $0x06 // vl %v10,112(%r3),4
+	WORD $0xe7b03080; BYTE $0x40; BYTE $0x06 // vl %v11,128(%r3),4
 	VLREPF 8(R6), V12
-	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
-	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
-	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
 	VLREPF 8(R7), V13
-	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
-	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
-	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 8(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
-	VL 144(R3), V9
-	VL 160(R3), V10
-	VL 176(R3), V11
-	VLREPF 12(R6), V12
+	VLREPF 8(R8), V14
+	WORD $0xe70f2200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v15,%v18,%v0
+	WORD $0xe7102200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v16,%v18,%v1
+	WORD $0xe7212200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v17,%v18,%v2
+	WORD $0xe73f3200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v15,%v19,%v3
+	WORD $0xe7403200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v16,%v19,%v4
+	WORD $0xe7513200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v17,%v19,%v5
+	WORD $0xe76f4200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v15,%v20,%v6
+	WORD $0xe7704200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v16,%v20,%v7
+	WORD $0xe7814200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v17,%v20,%v8
+	WORD $0xe7f03090; BYTE $0x40; BYTE $0x06 // vl %v15,144(%r3),4
+	WORD $0xe70030a0; BYTE $0x48; BYTE $0x06 // vl %v16,160(%r3),4
+	WORD $0xe71030b0; BYTE $0x48; BYTE $0x06 // vl %v17,176(%r3),4
+	VLREPF 12(R6), V18
+	VLREPF 12(R7), V19
+	VLREPF 12(R8), V20
 	WORD $0xe709c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v12,%v0
 	WORD $0xe71ac200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v12,%v1
 	WORD $0xe72bc200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v12,%v2
-	VLREPF 12(R7), V13
 	WORD $0xe739d200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v9,%v13,%v3
 	WORD $0xe74ad200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v13,%v4
 	WORD $0xe75bd200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v13,%v5
-	VLREPF 12(R8), V12
-	WORD $0xe769c200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v12,%v6
-	WORD $0xe77ac200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v12,%v7
-	WORD $0xe78bc200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v12,%v8
+	WORD $0xe769e200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v9,%v14,%v6
+	WORD $0xe77ae200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v14,%v7
+	WORD $0xe78be200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v14,%v8
+	WORD $0xe70f2200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v15,%v18,%v0
+	WORD $0xe7102200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v16,%v18,%v1
+	WORD $0xe7212200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v17,%v18,%v2
+	WORD $0xe73f3200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v15,%v19,%v3
+	WORD $0xe7403200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v16,%v19,%v4
+	WORD $0xe7513200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v17,%v19,%v5
+	WORD $0xe76f4200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v15,%v20,%v6
+	WORD $0xe7704200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v16,%v20,%v7
+	WORD $0xe7814200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v17,%v20,%v8
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -2521,6 +2565,7 @@ l12:
 
 TEXT ·vxGemm4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R12
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -2563,82 +2608,85 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V12
-	VL 16(R3), V13
-	VL 32(R3), V14
+	WORD $0xe310c000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r12)
+	ADD R2, R12
+	ADD R2, R12
+	WORD $0xe7c03000; BYTE $0x40; BYTE $0x06 // vl %v12,0(%r3),4
+	WORD $0xe7d03010; BYTE $0x40; BYTE $0x06 // vl %v13,16(%r3),4
+	WORD $0xe7e03020; BYTE $0x40; BYTE $0x06 // vl %v14,32(%r3),4
 	VLREPF 0(R6), V15
-	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
-	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
-	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
 	VLREPF 0(R7), V16
-	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
-	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
-	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 0(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 0(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
-	VL 48(R3), V12
-	VL 64(R3), V13
-	VL 80(R3), V14
-	VLREPF 4(R6), V15
+	VLREPF 0(R8), V17
+	VLREPF 0(R9), V18
+	WORD $0xe7303030; BYTE $0x48; BYTE $0x06 // vl %v19,48(%r3),4
+	WORD $0xe7403040; BYTE $0x48; BYTE $0x06 // vl %v20,64(%r3),4
+	WORD $0xe7503050; BYTE $0x48; BYTE $0x06 // vl %v21,80(%r3),4
+	VLREPF 4(R6), V22
+	VLREPF 4(R7), V23
+	VLREPF 4(R8), V24
+	VLREPF 4(R9), V25
 	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
 	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
 	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
-	VLREPF 4(R7), V16
 	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
 	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
 	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 4(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 4(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
-	VL 96(R3), V12
-	VL 112(R3), V13
-	VL 128(R3), V14
+	WORD $0xe76c1200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v12,%v17,%v6
+	WORD $0xe77d1200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v13,%v17,%v7
+	WORD $0xe78e1200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v14,%v17,%v8
+	WORD $0xe79c2200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v18,%v9
+	WORD $0xe7ad2200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v18,%v10
+	WORD $0xe7be2200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v18,%v11
+	WORD $0xe7c03060; BYTE $0x40; BYTE $0x06 // vl %v12,96(%r3),4
+	WORD $0xe7d03070; BYTE $0x40; BYTE $0x06 // vl %v13,112(%r3),4
+	WORD $0xe7e03080; BYTE $0x40; BYTE $0x06 // vl %v14,128(%r3),4
 	VLREPF 8(R6), V15
-	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
-	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
-	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
 	VLREPF 8(R7), V16
-	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
-	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
-	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 8(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 8(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
-	VL 144(R3), V12
-	VL 160(R3), V13
-	VL 176(R3), V14
-	VLREPF 12(R6), V15
+	VLREPF 8(R8), V17
+	VLREPF 8(R9), V18
+	WORD $0xe7036200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v19,%v22,%v0
+	WORD $0xe7146200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v20,%v22,%v1
+	WORD $0xe7256200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v21,%v22,%v2
+	WORD $0xe7337200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v19,%v23,%v3
+	WORD $0xe7447200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v20,%v23,%v4
+	WORD $0xe7557200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v21,%v23,%v5
+	WORD $0xe7638200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v19,%v24,%v6
+	WORD $0xe7748200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v20,%v24,%v7
+	WORD $0xe7858200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v21,%v24,%v8
+	WORD $0xe7939200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v19,%v25,%v9
+	WORD $0xe7a49200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v20,%v25,%v10
+	WORD $0xe7b59200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v21,%v25,%v11
+	WORD $0xe7303090; BYTE $0x48; BYTE $0x06 // vl %v19,144(%r3),4
+	WORD $0xe74030a0; BYTE $0x48; BYTE $0x06 // vl %v20,160(%r3),4
+	WORD $0xe75030b0; BYTE $0x48; BYTE $0x06 // vl %v21,176(%r3),4
+	VLREPF 12(R6), V22
+	VLREPF 12(R7), V23
+	VLREPF 12(R8), V24
+	VLREPF 12(R9), V25
 	WORD $0xe70cf200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v12,%v15,%v0
 	WORD $0xe71df200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v13,%v15,%v1
 	WORD $0xe72ef200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v15,%v2
-	VLREPF 12(R7), V16
 	WORD $0xe73c0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v12,%v16,%v3
 	WORD $0xe74d0200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v13,%v16,%v4
 	WORD $0xe75e0200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v14,%v16,%v5
-	VLREPF 12(R8), V15
-	WORD $0xe76cf200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v12,%v15,%v6
-	WORD $0xe77df200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v13,%v15,%v7
-	WORD $0xe78ef200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v15,%v8
-	VLREPF 12(R9), V16
-	WORD $0xe79c0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v16,%v9
-	WORD $0xe7ad0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v16,%v10
-	WORD $0xe7be0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v16,%v11
+	WORD $0xe76c1200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v12,%v17,%v6
+	WORD $0xe77d1200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v13,%v17,%v7
+	WORD $0xe78e1200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v14,%v17,%v8
+	WORD $0xe79c2200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v12,%v18,%v9
+	WORD $0xe7ad2200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v13,%v18,%v10
+	WORD $0xe7be2200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v14,%v18,%v11
+	WORD $0xe7036200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v19,%v22,%v0
+	WORD $0xe7146200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v20,%v22,%v1
+	WORD $0xe7256200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v21,%v22,%v2
+	WORD $0xe7337200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v19,%v23,%v3
+	WORD $0xe7447200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v20,%v23,%v4
+	WORD $0xe7557200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v21,%v23,%v5
+	WORD $0xe7638200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v19,%v24,%v6
+	WORD $0xe7748200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v20,%v24,%v7
+	WORD $0xe7858200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v21,%v24,%v8
+	WORD $0xe7939200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v19,%v25,%v9
+	WORD $0xe7a49200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v20,%v25,%v10
+	WORD $0xe7b59200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v21,%v25,%v11
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -2865,6 +2913,7 @@ l12:
 
 TEXT ·vxGemm1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R7
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -2890,42 +2939,45 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V4
-	VL 16(R3), V5
-	VL 32(R3), V6
-	VL 48(R3), V7
+	WORD $0xe3107000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r7)
+	ADD R2, R7
+	ADD R2, R7
+	WORD $0xe7403000; BYTE $0x40; BYTE $0x06 // vl %v4,0(%r3),4
+	WORD $0xe7503010; BYTE $0x40; BYTE $0x06 // vl %v5,16(%r3),4
+	WORD $0xe7603020; BYTE $0x40; BYTE $0x06 // vl %v6,32(%r3),4
+	WORD $0xe7703030; BYTE $0x40; BYTE $0x06 // vl %v7,48(%r3),4
 	VLREPF 0(R6), V8
+	WORD $0xe7903040; BYTE $0x40; BYTE $0x06 // vl %v9,64(%r3),4
+	WORD $0xe7a03050; BYTE $0x40; BYTE $0x06 // vl %v10,80(%r3),4
+	WORD $0xe7b03060; BYTE $0x40; BYTE $0x06 // vl %v11,96(%r3),4
+	WORD $0xe7c03070; BYTE $0x40; BYTE $0x06 // vl %v12,112(%r3),4
+	VLREPF 4(R6), V13
 	WORD $0xe7048200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v8,%v0
 	WORD $0xe7158200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v8,%v1
 	WORD $0xe7268200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v8,%v2
 	WORD $0xe7378200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v8,%v3
-	VL 64(R3), V4
-	VL 80(R3), V5
-	VL 96(R3), V6
-	VL 112(R3), V7
-	VLREPF 4(R6), V8
-	WORD $0xe7048200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v8,%v0
-	WORD $0xe7158200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v8,%v1
-	WORD $0xe7268200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v8,%v2
-	WORD $0xe7378200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v8,%v3
-	VL 128(R3), V4
-	VL 144(R3), V5
-	VL 160(R3), V6
-	VL 176(R3), V7
+	WORD $0xe7403080; BYTE $0x40; BYTE $0x06 // vl %v4,128(%r3),4
+	WORD $0xe7503090; BYTE $0x40; BYTE $0x06 // vl %v5,144(%r3),4
+	WORD $0xe76030a0; BYTE $0x40; BYTE $0x06 // vl %v6,160(%r3),4
+	WORD $0xe77030b0; BYTE $0x40; BYTE $0x06 // vl %v7,176(%r3),4
 	VLREPF 8(R6), V8
+	WORD $0xe709d200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v13,%v0
+	WORD $0xe71ad200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v13,%v1
+	WORD $0xe72bd200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v13,%v2
+	WORD $0xe73cd200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v12,%v13,%v3
+	WORD $0xe79030c0; BYTE $0x40; BYTE $0x06 // vl %v9,192(%r3),4
+	WORD $0xe7a030d0; BYTE $0x40; BYTE $0x06 // vl %v10,208(%r3),4
+	WORD $0xe7b030e0; BYTE $0x40; BYTE $0x06 // vl %v11,224(%r3),4
+	WORD $0xe7c030f0; BYTE $0x40; BYTE $0x06 // vl %v12,240(%r3),4
+	VLREPF 12(R6), V13
 	WORD $0xe7048200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v8,%v0
 	WORD $0xe7158200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v8,%v1
 	WORD $0xe7268200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v8,%v2
 	WORD $0xe7378200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v8,%v3
-	VL 192(R3), V4
-	VL 208(R3), V5
-	VL 224(R3), V6
-	VL 240(R3), V7
-	VLREPF 12(R6), V8
-	WORD $0xe7048200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v8,%v0
-	WORD $0xe7158200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v8,%v1
-	WORD $0xe7268200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v8,%v2
-	WORD $0xe7378200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v8,%v3
+	WORD $0xe709d200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v9,%v13,%v0
+	WORD $0xe71ad200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v13,%v1
+	WORD $0xe72bd200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v13,%v2
+	WORD $0xe73cd200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v12,%v13,%v3
 	ADD $16, R6
 	ADD $256, R3
 	ADD $-1, R5
@@ -3041,6 +3093,7 @@ l12:
 
 TEXT ·vxGemm2x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R8
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -3073,62 +3126,65 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V8
-	VL 16(R3), V9
-	VL 32(R3), V10
-	VL 48(R3), V11
+	WORD $0xe3108000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r8)
+	ADD R2, R8
+	ADD R2, R8
+	WORD $0xe7803000; BYTE $0x40; BYTE $0x06 // vl %v8,0(%r3),4
+	WORD $0xe7903010; BYTE $0x40; BYTE $0x06 // vl %v9,16(%r3),4
+	WORD $0xe7a03020; BYTE $0x40; BYTE $0x06 // vl %v10,32(%r3),4
+	WORD $0xe7b03030; BYTE $0x40; BYTE $0x06 // vl %v11,48(%r3),4
 	VLREPF 0(R6), V12
-	WORD $0xe708c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v12,%v0
-	WORD $0xe719c200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v12,%v1
-	WORD $0xe72ac200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v12,%v2
-	WORD $0xe73bc200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v12,%v3
 	VLREPF 0(R7), V13
-	WORD $0xe748d200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v13,%v4
-	WORD $0xe759d200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v13,%v5
-	WORD $0xe76ad200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v13,%v6
-	WORD $0xe77bd200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v11,%v13,%v7
-	VL 64(R3), V8
-	VL 80(R3), V9
-	VL 96(R3), V10
-	VL 112(R3), V11
-	VLREPF 4(R6), V12
+	WORD $0xe7e03040; BYTE $0x40; BYTE $0x06 // vl %v14,64(%r3),4
+	WORD $0xe7f03050; BYTE $0x40; BYTE $0x06 // vl %v15,80(%r3),4
+	WORD $0xe7003060; BYTE $0x48; BYTE $0x06 // vl %v16,96(%r3),4
+	WORD $0xe7103070; BYTE $0x48; BYTE $0x06 // vl %v17,112(%r3),4
+	VLREPF 4(R6), V18
+	VLREPF 4(R7), V19
 	WORD $0xe708c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v12,%v0
 	WORD $0xe719c200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v12,%v1
 	WORD $0xe72ac200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v12,%v2
 	WORD $0xe73bc200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v12,%v3
-	VLREPF 4(R7), V13
 	WORD $0xe748d200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v13,%v4
 	WORD $0xe759d200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v13,%v5
 	WORD $0xe76ad200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v13,%v6
 	WORD $0xe77bd200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v11,%v13,%v7
-	VL 128(R3), V8
-	VL 144(R3), V9
-	VL 160(R3), V10
-	VL 176(R3), V11
+	WORD $0xe7803080; BYTE $0x40; BYTE $0x06 // vl %v8,128(%r3),4
+	WORD $0xe7903090; BYTE $0x40; BYTE $0x06 // vl %v9,144(%r3),4
+	WORD $0xe7a030a0; BYTE $0x40; BYTE $0x06 // vl %v10,160(%r3),4
+	WORD $0xe7b030b0; BYTE $0x40; BYTE $0x06 // vl %v11,176(%r3),4
 	VLREPF 8(R6), V12
-	WORD $0xe708c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v12,%v0
-	WORD $0xe719c200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v12,%v1
-	WORD $0xe72ac200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v12,%v2
-	WORD $0xe73bc200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v12,%v3
 	VLREPF 8(R7), V13
-	WORD $0xe748d200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v13,%v4
-	WORD $0xe759d200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v13,%v5
-	WORD $0xe76ad200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v13,%v6
-	WORD $0xe77bd200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v11,%v13,%v7
-	VL 192(R3), V8
-	VL 208(R3), V9
-	VL 224(R3), V10
-	VL 240(R3), V11
-	VLREPF 12(R6), V12
+	WORD $0xe70e2200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v14,%v18,%v0
+	WORD $0xe71f2200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v15,%v18,%v1
+	WORD $0xe7202200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v16,%v18,%v2
+	WORD $0xe7312200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v17,%v18,%v3
+	WORD $0xe74e3200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v14,%v19,%v4
+	WORD $0xe75f3200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v15,%v19,%v5
+	WORD $0xe7603200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v16,%v19,%v6
+	WORD $0xe7713200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v17,%v19,%v7
+	WORD $0xe7e030c0; BYTE $0x40; BYTE $0x06 // vl %v14,192(%r3),4
+	WORD $0xe7f030d0; BYTE $0x40; BYTE $0x06 // vl %v15,208(%r3),4
+	WORD $0xe70030e0; BYTE $0x48; BYTE $0x06 // vl %v16,224(%r3),4
+	WORD $0xe71030f0; BYTE $0x48; BYTE $0x06 // vl %v17,240(%r3),4
+	VLREPF 12(R6), V18
+	VLREPF 12(R7), V19
 	WORD $0xe708c200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v12,%v0
 	WORD $0xe719c200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v9,%v12,%v1
 	WORD $0xe72ac200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v12,%v2
 	WORD $0xe73bc200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v12,%v3
-	VLREPF 12(R7), V13
 	WORD $0xe748d200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v13,%v4
 	WORD $0xe759d200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v9,%v13,%v5
 	WORD $0xe76ad200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v13,%v6
 	WORD $0xe77bd200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v11,%v13,%v7
+	WORD $0xe70e2200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v14,%v18,%v0
+	WORD $0xe71f2200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v15,%v18,%v1
+	WORD $0xe7202200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v16,%v18,%v2
+	WORD $0xe7312200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v17,%v18,%v3
+	WORD $0xe74e3200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v14,%v19,%v4
+	WORD $0xe75f3200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v15,%v19,%v5
+	WORD $0xe7603200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v16,%v19,%v6
+	WORD $0xe7713200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v17,%v19,%v7
 	ADD $16, R6
 	ADD $16, R7
 	ADD $256, R3
@@ -3298,6 +3354,7 @@ l12:
 
 TEXT ·vxGemm3x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R9
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -3337,82 +3394,85 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V12
-	VL 16(R3), V13
-	VL 32(R3), V14
-	VL 48(R3), V15
+	WORD $0xe3109000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r9)
+	ADD R2, R9
+	ADD R2, R9
+	WORD $0xe7c03000; BYTE $0x40; BYTE $0x06 // vl %v12,0(%r3),4
+	WORD $0xe7d03010; BYTE $0x40; BYTE $0x06 // vl %v13,16(%r3),4
+	WORD $0xe7e03020; BYTE $0x40; BYTE $0x06 // vl %v14,32(%r3),4
+	WORD $0xe7f03030; BYTE $0x40; BYTE $0x06 // vl %v15,48(%r3),4
 	VLREPF 0(R6), V16
-	WORD $0xe70c0200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v12,%v16,%v0
-	WORD $0xe71d0200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v13,%v16,%v1
-	WORD $0xe72e0200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v14,%v16,%v2
-	WORD $0xe73f0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v15,%v16,%v3
 	VLREPF 0(R7), V17
-	WORD $0xe74c1200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v12,%v17,%v4
-	WORD $0xe75d1200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v13,%v17,%v5
-	WORD $0xe76e1200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v14,%v17,%v6
-	WORD $0xe77f1200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v15,%v17,%v7
-	VLREPF 0(R8), V16
-	WORD $0xe78c0200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v12,%v16,%v8
-	WORD $0xe79d0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v13,%v16,%v9
-	WORD $0xe7ae0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v14,%v16,%v10
-	WORD $0xe7bf0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v15,%v16,%v11
-	VL 64(R3), V12
-	VL 80(R3), V13
-	VL 96(R3), V14
-	VL 112(R3), V15
-	VLREPF 4(R6), V16
+	VLREPF 0(R8), V18
+	WORD $0xe7303040; BYTE $0x48; BYTE $0x06 // vl %v19,64(%r3),4
+	WORD $0xe7403050; BYTE $0x48; BYTE $0x06 // vl %v20,80(%r3),4
+	WORD $0xe7503060; BYTE $0x48; BYTE $0x06 // vl %v21,96(%r3),4
+	WORD $0xe7603070; BYTE $0x48; BYTE $0x06 // vl %v22,112(%r3),4
+	VLREPF 4(R6), V23
+	VLREPF 4(R7), V24
+	VLREPF 4(R8), V25
 	WORD $0xe70c0200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v12,%v16,%v0
 	WORD $0xe71d0200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v13,%v16,%v1
 	WORD $0xe72e0200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v14,%v16,%v2
 	WORD $0xe73f0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v15,%v16,%v3
-	VLREPF 4(R7), V17
 	WORD $0xe74c1200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v12,%v17,%v4
 	WORD $0xe75d1200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v13,%v17,%v5
 	WORD $0xe76e1200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v14,%v17,%v6
 	WORD $0xe77f1200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v15,%v17,%v7
-	VLREPF 4(R8), V16
-	WORD $0xe78c0200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v12,%v16,%v8
-	WORD $0xe79d0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v13,%v16,%v9
-	WORD $0xe7ae0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v14,%v16,%v10
-	WORD $0xe7bf0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v15,%v16,%v11
-	VL 128(R3), V12
-	VL 144(R3), V13
-	VL 160(R3), V14
-	VL 176(R3), V15
+	WORD $0xe78c2200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v12,%v18,%v8
+	WORD $0xe79d2200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v13,%v18,%v9
+	WORD $0xe7ae2200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v14,%v18,%v10
+	WORD $0xe7bf2200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v15,%v18,%v11
+	WORD $0xe7c03080; BYTE $0x40; BYTE $0x06 // vl %v12,128(%r3),4
+	WORD $0xe7d03090; BYTE $0x40; BYTE $0x06 // vl %v13,144(%r3),4
+	WORD $0xe7e030a0; BYTE $0x40; BYTE $0x06 // vl %v14,160(%r3),4
+	WORD $0xe7f030b0; BYTE $0x40; BYTE $0x06 // vl %v15,176(%r3),4
 	VLREPF 8(R6), V16
-	WORD $0xe70c0200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v12,%v16,%v0
-	WORD $0xe71d0200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v13,%v16,%v1
-	WORD $0xe72e0200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v14,%v16,%v2
-	WORD $0xe73f0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v15,%v16,%v3
 	VLREPF 8(R7), V17
-	WORD $0xe74c1200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v12,%v17,%v4
-	WORD $0xe75d1200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v13,%v17,%v5
-	WORD $0xe76e1200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v14,%v17,%v6
-	WORD $0xe77f1200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v15,%v17,%v7
-	VLREPF 8(R8), V16
-	WORD $0xe78c0200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v12,%v16,%v8
-	WORD $0xe79d0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v13,%v16,%v9
-	WORD $0xe7ae0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v14,%v16,%v10
-	WORD $0xe7bf0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v15,%v16,%v11
-	VL 192(R3), V12
-	VL 208(R3), V13
-	VL 224(R3), V14
-	VL 240(R3), V15
-	VLREPF 12(R6), V16
+	VLREPF 8(R8), V18
+	WORD $0xe7037200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v19,%v23,%v0
+	WORD $0xe7147200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v20,%v23,%v1
+	WORD $0xe7257200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v21,%v23,%v2
+	WORD $0xe7367200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v22,%v23,%v3
+	WORD $0xe7438200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v19,%v24,%v4
+	WORD $0xe7548200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v20,%v24,%v5
+	WORD $0xe7658200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v21,%v24,%v6
+	WORD $0xe7768200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v22,%v24,%v7
+	WORD $0xe7839200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v19,%v25,%v8
+	WORD $0xe7949200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v20,%v25,%v9
+	WORD $0xe7a59200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v21,%v25,%v10
+	WORD $0xe7b69200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v22,%v25,%v11
+	WORD $0xe73030c0; BYTE $0x48; BYTE $0x06 // vl %v19,192(%r3),4
+	WORD $0xe74030d0; BYTE $0x48; BYTE $0x06 // vl %v20,208(%r3),4
+	WORD $0xe75030e0; BYTE $0x48; BYTE $0x06 // vl %v21,224(%r3),4
+	WORD $0xe76030f0; BYTE $0x48; BYTE $0x06 // vl %v22,240(%r3),4
+	VLREPF 12(R6), V23
+	VLREPF 12(R7), V24
+	VLREPF 12(R8), V25
 	WORD $0xe70c0200; BYTE $0x02; BYTE $0x8f // vfmasb %v0,%v12,%v16,%v0
 	WORD $0xe71d0200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v13,%v16,%v1
 	WORD $0xe72e0200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v14,%v16,%v2
 	WORD $0xe73f0200; BYTE $0x32; BYTE $0x8f // vfmasb %v3,%v15,%v16,%v3
-	VLREPF 12(R7), V17
 	WORD $0xe74c1200; BYTE $0x42; BYTE $0x8f // vfmasb %v4,%v12,%v17,%v4
 	WORD $0xe75d1200; BYTE $0x52; BYTE $0x8f // vfmasb %v5,%v13,%v17,%v5
 	WORD $0xe76e1200; BYTE $0x62; BYTE $0x8f // vfmasb %v6,%v14,%v17,%v6
 	WORD $0xe77f1200; BYTE $0x72; BYTE $0x8f // vfmasb %v7,%v15,%v17,%v7
-	VLREPF 12(R8), V16
-	WORD $0xe78c0200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v12,%v16,%v8
-	WORD $0xe79d0200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v13,%v16,%v9
-	WORD $0xe7ae0200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v14,%v16,%v10
-	WORD $0xe7bf0200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v15,%v16,%v11
+	WORD $0xe78c2200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v12,%v18,%v8
+	WORD $0xe79d2200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v13,%v18,%v9
+	WORD $0xe7ae2200; BYTE $0xa2; BYTE $0x8f // vfmasb %v10,%v14,%v18,%v10
+	WORD $0xe7bf2200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v15,%v18,%v11
+	WORD $0xe7037200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v19,%v23,%v0
+	WORD $0xe7147200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v20,%v23,%v1
+	WORD $0xe7257200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v21,%v23,%v2
+	WORD $0xe7367200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v22,%v23,%v3
+	WORD $0xe7438200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v19,%v24,%v4
+	WORD $0xe7548200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v20,%v24,%v5
+	WORD $0xe7658200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v21,%v24,%v6
+	WORD $0xe7768200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v22,%v24,%v7
+	WORD $0xe7839200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v19,%v25,%v8
+	WORD $0xe7949200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v20,%v25,%v9
+	WORD $0xe7a59200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v21,%v25,%v10
+	WORD $0xe7b69200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v22,%v25,%v11
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8
@@ -3636,6 +3696,7 @@ l12:
 
 TEXT ·vxGemm4x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
+	MOVD gemmArgs_ahead(R1), R12
 	MOVD gemmArgs_tiles(R1), R2
 	MOVD R2, (gemmArgs_counters+0)(R1)
 l1:
@@ -3682,102 +3743,105 @@ l2:
 	MOVD run_turns(R4), R5
 	CMPBEQ R5, $0, l3
 l4:
-	VL 0(R3), V16
-	VL 16(R3), V17
-	VL 32(R3), V18
-	VL 48(R3), V19
+	WORD $0xe310c000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r12)
+	ADD R2, R12
+	ADD R2, R12
+	WORD $0xe7003000; BYTE $0x48; BYTE $0x06 // vl %v16,0(%r3),4
+	WORD $0xe7103010; BYTE $0x48; BYTE $0x06 // vl %v17,16(%r3),4
+	WORD $0xe7203020; BYTE $0x48; BYTE $0x06 // vl %v18,32(%r3),4
+	WORD $0xe7303030; BYTE $0x48; BYTE $0x06 // vl %v19,48(%r3),4
 	VLREPF 0(R6), V20
-	WORD $0xe7004200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v16,%v20,%v0
-	WORD $0xe7114200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v17,%v20,%v1
-	WORD $0xe7224200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v18,%v20,%v2
-	WORD $0xe7334200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v19,%v20,%v3
 	VLREPF 0(R7), V21
-	WORD $0xe7405200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v16,%v21,%v4
-	WORD $0xe7515200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v17,%v21,%v5
-	WORD $0xe7625200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v18,%v21,%v6
-	WORD $0xe7735200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v19,%v21,%v7
-	VLREPF 0(R8), V20
-	WORD $0xe7804200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v16,%v20,%v8
-	WORD $0xe7914200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v17,%v20,%v9
-	WORD $0xe7a24200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v20,%v10
-	WORD $0xe7b34200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v19,%v20,%v11
-	VLREPF 0(R9), V21
-	WORD $0xe7c05200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v16,%v21,%v12
-	WORD $0xe7d15200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v17,%v21,%v13
-	WORD $0xe7e25200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v21,%v14
-	WORD $0xe7f35200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v19,%v21,%v15
-	VL 64(R3), V16
-	VL 80(R3), V17
-	VL 96(R3), V18
-	VL 112(R3), V19
-	VLREPF 4(R6), V20
+	VLREPF 0(R8), V22
+	VLREPF 0(R9), V23
+	WORD $0xe7803040; BYTE $0x48; BYTE $0x06 // vl %v24,64(%r3),4
+	WORD $0xe7903050; BYTE $0x48; BYTE $0x06 // vl %v25,80(%r3),4
+	WORD $0xe7a03060; BYTE $0x48; BYTE $0x06 // vl %v26,96(%r3),4
+	WORD $0xe7b03070; BYTE $0x48; BYTE $0x06 // vl %v27,112(%r3),4
+	VLREPF 4(R6), V28
+	VLREPF 4(R7), V29
+	VLREPF 4(R8), V30
+	VLREPF 4(R9), V31
 	WORD $0xe7004200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v16,%v20,%v0
 	WORD $0xe7114200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v17,%v20,%v1
 	WORD $0xe7224200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v18,%v20,%v2
 	WORD $0xe7334200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v19,%v20,%v3
-	VLREPF 4(R7), V21
 	WORD $0xe7405200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v16,%v21,%v4
 	WORD $0xe7515200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v17,%v21,%v5
 	WORD $0xe7625200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v18,%v21,%v6
 	WORD $0xe7735200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v19,%v21,%v7
-	VLREPF 4(R8), V20
-	WORD $0xe7804200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v16,%v20,%v8
-	WORD $0xe7914200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v17,%v20,%v9
-	WORD $0xe7a24200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v20,%v10
-	WORD $0xe7b34200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v19,%v20,%v11
-	VLREPF 4(R9), V21
-	WORD $0xe7c05200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v16,%v21,%v12
-	WORD $0xe7d15200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v17,%v21,%v13
-	WORD $0xe7e25200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v21,%v14
-	WORD $0xe7f35200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v19,%v21,%v15
-	VL 128(R3), V16
-	VL 144(R3), V17
-	VL 160(R3), V18
-	VL 176(R3), V19
+	WORD $0xe7806200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v16,%v22,%v8
+	WORD $0xe7916200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v17,%v22,%v9
+	WORD $0xe7a26200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v22,%v10
+	WORD $0xe7b36200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v19,%v22,%v11
+	WORD $0xe7c07200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v16,%v23,%v12
+	WORD $0xe7d17200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v17,%v23,%v13
+	WORD $0xe7e27200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v23,%v14
+	WORD $0xe7f37200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v19,%v23,%v15
+	WORD $0xe7003080; BYTE $0x48; BYTE $0x06 // vl %v16,128(%r3),4
+	WORD $0xe7103090; BYTE $0x48; BYTE $0x06 // vl %v17,144(%r3),4
+	WORD $0xe72030a0; BYTE $0x48; BYTE $0x06 // vl %v18,160(%r3),4
+	WORD $0xe73030b0; BYTE $0x48; BYTE $0x06 // vl %v19,176(%r3),4
 	VLREPF 8(R6), V20
-	WORD $0xe7004200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v16,%v20,%v0
-	WORD $0xe7114200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v17,%v20,%v1
-	WORD $0xe7224200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v18,%v20,%v2
-	WORD $0xe7334200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v19,%v20,%v3
 	VLREPF 8(R7), V21
-	WORD $0xe7405200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v16,%v21,%v4
-	WORD $0xe7515200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v17,%v21,%v5
-	WORD $0xe7625200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v18,%v21,%v6
-	WORD $0xe7735200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v19,%v21,%v7
-	VLREPF 8(R8), V20
-	WORD $0xe7804200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v16,%v20,%v8
-	WORD $0xe7914200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v17,%v20,%v9
-	WORD $0xe7a24200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v20,%v10
-	WORD $0xe7b34200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v19,%v20,%v11
-	VLREPF 8(R9), V21
-	WORD $0xe7c05200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v16,%v21,%v12
-	WORD $0xe7d15200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v17,%v21,%v13
-	WORD $0xe7e25200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v21,%v14
-	WORD $0xe7f35200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v19,%v21,%v15
-	VL 192(R3), V16
-	VL 208(R3), V17
-	VL 224(R3), V18
-	VL 240(R3), V19
-	VLREPF 12(R6), V20
+	VLREPF 8(R8), V22
+	VLREPF 8(R9), V23
+	WORD $0xe708c200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v24,%v28,%v0
+	WORD $0xe719c200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v25,%v28,%v1
+	WORD $0xe72ac200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v26,%v28,%v2
+	WORD $0xe73bc200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v27,%v28,%v3
+	WORD $0xe748d200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v24,%v29,%v4
+	WORD $0xe759d200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v25,%v29,%v5
+	WORD $0xe76ad200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v26,%v29,%v6
+	WORD $0xe77bd200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v27,%v29,%v7
+	WORD $0xe788e200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v24,%v30,%v8
+	WORD $0xe799e200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v25,%v30,%v9
+	WORD $0xe7aae200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v26,%v30,%v10
+	WORD $0xe7bbe200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v27,%v30,%v11
+	WORD $0xe7c8f200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v24,%v31,%v12
+	WORD $0xe7d9f200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v25,%v31,%v13
+	WORD $0xe7eaf200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v26,%v31,%v14
+	WORD $0xe7fbf200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v27,%v31,%v15
+	WORD $0xe78030c0; BYTE $0x48; BYTE $0x06 // vl %v24,192(%r3),4
+	WORD $0xe79030d0; BYTE $0x48; BYTE $0x06 // vl %v25,208(%r3),4
+	WORD $0xe7a030e0; BYTE $0x48; BYTE $0x06 // vl %v26,224(%r3),4
+	WORD $0xe7b030f0; BYTE $0x48; BYTE $0x06 // vl %v27,240(%r3),4
+	VLREPF 12(R6), V28
+	VLREPF 12(R7), V29
+	VLREPF 12(R8), V30
+	VLREPF 12(R9), V31
 	WORD $0xe7004200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v16,%v20,%v0
 	WORD $0xe7114200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v17,%v20,%v1
 	WORD $0xe7224200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v18,%v20,%v2
 	WORD $0xe7334200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v19,%v20,%v3
-	VLREPF 12(R7), V21
 	WORD $0xe7405200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v16,%v21,%v4
 	WORD $0xe7515200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v17,%v21,%v5
 	WORD $0xe7625200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v18,%v21,%v6
 	WORD $0xe7735200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v19,%v21,%v7
-	VLREPF 12(R8), V20
-	WORD $0xe7804200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v16,%v20,%v8
-	WORD $0xe7914200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v17,%v20,%v9
-	WORD $0xe7a24200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v20,%v10
-	WORD $0xe7b34200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v19,%v20,%v11
-	VLREPF 12(R9), V21
-	WORD $0xe7c05200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v16,%v21,%v12
-	WORD $0xe7d15200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v17,%v21,%v13
-	WORD $0xe7e25200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v21,%v14
-	WORD $0xe7f35200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v19,%v21,%v15
+	WORD $0xe7806200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v16,%v22,%v8
+	WORD $0xe7916200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v17,%v22,%v9
+	WORD $0xe7a26200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v22,%v10
+	WORD $0xe7b36200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v19,%v22,%v11
+	WORD $0xe7c07200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v16,%v23,%v12
+	WORD $0xe7d17200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v17,%v23,%v13
+	WORD $0xe7e27200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v23,%v14
+	WORD $0xe7f37200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v19,%v23,%v15
+	WORD $0xe708c200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v24,%v28,%v0
+	WORD $0xe719c200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v25,%v28,%v1
+	WORD $0xe72ac200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v26,%v28,%v2
+	WORD $0xe73bc200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v27,%v28,%v3
+	WORD $0xe748d200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v24,%v29,%v4
+	WORD $0xe759d200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v25,%v29,%v5
+	WORD $0xe76ad200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v26,%v29,%v6
+	WORD $0xe77bd200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v27,%v29,%v7
+	WORD $0xe788e200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v24,%v30,%v8
+	WORD $0xe799e200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v25,%v30,%v9
+	WORD $0xe7aae200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v26,%v30,%v10
+	WORD $0xe7bbe200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v27,%v30,%v11
+	WORD $0xe7c8f200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v24,%v31,%v12
+	WORD $0xe7d9f200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v25,%v31,%v13
+	WORD $0xe7eaf200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v26,%v31,%v14
+	WORD $0xe7fbf200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v27,%v31,%v15
 	ADD $16, R6
 	ADD $16, R7
 	ADD $16, R8

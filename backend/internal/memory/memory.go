@@ -12,9 +12,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 )
 
-// Line is the size of a cache line, and the alignment of every tensor in an arena.
-const Line = 64
-
 // Aligned gives zeroed memory from the Go heap that starts at a cache line. A large block is backed by huge pages.
 func Aligned(bytes int) []byte {
 	alignment := Line

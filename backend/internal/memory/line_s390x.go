@@ -1,0 +1,4 @@
+package memory
+
+// Line is the size of a cache line, and the alignment of every tensor in an arena.
+const Line = 256
