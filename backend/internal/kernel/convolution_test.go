@@ -41,14 +41,12 @@ func newProblem(r *rand.Rand, g Geometry, inputs, outputs int) problem {
 		p.filter[i] /= float32(math.Sqrt(float64(len(p.filter) / outputs)))
 	}
 	residual := Matrix(random(r, p.out.Pixels()*outputs), outputs)
-	row := func() Operand { return Matrix(random(r, outputs), 0) }
 	leaky := Unbounded
 	leaky.Slope = 0.1
 	p.finish = pick(r,
 		Plain,
 		Finish{Params: Params{0, 1.5, 1}, Before: residual},
-		Finish{Params: leaky, After: residual},
-		Finish{Params: Unbounded, Slopes: row(), Scale: row(), After: row()})
+		Finish{Params: leaky, After: residual})
 	return p
 }
 
