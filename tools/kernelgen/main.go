@@ -43,6 +43,7 @@ func generate() (map[string][]byte, error) {
 			g.maps(),
 			g.folds(),
 			g.windows(),
+			g.sweeps(),
 			g.conversions(),
 			g.transforms(),
 			g.peak(),

@@ -22,6 +22,7 @@ func (g *generator) windows() string {
 		for _, shape := range windowShapes {
 			name := fmt.Sprintf("Window%s%dx%d", kind, shape.pixels, shape.width)
 			w := window{generator: g, kind: kind, pixels: shape.pixels, width: shape.width}
+			w.lanesOf = someLanes{g, edgerOf(g.target)}
 			names = append(names, g.function(name, "windowArgs", w.write))
 		}
 		table = append(table, "{"+strings.Join(names, ", ")+"},\n")
@@ -35,6 +36,7 @@ type window struct {
 	*generator
 	kind          string
 	pixels, width int
+	lanesOf       someLanes
 
 	in, weights, channel, pixelStep gpr
 	// tapRows and taps count down. corner points at the first tap of the block's first pixel.
@@ -45,6 +47,7 @@ func (w *window) write() {
 	for _, r := range []*gpr{&w.in, &w.weights, &w.channel, &w.pixelStep, &w.tapRows, &w.taps, &w.corner} {
 		*r = w.register()
 	}
+	w.lanesOf.choose()
 	w.set(w.corner, w.field("in"))
 	w.set(w.pixelStep, w.field("pixelStep"))
 	w.outerLoop(w.field("pixelBlocks"), func() {
@@ -86,7 +89,7 @@ func (w *window) start() {
 	sameBias := func() {}
 	w.eachTotal(sameBias, func(total vec, _ int, m mem) {
 		if w.kind == weighted {
-			w.load(total, m)
+			w.lanesOf.load(total, m)
 		} else {
 			w.broadcast(total, w.field("start"))
 		}
@@ -115,14 +118,14 @@ func (w *window) allTaps() {
 func (w *window) tap() {
 	if w.kind == weighted {
 		for column := range w.width {
-			w.load(w.temporary(column), at(w.weights, w.bytes(column)))
+			w.lanesOf.load(w.temporary(column), at(w.weights, w.bytes(column)))
 		}
 	}
 	w.set(w.spare, w.in)
 	nextPixel := func() { w.advanceBy(w.spare, w.pixelStep) }
 	w.eachTotal(nextPixel, func(total vec, column int, m mem) {
 		x := w.temporary(w.width + int(total)%2)
-		w.load(x, m)
+		w.lanesOf.load(x, m)
 		switch w.kind {
 		case weighted:
 			w.fma(total, x, w.temporary(column))
@@ -151,6 +154,6 @@ func (w *window) finish() {
 		case average:
 			w.compute(div, total, total, count)
 		}
-		w.store(total, m)
+		w.lanesOf.store(total, m)
 	})
 }

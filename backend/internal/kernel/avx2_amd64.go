@@ -44,6 +44,10 @@ var avx2Set = Set{
 		{avx2WindowAverage4x2, avx2WindowAverage4x1, avx2WindowAverage1x4, avx2WindowAverage1x1},
 		{avx2WindowLargest4x2, avx2WindowLargest4x1, avx2WindowLargest1x4, avx2WindowLargest1x1},
 	},
+	sweeps: []sweep{
+		{3, 1, avx2Sweep3By1},
+		{3, 2, avx2Sweep3By2},
+	},
 	encode: avx2Encode, decode: avx2Decode,
 	transforms: [][2]func(*transformArgs){
 		{avx2Input2x3, avx2Output2x3},
@@ -221,6 +225,12 @@ func avx2WindowLargest1x4(args *windowArgs)
 
 //go:noescape
 func avx2WindowLargest1x1(args *windowArgs)
+
+//go:noescape
+func avx2Sweep3By1(args *sweepArgs)
+
+//go:noescape
+func avx2Sweep3By2(args *sweepArgs)
 
 //go:noescape
 func avx2Encode(args *mapArgs)

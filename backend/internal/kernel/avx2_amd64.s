@@ -7609,6 +7609,254 @@ l4:
 	VZEROUPPER
 	RET
 
+TEXT ·avx2Sweep3By1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	VBROADCASTSS (sweepArgs_bounds+0)(DI), Y14
+	VBROADCASTSS (sweepArgs_bounds+4)(DI), Y15
+	MOVQ sweepArgs_firstChannel(DI), R9
+	MOVQ sweepArgs_channelBlocks(DI), AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+l1:
+	MOVQ sweepArgs_weights(DI), AX
+	ADDQ R9, AX
+	VMOVUPS 0(AX), Y0
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y1
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y3
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y5
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y7
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ sweepArgs_weightStep(DI), AX
+	MOVQ sweepArgs_bias(DI), AX
+	ADDQ R9, AX
+	VMOVUPS 0(AX), Y10
+	VMOVUPS 0(AX), Y11
+	VMOVUPS 0(AX), Y12
+	MOVQ (sweepArgs_rows+0)(DI), BX
+	ADDQ R9, BX
+	MOVQ (sweepArgs_rows+8)(DI), CX
+	ADDQ R9, CX
+	MOVQ (sweepArgs_rows+16)(DI), DX
+	ADDQ R9, DX
+	MOVQ sweepArgs_out(DI), SI
+	ADDQ R9, SI
+	MOVQ (sweepArgs_leading+0)(DI), AX
+	TESTQ AX, AX
+	JZ l2
+	VMOVUPS 0(BX), Y13
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Y13, Y0, Y10
+	VMOVUPS 0(CX), Y13
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Y13, Y3, Y10
+	VMOVUPS 0(DX), Y13
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Y13, Y6, Y10
+l2:
+	MOVQ (sweepArgs_leading+8)(DI), AX
+	TESTQ AX, AX
+	JZ l3
+	VMOVUPS 0(BX), Y13
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Y13, Y1, Y10
+	VFMADD231PS Y13, Y0, Y11
+	VMOVUPS 0(CX), Y13
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Y13, Y4, Y10
+	VFMADD231PS Y13, Y3, Y11
+	VMOVUPS 0(DX), Y13
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Y13, Y7, Y10
+	VFMADD231PS Y13, Y6, Y11
+l3:
+	MOVQ sweepArgs_whole(DI), R8
+	TESTQ R8, R8
+	JZ l4
+l5:
+	VMOVUPS 0(BX), Y13
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VMOVAPS Y10, Y9
+	VFMADD231PS Y13, Y2, Y9
+	VMOVAPS Y11, Y10
+	VFMADD231PS Y13, Y1, Y10
+	VMOVAPS Y12, Y11
+	VFMADD231PS Y13, Y0, Y11
+	VMOVUPS 0(CX), Y13
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Y13, Y5, Y9
+	VFMADD231PS Y13, Y4, Y10
+	VFMADD231PS Y13, Y3, Y11
+	VMOVUPS 0(DX), Y13
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Y13, Y8, Y9
+	VFMADD231PS Y13, Y7, Y10
+	VFMADD231PS Y13, Y6, Y11
+	VMAXPS Y9, Y14, Y9
+	VMINPS Y9, Y15, Y9
+	VMOVUPS Y9, 0(SI)
+	ADDQ sweepArgs_outStep(DI), SI
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l5
+l4:
+	MOVQ sweepArgs_cut(DI), R8
+	TESTQ R8, R8
+	JZ l6
+l7:
+	VPOR Y10, Y10, Y9
+	VPOR Y11, Y11, Y10
+	VPOR Y12, Y12, Y11
+	VMAXPS Y9, Y14, Y9
+	VMINPS Y9, Y15, Y9
+	VMOVUPS Y9, 0(SI)
+	ADDQ sweepArgs_outStep(DI), SI
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l7
+l6:
+	ADDQ $32, R9
+	MOVQ (sweepArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2Sweep3By2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	VBROADCASTSS (sweepArgs_bounds+0)(DI), Y13
+	VBROADCASTSS (sweepArgs_bounds+4)(DI), Y14
+	MOVQ sweepArgs_firstChannel(DI), R9
+	MOVQ sweepArgs_channelBlocks(DI), AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+l1:
+	MOVQ sweepArgs_weights(DI), AX
+	ADDQ R9, AX
+	VMOVUPS 0(AX), Y0
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y1
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y3
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y5
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y7
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ sweepArgs_weightStep(DI), AX
+	MOVQ sweepArgs_bias(DI), AX
+	ADDQ R9, AX
+	VMOVUPS 0(AX), Y10
+	VMOVUPS 0(AX), Y11
+	MOVQ (sweepArgs_rows+0)(DI), BX
+	ADDQ R9, BX
+	MOVQ (sweepArgs_rows+8)(DI), CX
+	ADDQ R9, CX
+	MOVQ (sweepArgs_rows+16)(DI), DX
+	ADDQ R9, DX
+	MOVQ sweepArgs_out(DI), SI
+	ADDQ R9, SI
+	MOVQ (sweepArgs_leading+0)(DI), AX
+	TESTQ AX, AX
+	JZ l2
+	VMOVUPS 0(BX), Y12
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Y12, Y0, Y10
+	VMOVUPS 0(CX), Y12
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Y12, Y3, Y10
+	VMOVUPS 0(DX), Y12
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Y12, Y6, Y10
+l2:
+	MOVQ sweepArgs_whole(DI), R8
+	TESTQ R8, R8
+	JZ l3
+l4:
+	VMOVUPS 0(BX), Y12
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VMOVAPS Y10, Y9
+	VFMADD231PS Y12, Y1, Y9
+	VMOVUPS 0(CX), Y12
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Y12, Y4, Y9
+	VMOVUPS 0(DX), Y12
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Y12, Y7, Y9
+	VMOVUPS 0(BX), Y12
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Y12, Y2, Y9
+	VMOVAPS Y11, Y10
+	VFMADD231PS Y12, Y0, Y10
+	VMOVUPS 0(CX), Y12
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Y12, Y5, Y9
+	VFMADD231PS Y12, Y3, Y10
+	VMOVUPS 0(DX), Y12
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Y12, Y8, Y9
+	VFMADD231PS Y12, Y6, Y10
+	VMAXPS Y9, Y13, Y9
+	VMINPS Y9, Y14, Y9
+	VMOVUPS Y9, 0(SI)
+	ADDQ sweepArgs_outStep(DI), SI
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l4
+l3:
+	MOVQ sweepArgs_trailing(DI), AX
+	TESTQ AX, AX
+	JZ l5
+	VMOVUPS 0(BX), Y12
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Y12, Y1, Y10
+	VMOVUPS 0(CX), Y12
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Y12, Y4, Y10
+	VMOVUPS 0(DX), Y12
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Y12, Y7, Y10
+l5:
+	MOVQ sweepArgs_cut(DI), R8
+	TESTQ R8, R8
+	JZ l6
+l7:
+	VPOR Y10, Y10, Y9
+	VPOR Y11, Y11, Y10
+	VMAXPS Y9, Y13, Y9
+	VMINPS Y9, Y14, Y9
+	VMOVUPS Y9, 0(SI)
+	ADDQ sweepArgs_outStep(DI), SI
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l7
+l6:
+	ADDQ $32, R9
+	MOVQ (sweepArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
 TEXT ·avx2Encode(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
 	LEAQ constants<>(SB), BX

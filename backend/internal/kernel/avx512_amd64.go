@@ -46,6 +46,12 @@ var avx512Set = Set{
 		{avx512WindowAverage4x2, avx512WindowAverage4x1, avx512WindowAverage1x4, avx512WindowAverage1x1},
 		{avx512WindowLargest4x2, avx512WindowLargest4x1, avx512WindowLargest1x4, avx512WindowLargest1x1},
 	},
+	sweeps: []sweep{
+		{3, 1, avx512Sweep3By1},
+		{3, 2, avx512Sweep3By2},
+		{5, 1, avx512Sweep5By1},
+		{5, 2, avx512Sweep5By2},
+	},
 	encode: avx512Encode, decode: avx512Decode,
 	transforms: [][2]func(*transformArgs){
 		{avx512Input2x3, avx512Output2x3},
@@ -259,6 +265,18 @@ func avx512WindowLargest1x4(args *windowArgs)
 
 //go:noescape
 func avx512WindowLargest1x1(args *windowArgs)
+
+//go:noescape
+func avx512Sweep3By1(args *sweepArgs)
+
+//go:noescape
+func avx512Sweep3By2(args *sweepArgs)
+
+//go:noescape
+func avx512Sweep5By1(args *sweepArgs)
+
+//go:noescape
+func avx512Sweep5By2(args *sweepArgs)
 
 //go:noescape
 func avx512Encode(args *mapArgs)

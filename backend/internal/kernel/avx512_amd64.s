@@ -12087,6 +12087,7 @@ l2:
 
 TEXT ·avx512WindowWeighted4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12098,14 +12099,14 @@ l1:
 l2:
 	MOVQ windowArgs_bias(DI), AX
 	ADDQ DX, AX
-	VMOVUPS 0(AX), Z0
-	VMOVUPS 64(AX), Z1
-	VMOVUPS 0(AX), Z2
-	VMOVUPS 64(AX), Z3
-	VMOVUPS 0(AX), Z4
-	VMOVUPS 64(AX), Z5
-	VMOVUPS 0(AX), Z6
-	VMOVUPS 64(AX), Z7
+	VMOVUPS.Z 0(AX), K1, Z0
+	VMOVUPS.Z 64(AX), K1, Z1
+	VMOVUPS.Z 0(AX), K1, Z2
+	VMOVUPS.Z 64(AX), K1, Z3
+	VMOVUPS.Z 0(AX), K1, Z4
+	VMOVUPS.Z 64(AX), K1, Z5
+	VMOVUPS.Z 0(AX), K1, Z6
+	VMOVUPS.Z 64(AX), K1, Z7
 	MOVQ R10, BX
 	ADDQ DX, BX
 	MOVQ windowArgs_weights(DI), CX
@@ -12114,27 +12115,27 @@ l2:
 l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
-	VMOVUPS 0(CX), Z8
-	VMOVUPS 64(CX), Z9
+	VMOVUPS.Z 0(CX), K1, Z8
+	VMOVUPS.Z 64(CX), K1, Z9
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VFMADD231PS Z10, Z8, Z0
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VFMADD231PS Z11, Z9, Z1
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VFMADD231PS Z10, Z8, Z2
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VFMADD231PS Z11, Z9, Z3
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VFMADD231PS Z10, Z8, Z4
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VFMADD231PS Z11, Z9, Z5
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VFMADD231PS Z10, Z8, Z6
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VFMADD231PS Z11, Z9, Z7
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12153,31 +12154,31 @@ l4:
 	ADDQ DX, AX
 	VMAXPS Z0, Z8, Z0
 	VMINPS Z0, Z9, Z0
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	VMAXPS Z1, Z8, Z1
 	VMINPS Z1, Z9, Z1
-	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z1, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VMAXPS Z2, Z8, Z2
 	VMINPS Z2, Z9, Z2
-	VMOVUPS Z2, 0(AX)
+	VMOVUPS Z2, K1, 0(AX)
 	VMAXPS Z3, Z8, Z3
 	VMINPS Z3, Z9, Z3
-	VMOVUPS Z3, 64(AX)
+	VMOVUPS Z3, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VMAXPS Z4, Z8, Z4
 	VMINPS Z4, Z9, Z4
-	VMOVUPS Z4, 0(AX)
+	VMOVUPS Z4, K1, 0(AX)
 	VMAXPS Z5, Z8, Z5
 	VMINPS Z5, Z9, Z5
-	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z5, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VMAXPS Z6, Z8, Z6
 	VMINPS Z6, Z9, Z6
-	VMOVUPS Z6, 0(AX)
+	VMOVUPS Z6, K1, 0(AX)
 	VMAXPS Z7, Z8, Z7
 	VMINPS Z7, Z9, Z7
-	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z7, K1, 64(AX)
 	ADDQ $128, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12204,6 +12205,7 @@ l4:
 
 TEXT ·avx512WindowWeighted4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12215,10 +12217,10 @@ l1:
 l2:
 	MOVQ windowArgs_bias(DI), AX
 	ADDQ DX, AX
-	VMOVUPS 0(AX), Z0
-	VMOVUPS 0(AX), Z1
-	VMOVUPS 0(AX), Z2
-	VMOVUPS 0(AX), Z3
+	VMOVUPS.Z 0(AX), K1, Z0
+	VMOVUPS.Z 0(AX), K1, Z1
+	VMOVUPS.Z 0(AX), K1, Z2
+	VMOVUPS.Z 0(AX), K1, Z3
 	MOVQ R10, BX
 	ADDQ DX, BX
 	MOVQ windowArgs_weights(DI), CX
@@ -12227,18 +12229,18 @@ l2:
 l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
-	VMOVUPS 0(CX), Z4
+	VMOVUPS.Z 0(CX), K1, Z4
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z5
+	VMOVUPS.Z 0(AX), K1, Z5
 	VFMADD231PS Z5, Z4, Z0
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z6
+	VMOVUPS.Z 0(AX), K1, Z6
 	VFMADD231PS Z6, Z4, Z1
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z5
+	VMOVUPS.Z 0(AX), K1, Z5
 	VFMADD231PS Z5, Z4, Z2
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z6
+	VMOVUPS.Z 0(AX), K1, Z6
 	VFMADD231PS Z6, Z4, Z3
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12257,19 +12259,19 @@ l4:
 	ADDQ DX, AX
 	VMAXPS Z0, Z4, Z0
 	VMINPS Z0, Z5, Z0
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VMAXPS Z1, Z4, Z1
 	VMINPS Z1, Z5, Z1
-	VMOVUPS Z1, 0(AX)
+	VMOVUPS Z1, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VMAXPS Z2, Z4, Z2
 	VMINPS Z2, Z5, Z2
-	VMOVUPS Z2, 0(AX)
+	VMOVUPS Z2, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VMAXPS Z3, Z4, Z3
 	VMINPS Z3, Z5, Z3
-	VMOVUPS Z3, 0(AX)
+	VMOVUPS Z3, K1, 0(AX)
 	ADDQ $64, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12296,6 +12298,7 @@ l4:
 
 TEXT ·avx512WindowWeighted1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12307,10 +12310,10 @@ l1:
 l2:
 	MOVQ windowArgs_bias(DI), AX
 	ADDQ DX, AX
-	VMOVUPS 0(AX), Z0
-	VMOVUPS 64(AX), Z1
-	VMOVUPS 128(AX), Z2
-	VMOVUPS 192(AX), Z3
+	VMOVUPS.Z 0(AX), K1, Z0
+	VMOVUPS.Z 64(AX), K1, Z1
+	VMOVUPS.Z 128(AX), K1, Z2
+	VMOVUPS.Z 192(AX), K1, Z3
 	MOVQ R10, BX
 	ADDQ DX, BX
 	MOVQ windowArgs_weights(DI), CX
@@ -12319,18 +12322,18 @@ l2:
 l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
-	VMOVUPS 0(CX), Z4
-	VMOVUPS 64(CX), Z5
-	VMOVUPS 128(CX), Z6
-	VMOVUPS 192(CX), Z7
+	VMOVUPS.Z 0(CX), K1, Z4
+	VMOVUPS.Z 64(CX), K1, Z5
+	VMOVUPS.Z 128(CX), K1, Z6
+	VMOVUPS.Z 192(CX), K1, Z7
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z8
+	VMOVUPS.Z 0(AX), K1, Z8
 	VFMADD231PS Z8, Z4, Z0
-	VMOVUPS 64(AX), Z9
+	VMOVUPS.Z 64(AX), K1, Z9
 	VFMADD231PS Z9, Z5, Z1
-	VMOVUPS 128(AX), Z8
+	VMOVUPS.Z 128(AX), K1, Z8
 	VFMADD231PS Z8, Z6, Z2
-	VMOVUPS 192(AX), Z9
+	VMOVUPS.Z 192(AX), K1, Z9
 	VFMADD231PS Z9, Z7, Z3
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12349,16 +12352,16 @@ l4:
 	ADDQ DX, AX
 	VMAXPS Z0, Z4, Z0
 	VMINPS Z0, Z5, Z0
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	VMAXPS Z1, Z4, Z1
 	VMINPS Z1, Z5, Z1
-	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z1, K1, 64(AX)
 	VMAXPS Z2, Z4, Z2
 	VMINPS Z2, Z5, Z2
-	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z2, K1, 128(AX)
 	VMAXPS Z3, Z4, Z3
 	VMINPS Z3, Z5, Z3
-	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z3, K1, 192(AX)
 	ADDQ $256, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12379,6 +12382,7 @@ l4:
 
 TEXT ·avx512WindowWeighted1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12390,7 +12394,7 @@ l1:
 l2:
 	MOVQ windowArgs_bias(DI), AX
 	ADDQ DX, AX
-	VMOVUPS 0(AX), Z0
+	VMOVUPS.Z 0(AX), K1, Z0
 	MOVQ R10, BX
 	ADDQ DX, BX
 	MOVQ windowArgs_weights(DI), CX
@@ -12399,9 +12403,9 @@ l2:
 l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
-	VMOVUPS 0(CX), Z1
+	VMOVUPS.Z 0(CX), K1, Z1
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z2
+	VMOVUPS.Z 0(AX), K1, Z2
 	VFMADD231PS Z2, Z1, Z0
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12420,7 +12424,7 @@ l4:
 	ADDQ DX, AX
 	VMAXPS Z0, Z1, Z0
 	VMINPS Z0, Z2, Z0
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	ADDQ $64, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12441,6 +12445,7 @@ l4:
 
 TEXT ·avx512WindowAverage4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12469,24 +12474,24 @@ l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VADDPS Z10, Z0, Z0
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VADDPS Z11, Z1, Z1
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VADDPS Z10, Z2, Z2
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VADDPS Z11, Z3, Z3
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VADDPS Z10, Z4, Z4
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VADDPS Z11, Z5, Z5
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VADDPS Z10, Z6, Z6
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VADDPS Z11, Z7, Z7
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12504,24 +12509,24 @@ l4:
 	MOVQ windowArgs_out(DI), AX
 	ADDQ DX, AX
 	VDIVPS Z10, Z0, Z0
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	VDIVPS Z10, Z1, Z1
-	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z1, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VDIVPS Z10, Z2, Z2
-	VMOVUPS Z2, 0(AX)
+	VMOVUPS Z2, K1, 0(AX)
 	VDIVPS Z10, Z3, Z3
-	VMOVUPS Z3, 64(AX)
+	VMOVUPS Z3, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VDIVPS Z10, Z4, Z4
-	VMOVUPS Z4, 0(AX)
+	VMOVUPS Z4, K1, 0(AX)
 	VDIVPS Z10, Z5, Z5
-	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z5, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VDIVPS Z10, Z6, Z6
-	VMOVUPS Z6, 0(AX)
+	VMOVUPS Z6, K1, 0(AX)
 	VDIVPS Z10, Z7, Z7
-	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z7, K1, 64(AX)
 	ADDQ $128, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12548,6 +12553,7 @@ l4:
 
 TEXT ·avx512WindowAverage4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12572,16 +12578,16 @@ l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z5
+	VMOVUPS.Z 0(AX), K1, Z5
 	VADDPS Z5, Z0, Z0
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z6
+	VMOVUPS.Z 0(AX), K1, Z6
 	VADDPS Z6, Z1, Z1
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z5
+	VMOVUPS.Z 0(AX), K1, Z5
 	VADDPS Z5, Z2, Z2
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z6
+	VMOVUPS.Z 0(AX), K1, Z6
 	VADDPS Z6, Z3, Z3
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12599,16 +12605,16 @@ l4:
 	MOVQ windowArgs_out(DI), AX
 	ADDQ DX, AX
 	VDIVPS Z6, Z0, Z0
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VDIVPS Z6, Z1, Z1
-	VMOVUPS Z1, 0(AX)
+	VMOVUPS Z1, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VDIVPS Z6, Z2, Z2
-	VMOVUPS Z2, 0(AX)
+	VMOVUPS Z2, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
 	VDIVPS Z6, Z3, Z3
-	VMOVUPS Z3, 0(AX)
+	VMOVUPS Z3, K1, 0(AX)
 	ADDQ $64, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12635,6 +12641,7 @@ l4:
 
 TEXT ·avx512WindowAverage1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12659,13 +12666,13 @@ l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z8
+	VMOVUPS.Z 0(AX), K1, Z8
 	VADDPS Z8, Z0, Z0
-	VMOVUPS 64(AX), Z9
+	VMOVUPS.Z 64(AX), K1, Z9
 	VADDPS Z9, Z1, Z1
-	VMOVUPS 128(AX), Z8
+	VMOVUPS.Z 128(AX), K1, Z8
 	VADDPS Z8, Z2, Z2
-	VMOVUPS 192(AX), Z9
+	VMOVUPS.Z 192(AX), K1, Z9
 	VADDPS Z9, Z3, Z3
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12683,13 +12690,13 @@ l4:
 	MOVQ windowArgs_out(DI), AX
 	ADDQ DX, AX
 	VDIVPS Z6, Z0, Z0
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	VDIVPS Z6, Z1, Z1
-	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z1, K1, 64(AX)
 	VDIVPS Z6, Z2, Z2
-	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z2, K1, 128(AX)
 	VDIVPS Z6, Z3, Z3
-	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z3, K1, 192(AX)
 	ADDQ $256, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12710,6 +12717,7 @@ l4:
 
 TEXT ·avx512WindowAverage1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12731,7 +12739,7 @@ l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z2
+	VMOVUPS.Z 0(AX), K1, Z2
 	VADDPS Z2, Z0, Z0
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12749,7 +12757,7 @@ l4:
 	MOVQ windowArgs_out(DI), AX
 	ADDQ DX, AX
 	VDIVPS Z3, Z0, Z0
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	ADDQ $64, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12770,6 +12778,7 @@ l4:
 
 TEXT ·avx512WindowLargest4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12798,24 +12807,24 @@ l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VMAXPS Z0, Z10, Z0
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VMAXPS Z1, Z11, Z1
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VMAXPS Z2, Z10, Z2
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VMAXPS Z3, Z11, Z3
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VMAXPS Z4, Z10, Z4
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VMAXPS Z5, Z11, Z5
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z10
+	VMOVUPS.Z 0(AX), K1, Z10
 	VMAXPS Z6, Z10, Z6
-	VMOVUPS 64(AX), Z11
+	VMOVUPS.Z 64(AX), K1, Z11
 	VMAXPS Z7, Z11, Z7
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12832,17 +12841,17 @@ l4:
 	VBROADCASTSS windowArgs_count(DI), Z10
 	MOVQ windowArgs_out(DI), AX
 	ADDQ DX, AX
-	VMOVUPS Z0, 0(AX)
-	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z0, K1, 0(AX)
+	VMOVUPS Z1, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
-	VMOVUPS Z2, 0(AX)
-	VMOVUPS Z3, 64(AX)
+	VMOVUPS Z2, K1, 0(AX)
+	VMOVUPS Z3, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
-	VMOVUPS Z4, 0(AX)
-	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z4, K1, 0(AX)
+	VMOVUPS Z5, K1, 64(AX)
 	ADDQ windowArgs_outStep(DI), AX
-	VMOVUPS Z6, 0(AX)
-	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z6, K1, 0(AX)
+	VMOVUPS Z7, K1, 64(AX)
 	ADDQ $128, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12869,6 +12878,7 @@ l4:
 
 TEXT ·avx512WindowLargest4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12893,16 +12903,16 @@ l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z5
+	VMOVUPS.Z 0(AX), K1, Z5
 	VMAXPS Z0, Z5, Z0
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z6
+	VMOVUPS.Z 0(AX), K1, Z6
 	VMAXPS Z1, Z6, Z1
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z5
+	VMOVUPS.Z 0(AX), K1, Z5
 	VMAXPS Z2, Z5, Z2
 	ADDQ SI, AX
-	VMOVUPS 0(AX), Z6
+	VMOVUPS.Z 0(AX), K1, Z6
 	VMAXPS Z3, Z6, Z3
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12919,13 +12929,13 @@ l4:
 	VBROADCASTSS windowArgs_count(DI), Z6
 	MOVQ windowArgs_out(DI), AX
 	ADDQ DX, AX
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
-	VMOVUPS Z1, 0(AX)
+	VMOVUPS Z1, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
-	VMOVUPS Z2, 0(AX)
+	VMOVUPS Z2, K1, 0(AX)
 	ADDQ windowArgs_outStep(DI), AX
-	VMOVUPS Z3, 0(AX)
+	VMOVUPS Z3, K1, 0(AX)
 	ADDQ $64, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -12952,6 +12962,7 @@ l4:
 
 TEXT ·avx512WindowLargest1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -12976,13 +12987,13 @@ l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z8
+	VMOVUPS.Z 0(AX), K1, Z8
 	VMAXPS Z0, Z8, Z0
-	VMOVUPS 64(AX), Z9
+	VMOVUPS.Z 64(AX), K1, Z9
 	VMAXPS Z1, Z9, Z1
-	VMOVUPS 128(AX), Z8
+	VMOVUPS.Z 128(AX), K1, Z8
 	VMAXPS Z2, Z8, Z2
-	VMOVUPS 192(AX), Z9
+	VMOVUPS.Z 192(AX), K1, Z9
 	VMAXPS Z3, Z9, Z3
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -12999,10 +13010,10 @@ l4:
 	VBROADCASTSS windowArgs_count(DI), Z6
 	MOVQ windowArgs_out(DI), AX
 	ADDQ DX, AX
-	VMOVUPS Z0, 0(AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, 128(AX)
-	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z0, K1, 0(AX)
+	VMOVUPS Z1, K1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	VMOVUPS Z3, K1, 192(AX)
 	ADDQ $256, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -13023,6 +13034,7 @@ l4:
 
 TEXT ·avx512WindowLargest1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
+	KMOVW windowArgs_edge(DI), K1
 	MOVQ windowArgs_in(DI), R10
 	MOVQ windowArgs_pixelStep(DI), SI
 	MOVQ windowArgs_pixelBlocks(DI), AX
@@ -13044,7 +13056,7 @@ l3:
 	MOVQ windowArgs_tapColumns(DI), R9
 l4:
 	MOVQ BX, AX
-	VMOVUPS 0(AX), Z2
+	VMOVUPS.Z 0(AX), K1, Z2
 	VMAXPS Z0, Z2, Z0
 	ADDQ windowArgs_inStep(DI), BX
 	ADDQ windowArgs_weightStep(DI), CX
@@ -13061,7 +13073,7 @@ l4:
 	VBROADCASTSS windowArgs_count(DI), Z3
 	MOVQ windowArgs_out(DI), AX
 	ADDQ DX, AX
-	VMOVUPS Z0, 0(AX)
+	VMOVUPS Z0, K1, 0(AX)
 	ADDQ $64, DX
 	MOVQ (windowArgs_counters+8)(DI), AX
 	ADDQ $-1, AX
@@ -13075,6 +13087,770 @@ l4:
 	MOVQ (windowArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (windowArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx512Sweep3By1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	KMOVW sweepArgs_edge(DI), K1
+	VBROADCASTSS (sweepArgs_bounds+0)(DI), Z14
+	VBROADCASTSS (sweepArgs_bounds+4)(DI), Z15
+	MOVQ sweepArgs_firstChannel(DI), R9
+	MOVQ sweepArgs_channelBlocks(DI), AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+l1:
+	MOVQ sweepArgs_weights(DI), AX
+	ADDQ R9, AX
+	VMOVUPS.Z 0(AX), K1, Z0
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z1
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z2
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z3
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z4
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z5
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z6
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z7
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z8
+	ADDQ sweepArgs_weightStep(DI), AX
+	MOVQ sweepArgs_bias(DI), AX
+	ADDQ R9, AX
+	VMOVUPS.Z 0(AX), K1, Z10
+	VMOVUPS.Z 0(AX), K1, Z11
+	VMOVUPS.Z 0(AX), K1, Z12
+	MOVQ (sweepArgs_rows+0)(DI), BX
+	ADDQ R9, BX
+	MOVQ (sweepArgs_rows+8)(DI), CX
+	ADDQ R9, CX
+	MOVQ (sweepArgs_rows+16)(DI), DX
+	ADDQ R9, DX
+	MOVQ sweepArgs_out(DI), SI
+	ADDQ R9, SI
+	MOVQ (sweepArgs_leading+0)(DI), AX
+	TESTQ AX, AX
+	JZ l2
+	VMOVUPS.Z 0(BX), K1, Z13
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z13, Z0, Z10
+	VMOVUPS.Z 0(CX), K1, Z13
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z13, Z3, Z10
+	VMOVUPS.Z 0(DX), K1, Z13
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z13, Z6, Z10
+l2:
+	MOVQ (sweepArgs_leading+8)(DI), AX
+	TESTQ AX, AX
+	JZ l3
+	VMOVUPS.Z 0(BX), K1, Z13
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z13, Z1, Z10
+	VFMADD231PS Z13, Z0, Z11
+	VMOVUPS.Z 0(CX), K1, Z13
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z13, Z4, Z10
+	VFMADD231PS Z13, Z3, Z11
+	VMOVUPS.Z 0(DX), K1, Z13
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z13, Z7, Z10
+	VFMADD231PS Z13, Z6, Z11
+l3:
+	MOVQ sweepArgs_whole(DI), R8
+	TESTQ R8, R8
+	JZ l4
+l5:
+	VMOVUPS.Z 0(BX), K1, Z13
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VMOVAPS Z10, Z9
+	VFMADD231PS Z13, Z2, Z9
+	VMOVAPS Z11, Z10
+	VFMADD231PS Z13, Z1, Z10
+	VMOVAPS Z12, Z11
+	VFMADD231PS Z13, Z0, Z11
+	VMOVUPS.Z 0(CX), K1, Z13
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z13, Z5, Z9
+	VFMADD231PS Z13, Z4, Z10
+	VFMADD231PS Z13, Z3, Z11
+	VMOVUPS.Z 0(DX), K1, Z13
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z13, Z8, Z9
+	VFMADD231PS Z13, Z7, Z10
+	VFMADD231PS Z13, Z6, Z11
+	VMAXPS Z9, Z14, Z9
+	VMINPS Z9, Z15, Z9
+	VMOVUPS Z9, K1, 0(SI)
+	ADDQ sweepArgs_outStep(DI), SI
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l5
+l4:
+	MOVQ sweepArgs_cut(DI), R8
+	TESTQ R8, R8
+	JZ l6
+l7:
+	VPORD Z10, Z10, Z9
+	VPORD Z11, Z11, Z10
+	VPORD Z12, Z12, Z11
+	VMAXPS Z9, Z14, Z9
+	VMINPS Z9, Z15, Z9
+	VMOVUPS Z9, K1, 0(SI)
+	ADDQ sweepArgs_outStep(DI), SI
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l7
+l6:
+	ADDQ $64, R9
+	MOVQ (sweepArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx512Sweep3By2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	KMOVW sweepArgs_edge(DI), K1
+	VBROADCASTSS (sweepArgs_bounds+0)(DI), Z13
+	VBROADCASTSS (sweepArgs_bounds+4)(DI), Z14
+	MOVQ sweepArgs_firstChannel(DI), R9
+	MOVQ sweepArgs_channelBlocks(DI), AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+l1:
+	MOVQ sweepArgs_weights(DI), AX
+	ADDQ R9, AX
+	VMOVUPS.Z 0(AX), K1, Z0
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z1
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z2
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z3
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z4
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z5
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z6
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z7
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z8
+	ADDQ sweepArgs_weightStep(DI), AX
+	MOVQ sweepArgs_bias(DI), AX
+	ADDQ R9, AX
+	VMOVUPS.Z 0(AX), K1, Z10
+	VMOVUPS.Z 0(AX), K1, Z11
+	MOVQ (sweepArgs_rows+0)(DI), BX
+	ADDQ R9, BX
+	MOVQ (sweepArgs_rows+8)(DI), CX
+	ADDQ R9, CX
+	MOVQ (sweepArgs_rows+16)(DI), DX
+	ADDQ R9, DX
+	MOVQ sweepArgs_out(DI), SI
+	ADDQ R9, SI
+	MOVQ (sweepArgs_leading+0)(DI), AX
+	TESTQ AX, AX
+	JZ l2
+	VMOVUPS.Z 0(BX), K1, Z12
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z12, Z0, Z10
+	VMOVUPS.Z 0(CX), K1, Z12
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z12, Z3, Z10
+	VMOVUPS.Z 0(DX), K1, Z12
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z12, Z6, Z10
+l2:
+	MOVQ sweepArgs_whole(DI), R8
+	TESTQ R8, R8
+	JZ l3
+l4:
+	VMOVUPS.Z 0(BX), K1, Z12
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VMOVAPS Z10, Z9
+	VFMADD231PS Z12, Z1, Z9
+	VMOVUPS.Z 0(CX), K1, Z12
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z12, Z4, Z9
+	VMOVUPS.Z 0(DX), K1, Z12
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z12, Z7, Z9
+	VMOVUPS.Z 0(BX), K1, Z12
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z12, Z2, Z9
+	VMOVAPS Z11, Z10
+	VFMADD231PS Z12, Z0, Z10
+	VMOVUPS.Z 0(CX), K1, Z12
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z12, Z5, Z9
+	VFMADD231PS Z12, Z3, Z10
+	VMOVUPS.Z 0(DX), K1, Z12
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z12, Z8, Z9
+	VFMADD231PS Z12, Z6, Z10
+	VMAXPS Z9, Z13, Z9
+	VMINPS Z9, Z14, Z9
+	VMOVUPS Z9, K1, 0(SI)
+	ADDQ sweepArgs_outStep(DI), SI
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l4
+l3:
+	MOVQ sweepArgs_trailing(DI), AX
+	TESTQ AX, AX
+	JZ l5
+	VMOVUPS.Z 0(BX), K1, Z12
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z12, Z1, Z10
+	VMOVUPS.Z 0(CX), K1, Z12
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z12, Z4, Z10
+	VMOVUPS.Z 0(DX), K1, Z12
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z12, Z7, Z10
+l5:
+	MOVQ sweepArgs_cut(DI), R8
+	TESTQ R8, R8
+	JZ l6
+l7:
+	VPORD Z10, Z10, Z9
+	VPORD Z11, Z11, Z10
+	VMAXPS Z9, Z13, Z9
+	VMINPS Z9, Z14, Z9
+	VMOVUPS Z9, K1, 0(SI)
+	ADDQ sweepArgs_outStep(DI), SI
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l7
+l6:
+	ADDQ $64, R9
+	MOVQ (sweepArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx512Sweep5By1(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	KMOVW sweepArgs_edge(DI), K1
+	MOVQ sweepArgs_firstChannel(DI), R11
+	MOVQ sweepArgs_channelBlocks(DI), AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+l1:
+	MOVQ sweepArgs_weights(DI), AX
+	ADDQ R11, AX
+	VMOVUPS.Z 0(AX), K1, Z0
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z1
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z2
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z3
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z4
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z5
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z6
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z7
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z8
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z9
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z10
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z11
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z12
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z13
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z14
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z15
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z16
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z17
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z18
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z19
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z20
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z21
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z22
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z23
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z24
+	ADDQ sweepArgs_weightStep(DI), AX
+	MOVQ sweepArgs_bias(DI), AX
+	ADDQ R11, AX
+	VMOVUPS.Z 0(AX), K1, Z26
+	VMOVUPS.Z 0(AX), K1, Z27
+	VMOVUPS.Z 0(AX), K1, Z28
+	VMOVUPS.Z 0(AX), K1, Z29
+	VMOVUPS.Z 0(AX), K1, Z30
+	MOVQ (sweepArgs_rows+0)(DI), BX
+	ADDQ R11, BX
+	MOVQ (sweepArgs_rows+8)(DI), CX
+	ADDQ R11, CX
+	MOVQ (sweepArgs_rows+16)(DI), DX
+	ADDQ R11, DX
+	MOVQ (sweepArgs_rows+24)(DI), SI
+	ADDQ R11, SI
+	MOVQ (sweepArgs_rows+32)(DI), R8
+	ADDQ R11, R8
+	MOVQ sweepArgs_out(DI), R9
+	ADDQ R11, R9
+	MOVQ (sweepArgs_leading+0)(DI), AX
+	TESTQ AX, AX
+	JZ l2
+	VMOVUPS.Z 0(BX), K1, Z31
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z31, Z0, Z26
+	VMOVUPS.Z 0(CX), K1, Z31
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z31, Z5, Z26
+	VMOVUPS.Z 0(DX), K1, Z31
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z31, Z10, Z26
+	VMOVUPS.Z 0(SI), K1, Z31
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z31, Z15, Z26
+	VMOVUPS.Z 0(R8), K1, Z31
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z31, Z20, Z26
+l2:
+	MOVQ (sweepArgs_leading+8)(DI), AX
+	TESTQ AX, AX
+	JZ l3
+	VMOVUPS.Z 0(BX), K1, Z31
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z31, Z1, Z26
+	VFMADD231PS Z31, Z0, Z27
+	VMOVUPS.Z 0(CX), K1, Z31
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z31, Z6, Z26
+	VFMADD231PS Z31, Z5, Z27
+	VMOVUPS.Z 0(DX), K1, Z31
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z31, Z11, Z26
+	VFMADD231PS Z31, Z10, Z27
+	VMOVUPS.Z 0(SI), K1, Z31
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z31, Z16, Z26
+	VFMADD231PS Z31, Z15, Z27
+	VMOVUPS.Z 0(R8), K1, Z31
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z31, Z21, Z26
+	VFMADD231PS Z31, Z20, Z27
+l3:
+	MOVQ (sweepArgs_leading+16)(DI), AX
+	TESTQ AX, AX
+	JZ l4
+	VMOVUPS.Z 0(BX), K1, Z31
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z31, Z2, Z26
+	VFMADD231PS Z31, Z1, Z27
+	VFMADD231PS Z31, Z0, Z28
+	VMOVUPS.Z 0(CX), K1, Z31
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z31, Z7, Z26
+	VFMADD231PS Z31, Z6, Z27
+	VFMADD231PS Z31, Z5, Z28
+	VMOVUPS.Z 0(DX), K1, Z31
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z31, Z12, Z26
+	VFMADD231PS Z31, Z11, Z27
+	VFMADD231PS Z31, Z10, Z28
+	VMOVUPS.Z 0(SI), K1, Z31
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z31, Z17, Z26
+	VFMADD231PS Z31, Z16, Z27
+	VFMADD231PS Z31, Z15, Z28
+	VMOVUPS.Z 0(R8), K1, Z31
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z31, Z22, Z26
+	VFMADD231PS Z31, Z21, Z27
+	VFMADD231PS Z31, Z20, Z28
+l4:
+	MOVQ (sweepArgs_leading+24)(DI), AX
+	TESTQ AX, AX
+	JZ l5
+	VMOVUPS.Z 0(BX), K1, Z31
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z31, Z3, Z26
+	VFMADD231PS Z31, Z2, Z27
+	VFMADD231PS Z31, Z1, Z28
+	VFMADD231PS Z31, Z0, Z29
+	VMOVUPS.Z 0(CX), K1, Z31
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z31, Z8, Z26
+	VFMADD231PS Z31, Z7, Z27
+	VFMADD231PS Z31, Z6, Z28
+	VFMADD231PS Z31, Z5, Z29
+	VMOVUPS.Z 0(DX), K1, Z31
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z31, Z13, Z26
+	VFMADD231PS Z31, Z12, Z27
+	VFMADD231PS Z31, Z11, Z28
+	VFMADD231PS Z31, Z10, Z29
+	VMOVUPS.Z 0(SI), K1, Z31
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z31, Z18, Z26
+	VFMADD231PS Z31, Z17, Z27
+	VFMADD231PS Z31, Z16, Z28
+	VFMADD231PS Z31, Z15, Z29
+	VMOVUPS.Z 0(R8), K1, Z31
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z31, Z23, Z26
+	VFMADD231PS Z31, Z22, Z27
+	VFMADD231PS Z31, Z21, Z28
+	VFMADD231PS Z31, Z20, Z29
+l5:
+	MOVQ sweepArgs_whole(DI), R10
+	TESTQ R10, R10
+	JZ l6
+l7:
+	VMOVUPS.Z 0(BX), K1, Z31
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VMOVAPS Z26, Z25
+	VFMADD231PS Z31, Z4, Z25
+	VMOVAPS Z27, Z26
+	VFMADD231PS Z31, Z3, Z26
+	VMOVAPS Z28, Z27
+	VFMADD231PS Z31, Z2, Z27
+	VMOVAPS Z29, Z28
+	VFMADD231PS Z31, Z1, Z28
+	VMOVAPS Z30, Z29
+	VFMADD231PS Z31, Z0, Z29
+	VMOVUPS.Z 0(CX), K1, Z31
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z31, Z9, Z25
+	VFMADD231PS Z31, Z8, Z26
+	VFMADD231PS Z31, Z7, Z27
+	VFMADD231PS Z31, Z6, Z28
+	VFMADD231PS Z31, Z5, Z29
+	VMOVUPS.Z 0(DX), K1, Z31
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z31, Z14, Z25
+	VFMADD231PS Z31, Z13, Z26
+	VFMADD231PS Z31, Z12, Z27
+	VFMADD231PS Z31, Z11, Z28
+	VFMADD231PS Z31, Z10, Z29
+	VMOVUPS.Z 0(SI), K1, Z31
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z31, Z19, Z25
+	VFMADD231PS Z31, Z18, Z26
+	VFMADD231PS Z31, Z17, Z27
+	VFMADD231PS Z31, Z16, Z28
+	VFMADD231PS Z31, Z15, Z29
+	VMOVUPS.Z 0(R8), K1, Z31
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z31, Z24, Z25
+	VFMADD231PS Z31, Z23, Z26
+	VFMADD231PS Z31, Z22, Z27
+	VFMADD231PS Z31, Z21, Z28
+	VFMADD231PS Z31, Z20, Z29
+	VBROADCASTSS (sweepArgs_bounds+0)(DI), Z31
+	VMAXPS Z25, Z31, Z25
+	VBROADCASTSS (sweepArgs_bounds+4)(DI), Z31
+	VMINPS Z25, Z31, Z25
+	VMOVUPS Z25, K1, 0(R9)
+	ADDQ sweepArgs_outStep(DI), R9
+	ADDQ $-1, R10
+	TESTQ R10, R10
+	JNZ l7
+l6:
+	MOVQ sweepArgs_cut(DI), R10
+	TESTQ R10, R10
+	JZ l8
+l9:
+	VPORD Z26, Z26, Z25
+	VPORD Z27, Z27, Z26
+	VPORD Z28, Z28, Z27
+	VPORD Z29, Z29, Z28
+	VPORD Z30, Z30, Z29
+	VBROADCASTSS (sweepArgs_bounds+0)(DI), Z31
+	VMAXPS Z25, Z31, Z25
+	VBROADCASTSS (sweepArgs_bounds+4)(DI), Z31
+	VMINPS Z25, Z31, Z25
+	VMOVUPS Z25, K1, 0(R9)
+	ADDQ sweepArgs_outStep(DI), R9
+	ADDQ $-1, R10
+	TESTQ R10, R10
+	JNZ l9
+l8:
+	ADDQ $64, R11
+	MOVQ (sweepArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx512Sweep5By2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	KMOVW sweepArgs_edge(DI), K1
+	VBROADCASTSS (sweepArgs_bounds+0)(DI), Z30
+	VBROADCASTSS (sweepArgs_bounds+4)(DI), Z31
+	MOVQ sweepArgs_firstChannel(DI), R11
+	MOVQ sweepArgs_channelBlocks(DI), AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
+l1:
+	MOVQ sweepArgs_weights(DI), AX
+	ADDQ R11, AX
+	VMOVUPS.Z 0(AX), K1, Z0
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z1
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z2
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z3
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z4
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z5
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z6
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z7
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z8
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z9
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z10
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z11
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z12
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z13
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z14
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z15
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z16
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z17
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z18
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z19
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z20
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z21
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z22
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z23
+	ADDQ sweepArgs_weightStep(DI), AX
+	VMOVUPS.Z 0(AX), K1, Z24
+	ADDQ sweepArgs_weightStep(DI), AX
+	MOVQ sweepArgs_bias(DI), AX
+	ADDQ R11, AX
+	VMOVUPS.Z 0(AX), K1, Z26
+	VMOVUPS.Z 0(AX), K1, Z27
+	VMOVUPS.Z 0(AX), K1, Z28
+	MOVQ (sweepArgs_rows+0)(DI), BX
+	ADDQ R11, BX
+	MOVQ (sweepArgs_rows+8)(DI), CX
+	ADDQ R11, CX
+	MOVQ (sweepArgs_rows+16)(DI), DX
+	ADDQ R11, DX
+	MOVQ (sweepArgs_rows+24)(DI), SI
+	ADDQ R11, SI
+	MOVQ (sweepArgs_rows+32)(DI), R8
+	ADDQ R11, R8
+	MOVQ sweepArgs_out(DI), R9
+	ADDQ R11, R9
+	MOVQ (sweepArgs_leading+0)(DI), AX
+	TESTQ AX, AX
+	JZ l2
+	VMOVUPS.Z 0(BX), K1, Z29
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z29, Z0, Z26
+	VMOVUPS.Z 0(CX), K1, Z29
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z29, Z5, Z26
+	VMOVUPS.Z 0(DX), K1, Z29
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z29, Z10, Z26
+	VMOVUPS.Z 0(SI), K1, Z29
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z29, Z15, Z26
+	VMOVUPS.Z 0(R8), K1, Z29
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z29, Z20, Z26
+l2:
+	MOVQ (sweepArgs_leading+8)(DI), AX
+	TESTQ AX, AX
+	JZ l3
+	VMOVUPS.Z 0(BX), K1, Z29
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z29, Z1, Z26
+	VMOVUPS.Z 0(CX), K1, Z29
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z29, Z6, Z26
+	VMOVUPS.Z 0(DX), K1, Z29
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z29, Z11, Z26
+	VMOVUPS.Z 0(SI), K1, Z29
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z29, Z16, Z26
+	VMOVUPS.Z 0(R8), K1, Z29
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z29, Z21, Z26
+l3:
+	MOVQ (sweepArgs_leading+16)(DI), AX
+	TESTQ AX, AX
+	JZ l4
+	VMOVUPS.Z 0(BX), K1, Z29
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z29, Z2, Z26
+	VFMADD231PS Z29, Z0, Z27
+	VMOVUPS.Z 0(CX), K1, Z29
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z29, Z7, Z26
+	VFMADD231PS Z29, Z5, Z27
+	VMOVUPS.Z 0(DX), K1, Z29
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z29, Z12, Z26
+	VFMADD231PS Z29, Z10, Z27
+	VMOVUPS.Z 0(SI), K1, Z29
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z29, Z17, Z26
+	VFMADD231PS Z29, Z15, Z27
+	VMOVUPS.Z 0(R8), K1, Z29
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z29, Z22, Z26
+	VFMADD231PS Z29, Z20, Z27
+l4:
+	MOVQ sweepArgs_whole(DI), R10
+	TESTQ R10, R10
+	JZ l5
+l6:
+	VMOVUPS.Z 0(BX), K1, Z29
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VMOVAPS Z26, Z25
+	VFMADD231PS Z29, Z3, Z25
+	VMOVAPS Z27, Z26
+	VFMADD231PS Z29, Z1, Z26
+	VMOVUPS.Z 0(CX), K1, Z29
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z29, Z8, Z25
+	VFMADD231PS Z29, Z6, Z26
+	VMOVUPS.Z 0(DX), K1, Z29
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z29, Z13, Z25
+	VFMADD231PS Z29, Z11, Z26
+	VMOVUPS.Z 0(SI), K1, Z29
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z29, Z18, Z25
+	VFMADD231PS Z29, Z16, Z26
+	VMOVUPS.Z 0(R8), K1, Z29
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z29, Z23, Z25
+	VFMADD231PS Z29, Z21, Z26
+	VMOVUPS.Z 0(BX), K1, Z29
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z29, Z4, Z25
+	VFMADD231PS Z29, Z2, Z26
+	VMOVAPS Z28, Z27
+	VFMADD231PS Z29, Z0, Z27
+	VMOVUPS.Z 0(CX), K1, Z29
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z29, Z9, Z25
+	VFMADD231PS Z29, Z7, Z26
+	VFMADD231PS Z29, Z5, Z27
+	VMOVUPS.Z 0(DX), K1, Z29
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z29, Z14, Z25
+	VFMADD231PS Z29, Z12, Z26
+	VFMADD231PS Z29, Z10, Z27
+	VMOVUPS.Z 0(SI), K1, Z29
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z29, Z19, Z25
+	VFMADD231PS Z29, Z17, Z26
+	VFMADD231PS Z29, Z15, Z27
+	VMOVUPS.Z 0(R8), K1, Z29
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z29, Z24, Z25
+	VFMADD231PS Z29, Z22, Z26
+	VFMADD231PS Z29, Z20, Z27
+	VMAXPS Z25, Z30, Z25
+	VMINPS Z25, Z31, Z25
+	VMOVUPS Z25, K1, 0(R9)
+	ADDQ sweepArgs_outStep(DI), R9
+	ADDQ $-1, R10
+	TESTQ R10, R10
+	JNZ l6
+l5:
+	MOVQ sweepArgs_trailing(DI), AX
+	TESTQ AX, AX
+	JZ l7
+	VMOVUPS.Z 0(BX), K1, Z29
+	ADDQ (sweepArgs_steps+0)(DI), BX
+	VFMADD231PS Z29, Z3, Z26
+	VFMADD231PS Z29, Z1, Z27
+	VMOVUPS.Z 0(CX), K1, Z29
+	ADDQ (sweepArgs_steps+8)(DI), CX
+	VFMADD231PS Z29, Z8, Z26
+	VFMADD231PS Z29, Z6, Z27
+	VMOVUPS.Z 0(DX), K1, Z29
+	ADDQ (sweepArgs_steps+16)(DI), DX
+	VFMADD231PS Z29, Z13, Z26
+	VFMADD231PS Z29, Z11, Z27
+	VMOVUPS.Z 0(SI), K1, Z29
+	ADDQ (sweepArgs_steps+24)(DI), SI
+	VFMADD231PS Z29, Z18, Z26
+	VFMADD231PS Z29, Z16, Z27
+	VMOVUPS.Z 0(R8), K1, Z29
+	ADDQ (sweepArgs_steps+32)(DI), R8
+	VFMADD231PS Z29, Z23, Z26
+	VFMADD231PS Z29, Z21, Z27
+l7:
+	MOVQ sweepArgs_cut(DI), R10
+	TESTQ R10, R10
+	JZ l8
+l9:
+	VPORD Z26, Z26, Z25
+	VPORD Z27, Z27, Z26
+	VPORD Z28, Z28, Z27
+	VMAXPS Z25, Z30, Z25
+	VMINPS Z25, Z31, Z25
+	VMOVUPS Z25, K1, 0(R9)
+	ADDQ sweepArgs_outStep(DI), R9
+	ADDQ $-1, R10
+	TESTQ R10, R10
+	JNZ l9
+l8:
+	ADDQ $64, R11
+	MOVQ (sweepArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (sweepArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
 	VZEROUPPER

@@ -46,6 +46,12 @@ var neonSet = Set{
 		{neonWindowAverage4x2, neonWindowAverage4x1, neonWindowAverage1x4, neonWindowAverage1x1},
 		{neonWindowLargest4x2, neonWindowLargest4x1, neonWindowLargest1x4, neonWindowLargest1x1},
 	},
+	sweeps: []sweep{
+		{3, 1, neonSweep3By1},
+		{3, 2, neonSweep3By2},
+		{5, 1, neonSweep5By1},
+		{5, 2, neonSweep5By2},
+	},
 	encode: neonEncode, decode: neonDecode,
 	transforms: [][2]func(*transformArgs){
 		{neonInput2x3, neonOutput2x3},
@@ -259,6 +265,18 @@ func neonWindowLargest1x4(args *windowArgs)
 
 //go:noescape
 func neonWindowLargest1x1(args *windowArgs)
+
+//go:noescape
+func neonSweep3By1(args *sweepArgs)
+
+//go:noescape
+func neonSweep3By2(args *sweepArgs)
+
+//go:noescape
+func neonSweep5By1(args *sweepArgs)
+
+//go:noescape
+func neonSweep5By2(args *sweepArgs)
 
 //go:noescape
 func neonEncode(args *mapArgs)

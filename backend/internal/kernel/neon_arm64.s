@@ -13166,6 +13166,892 @@ l4:
 	CBNZ R1, l1
 	RET
 
+TEXT ·neonSweep3By1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	FMOVS (sweepArgs_bounds+0)(R0), F14
+	VDUP V14.S[0], V14.S4
+	FMOVS (sweepArgs_bounds+4)(R0), F15
+	VDUP V15.S[0], V15.S4
+	MOVD sweepArgs_firstChannel(R0), R7
+	MOVD sweepArgs_channelBlocks(R0), R1
+	MOVD R1, (sweepArgs_counters+0)(R0)
+l1:
+	MOVD sweepArgs_weights(R0), R1
+	ADD R7, R1
+	FMOVQ 0(R1), F0
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	MOVD sweepArgs_bias(R0), R1
+	ADD R7, R1
+	FMOVQ 0(R1), F10
+	FMOVQ 0(R1), F11
+	FMOVQ 0(R1), F12
+	MOVD (sweepArgs_rows+0)(R0), R2
+	ADD R7, R2
+	MOVD (sweepArgs_rows+8)(R0), R3
+	ADD R7, R3
+	MOVD (sweepArgs_rows+16)(R0), R4
+	ADD R7, R4
+	MOVD sweepArgs_out(R0), R5
+	ADD R7, R5
+	MOVD (sweepArgs_leading+0)(R0), R1
+	CBZ R1, l2
+	FMOVQ 0(R2), F13
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V13.S4, V0.S4, V10.S4
+	FMOVQ 0(R3), F13
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V13.S4, V3.S4, V10.S4
+	FMOVQ 0(R4), F13
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V13.S4, V6.S4, V10.S4
+l2:
+	MOVD (sweepArgs_leading+8)(R0), R1
+	CBZ R1, l3
+	FMOVQ 0(R2), F13
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V13.S4, V1.S4, V10.S4
+	VFMLA V13.S4, V0.S4, V11.S4
+	FMOVQ 0(R3), F13
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V13.S4, V4.S4, V10.S4
+	VFMLA V13.S4, V3.S4, V11.S4
+	FMOVQ 0(R4), F13
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V13.S4, V7.S4, V10.S4
+	VFMLA V13.S4, V6.S4, V11.S4
+l3:
+	MOVD sweepArgs_whole(R0), R6
+	CBZ R6, l4
+l5:
+	FMOVQ 0(R2), F13
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VMOV V10.B16, V9.B16
+	VFMLA V13.S4, V2.S4, V9.S4
+	VMOV V11.B16, V10.B16
+	VFMLA V13.S4, V1.S4, V10.S4
+	VMOV V12.B16, V11.B16
+	VFMLA V13.S4, V0.S4, V11.S4
+	FMOVQ 0(R3), F13
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V13.S4, V5.S4, V9.S4
+	VFMLA V13.S4, V4.S4, V10.S4
+	VFMLA V13.S4, V3.S4, V11.S4
+	FMOVQ 0(R4), F13
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V13.S4, V8.S4, V9.S4
+	VFMLA V13.S4, V7.S4, V10.S4
+	VFMLA V13.S4, V6.S4, V11.S4
+	WORD $0x4e2ef529 // fmax v9.4s, v9.4s, v14.4s
+	WORD $0x4eaff529 // fmin v9.4s, v9.4s, v15.4s
+	FMOVQ F9, 0(R5)
+	MOVD sweepArgs_outStep(R0), R15
+	ADD R15, R5
+	ADD $-1, R6
+	CBNZ R6, l5
+l4:
+	MOVD sweepArgs_cut(R0), R6
+	CBZ R6, l6
+l7:
+	WORD $0x4eaa1d49 // orr v9.16b, v10.16b, v10.16b
+	WORD $0x4eab1d6a // orr v10.16b, v11.16b, v11.16b
+	WORD $0x4eac1d8b // orr v11.16b, v12.16b, v12.16b
+	WORD $0x4e2ef529 // fmax v9.4s, v9.4s, v14.4s
+	WORD $0x4eaff529 // fmin v9.4s, v9.4s, v15.4s
+	FMOVQ F9, 0(R5)
+	MOVD sweepArgs_outStep(R0), R15
+	ADD R15, R5
+	ADD $-1, R6
+	CBNZ R6, l7
+l6:
+	ADD $16, R7
+	MOVD (sweepArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (sweepArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonSweep3By2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	FMOVS (sweepArgs_bounds+0)(R0), F13
+	VDUP V13.S[0], V13.S4
+	FMOVS (sweepArgs_bounds+4)(R0), F14
+	VDUP V14.S[0], V14.S4
+	MOVD sweepArgs_firstChannel(R0), R7
+	MOVD sweepArgs_channelBlocks(R0), R1
+	MOVD R1, (sweepArgs_counters+0)(R0)
+l1:
+	MOVD sweepArgs_weights(R0), R1
+	ADD R7, R1
+	FMOVQ 0(R1), F0
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	MOVD sweepArgs_bias(R0), R1
+	ADD R7, R1
+	FMOVQ 0(R1), F10
+	FMOVQ 0(R1), F11
+	MOVD (sweepArgs_rows+0)(R0), R2
+	ADD R7, R2
+	MOVD (sweepArgs_rows+8)(R0), R3
+	ADD R7, R3
+	MOVD (sweepArgs_rows+16)(R0), R4
+	ADD R7, R4
+	MOVD sweepArgs_out(R0), R5
+	ADD R7, R5
+	MOVD (sweepArgs_leading+0)(R0), R1
+	CBZ R1, l2
+	FMOVQ 0(R2), F12
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V12.S4, V0.S4, V10.S4
+	FMOVQ 0(R3), F12
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V12.S4, V3.S4, V10.S4
+	FMOVQ 0(R4), F12
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V12.S4, V6.S4, V10.S4
+l2:
+	MOVD sweepArgs_whole(R0), R6
+	CBZ R6, l3
+l4:
+	FMOVQ 0(R2), F12
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VMOV V10.B16, V9.B16
+	VFMLA V12.S4, V1.S4, V9.S4
+	FMOVQ 0(R3), F12
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V12.S4, V4.S4, V9.S4
+	FMOVQ 0(R4), F12
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V12.S4, V7.S4, V9.S4
+	FMOVQ 0(R2), F12
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V12.S4, V2.S4, V9.S4
+	VMOV V11.B16, V10.B16
+	VFMLA V12.S4, V0.S4, V10.S4
+	FMOVQ 0(R3), F12
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V12.S4, V5.S4, V9.S4
+	VFMLA V12.S4, V3.S4, V10.S4
+	FMOVQ 0(R4), F12
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V12.S4, V8.S4, V9.S4
+	VFMLA V12.S4, V6.S4, V10.S4
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	WORD $0x4eaef529 // fmin v9.4s, v9.4s, v14.4s
+	FMOVQ F9, 0(R5)
+	MOVD sweepArgs_outStep(R0), R15
+	ADD R15, R5
+	ADD $-1, R6
+	CBNZ R6, l4
+l3:
+	MOVD sweepArgs_trailing(R0), R1
+	CBZ R1, l5
+	FMOVQ 0(R2), F12
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V12.S4, V1.S4, V10.S4
+	FMOVQ 0(R3), F12
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V12.S4, V4.S4, V10.S4
+	FMOVQ 0(R4), F12
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V12.S4, V7.S4, V10.S4
+l5:
+	MOVD sweepArgs_cut(R0), R6
+	CBZ R6, l6
+l7:
+	WORD $0x4eaa1d49 // orr v9.16b, v10.16b, v10.16b
+	WORD $0x4eab1d6a // orr v10.16b, v11.16b, v11.16b
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	WORD $0x4eaef529 // fmin v9.4s, v9.4s, v14.4s
+	FMOVQ F9, 0(R5)
+	MOVD sweepArgs_outStep(R0), R15
+	ADD R15, R5
+	ADD $-1, R6
+	CBNZ R6, l7
+l6:
+	ADD $16, R7
+	MOVD (sweepArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (sweepArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonSweep5By1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD sweepArgs_firstChannel(R0), R9
+	MOVD sweepArgs_channelBlocks(R0), R1
+	MOVD R1, (sweepArgs_counters+0)(R0)
+l1:
+	MOVD sweepArgs_weights(R0), R1
+	ADD R9, R1
+	FMOVQ 0(R1), F0
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F11
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F13
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F16
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F17
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F19
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F20
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F21
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F22
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F23
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F24
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	MOVD sweepArgs_bias(R0), R1
+	ADD R9, R1
+	FMOVQ 0(R1), F26
+	FMOVQ 0(R1), F27
+	FMOVQ 0(R1), F28
+	FMOVQ 0(R1), F29
+	FMOVQ 0(R1), F30
+	MOVD (sweepArgs_rows+0)(R0), R2
+	ADD R9, R2
+	MOVD (sweepArgs_rows+8)(R0), R3
+	ADD R9, R3
+	MOVD (sweepArgs_rows+16)(R0), R4
+	ADD R9, R4
+	MOVD (sweepArgs_rows+24)(R0), R5
+	ADD R9, R5
+	MOVD (sweepArgs_rows+32)(R0), R6
+	ADD R9, R6
+	MOVD sweepArgs_out(R0), R7
+	ADD R9, R7
+	MOVD (sweepArgs_leading+0)(R0), R1
+	CBZ R1, l2
+	FMOVQ 0(R2), F31
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V31.S4, V0.S4, V26.S4
+	FMOVQ 0(R3), F31
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V31.S4, V5.S4, V26.S4
+	FMOVQ 0(R4), F31
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V31.S4, V10.S4, V26.S4
+	FMOVQ 0(R5), F31
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V31.S4, V15.S4, V26.S4
+	FMOVQ 0(R6), F31
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V31.S4, V20.S4, V26.S4
+l2:
+	MOVD (sweepArgs_leading+8)(R0), R1
+	CBZ R1, l3
+	FMOVQ 0(R2), F31
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V31.S4, V1.S4, V26.S4
+	VFMLA V31.S4, V0.S4, V27.S4
+	FMOVQ 0(R3), F31
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V31.S4, V6.S4, V26.S4
+	VFMLA V31.S4, V5.S4, V27.S4
+	FMOVQ 0(R4), F31
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V31.S4, V11.S4, V26.S4
+	VFMLA V31.S4, V10.S4, V27.S4
+	FMOVQ 0(R5), F31
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V31.S4, V16.S4, V26.S4
+	VFMLA V31.S4, V15.S4, V27.S4
+	FMOVQ 0(R6), F31
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V31.S4, V21.S4, V26.S4
+	VFMLA V31.S4, V20.S4, V27.S4
+l3:
+	MOVD (sweepArgs_leading+16)(R0), R1
+	CBZ R1, l4
+	FMOVQ 0(R2), F31
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V31.S4, V2.S4, V26.S4
+	VFMLA V31.S4, V1.S4, V27.S4
+	VFMLA V31.S4, V0.S4, V28.S4
+	FMOVQ 0(R3), F31
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V31.S4, V7.S4, V26.S4
+	VFMLA V31.S4, V6.S4, V27.S4
+	VFMLA V31.S4, V5.S4, V28.S4
+	FMOVQ 0(R4), F31
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V31.S4, V12.S4, V26.S4
+	VFMLA V31.S4, V11.S4, V27.S4
+	VFMLA V31.S4, V10.S4, V28.S4
+	FMOVQ 0(R5), F31
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V31.S4, V17.S4, V26.S4
+	VFMLA V31.S4, V16.S4, V27.S4
+	VFMLA V31.S4, V15.S4, V28.S4
+	FMOVQ 0(R6), F31
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V31.S4, V22.S4, V26.S4
+	VFMLA V31.S4, V21.S4, V27.S4
+	VFMLA V31.S4, V20.S4, V28.S4
+l4:
+	MOVD (sweepArgs_leading+24)(R0), R1
+	CBZ R1, l5
+	FMOVQ 0(R2), F31
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V31.S4, V3.S4, V26.S4
+	VFMLA V31.S4, V2.S4, V27.S4
+	VFMLA V31.S4, V1.S4, V28.S4
+	VFMLA V31.S4, V0.S4, V29.S4
+	FMOVQ 0(R3), F31
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V31.S4, V8.S4, V26.S4
+	VFMLA V31.S4, V7.S4, V27.S4
+	VFMLA V31.S4, V6.S4, V28.S4
+	VFMLA V31.S4, V5.S4, V29.S4
+	FMOVQ 0(R4), F31
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V31.S4, V13.S4, V26.S4
+	VFMLA V31.S4, V12.S4, V27.S4
+	VFMLA V31.S4, V11.S4, V28.S4
+	VFMLA V31.S4, V10.S4, V29.S4
+	FMOVQ 0(R5), F31
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V31.S4, V18.S4, V26.S4
+	VFMLA V31.S4, V17.S4, V27.S4
+	VFMLA V31.S4, V16.S4, V28.S4
+	VFMLA V31.S4, V15.S4, V29.S4
+	FMOVQ 0(R6), F31
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V31.S4, V23.S4, V26.S4
+	VFMLA V31.S4, V22.S4, V27.S4
+	VFMLA V31.S4, V21.S4, V28.S4
+	VFMLA V31.S4, V20.S4, V29.S4
+l5:
+	MOVD sweepArgs_whole(R0), R8
+	CBZ R8, l6
+l7:
+	FMOVQ 0(R2), F31
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VMOV V26.B16, V25.B16
+	VFMLA V31.S4, V4.S4, V25.S4
+	VMOV V27.B16, V26.B16
+	VFMLA V31.S4, V3.S4, V26.S4
+	VMOV V28.B16, V27.B16
+	VFMLA V31.S4, V2.S4, V27.S4
+	VMOV V29.B16, V28.B16
+	VFMLA V31.S4, V1.S4, V28.S4
+	VMOV V30.B16, V29.B16
+	VFMLA V31.S4, V0.S4, V29.S4
+	FMOVQ 0(R3), F31
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V31.S4, V9.S4, V25.S4
+	VFMLA V31.S4, V8.S4, V26.S4
+	VFMLA V31.S4, V7.S4, V27.S4
+	VFMLA V31.S4, V6.S4, V28.S4
+	VFMLA V31.S4, V5.S4, V29.S4
+	FMOVQ 0(R4), F31
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V31.S4, V14.S4, V25.S4
+	VFMLA V31.S4, V13.S4, V26.S4
+	VFMLA V31.S4, V12.S4, V27.S4
+	VFMLA V31.S4, V11.S4, V28.S4
+	VFMLA V31.S4, V10.S4, V29.S4
+	FMOVQ 0(R5), F31
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V31.S4, V19.S4, V25.S4
+	VFMLA V31.S4, V18.S4, V26.S4
+	VFMLA V31.S4, V17.S4, V27.S4
+	VFMLA V31.S4, V16.S4, V28.S4
+	VFMLA V31.S4, V15.S4, V29.S4
+	FMOVQ 0(R6), F31
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V31.S4, V24.S4, V25.S4
+	VFMLA V31.S4, V23.S4, V26.S4
+	VFMLA V31.S4, V22.S4, V27.S4
+	VFMLA V31.S4, V21.S4, V28.S4
+	VFMLA V31.S4, V20.S4, V29.S4
+	FMOVS (sweepArgs_bounds+0)(R0), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4e3ff739 // fmax v25.4s, v25.4s, v31.4s
+	FMOVS (sweepArgs_bounds+4)(R0), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebff739 // fmin v25.4s, v25.4s, v31.4s
+	FMOVQ F25, 0(R7)
+	MOVD sweepArgs_outStep(R0), R15
+	ADD R15, R7
+	ADD $-1, R8
+	CBNZ R8, l7
+l6:
+	MOVD sweepArgs_cut(R0), R8
+	CBZ R8, l8
+l9:
+	WORD $0x4eba1f59 // orr v25.16b, v26.16b, v26.16b
+	WORD $0x4ebb1f7a // orr v26.16b, v27.16b, v27.16b
+	WORD $0x4ebc1f9b // orr v27.16b, v28.16b, v28.16b
+	WORD $0x4ebd1fbc // orr v28.16b, v29.16b, v29.16b
+	WORD $0x4ebe1fdd // orr v29.16b, v30.16b, v30.16b
+	FMOVS (sweepArgs_bounds+0)(R0), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4e3ff739 // fmax v25.4s, v25.4s, v31.4s
+	FMOVS (sweepArgs_bounds+4)(R0), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebff739 // fmin v25.4s, v25.4s, v31.4s
+	FMOVQ F25, 0(R7)
+	MOVD sweepArgs_outStep(R0), R15
+	ADD R15, R7
+	ADD $-1, R8
+	CBNZ R8, l9
+l8:
+	ADD $16, R9
+	MOVD (sweepArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (sweepArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonSweep5By2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	FMOVS (sweepArgs_bounds+0)(R0), F30
+	VDUP V30.S[0], V30.S4
+	FMOVS (sweepArgs_bounds+4)(R0), F31
+	VDUP V31.S[0], V31.S4
+	MOVD sweepArgs_firstChannel(R0), R9
+	MOVD sweepArgs_channelBlocks(R0), R1
+	MOVD R1, (sweepArgs_counters+0)(R0)
+l1:
+	MOVD sweepArgs_weights(R0), R1
+	ADD R9, R1
+	FMOVQ 0(R1), F0
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F1
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F3
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F5
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F7
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F9
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F11
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F13
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F15
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F16
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F17
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F19
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F20
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F21
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F22
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F23
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F24
+	MOVD sweepArgs_weightStep(R0), R15
+	ADD R15, R1
+	MOVD sweepArgs_bias(R0), R1
+	ADD R9, R1
+	FMOVQ 0(R1), F26
+	FMOVQ 0(R1), F27
+	FMOVQ 0(R1), F28
+	MOVD (sweepArgs_rows+0)(R0), R2
+	ADD R9, R2
+	MOVD (sweepArgs_rows+8)(R0), R3
+	ADD R9, R3
+	MOVD (sweepArgs_rows+16)(R0), R4
+	ADD R9, R4
+	MOVD (sweepArgs_rows+24)(R0), R5
+	ADD R9, R5
+	MOVD (sweepArgs_rows+32)(R0), R6
+	ADD R9, R6
+	MOVD sweepArgs_out(R0), R7
+	ADD R9, R7
+	MOVD (sweepArgs_leading+0)(R0), R1
+	CBZ R1, l2
+	FMOVQ 0(R2), F29
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V29.S4, V0.S4, V26.S4
+	FMOVQ 0(R3), F29
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V29.S4, V5.S4, V26.S4
+	FMOVQ 0(R4), F29
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V29.S4, V10.S4, V26.S4
+	FMOVQ 0(R5), F29
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V29.S4, V15.S4, V26.S4
+	FMOVQ 0(R6), F29
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V29.S4, V20.S4, V26.S4
+l2:
+	MOVD (sweepArgs_leading+8)(R0), R1
+	CBZ R1, l3
+	FMOVQ 0(R2), F29
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V29.S4, V1.S4, V26.S4
+	FMOVQ 0(R3), F29
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V29.S4, V6.S4, V26.S4
+	FMOVQ 0(R4), F29
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V29.S4, V11.S4, V26.S4
+	FMOVQ 0(R5), F29
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V29.S4, V16.S4, V26.S4
+	FMOVQ 0(R6), F29
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V29.S4, V21.S4, V26.S4
+l3:
+	MOVD (sweepArgs_leading+16)(R0), R1
+	CBZ R1, l4
+	FMOVQ 0(R2), F29
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V29.S4, V2.S4, V26.S4
+	VFMLA V29.S4, V0.S4, V27.S4
+	FMOVQ 0(R3), F29
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V29.S4, V7.S4, V26.S4
+	VFMLA V29.S4, V5.S4, V27.S4
+	FMOVQ 0(R4), F29
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V29.S4, V12.S4, V26.S4
+	VFMLA V29.S4, V10.S4, V27.S4
+	FMOVQ 0(R5), F29
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V29.S4, V17.S4, V26.S4
+	VFMLA V29.S4, V15.S4, V27.S4
+	FMOVQ 0(R6), F29
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V29.S4, V22.S4, V26.S4
+	VFMLA V29.S4, V20.S4, V27.S4
+l4:
+	MOVD sweepArgs_whole(R0), R8
+	CBZ R8, l5
+l6:
+	FMOVQ 0(R2), F29
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VMOV V26.B16, V25.B16
+	VFMLA V29.S4, V3.S4, V25.S4
+	VMOV V27.B16, V26.B16
+	VFMLA V29.S4, V1.S4, V26.S4
+	FMOVQ 0(R3), F29
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V29.S4, V8.S4, V25.S4
+	VFMLA V29.S4, V6.S4, V26.S4
+	FMOVQ 0(R4), F29
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V29.S4, V13.S4, V25.S4
+	VFMLA V29.S4, V11.S4, V26.S4
+	FMOVQ 0(R5), F29
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V29.S4, V18.S4, V25.S4
+	VFMLA V29.S4, V16.S4, V26.S4
+	FMOVQ 0(R6), F29
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V29.S4, V23.S4, V25.S4
+	VFMLA V29.S4, V21.S4, V26.S4
+	FMOVQ 0(R2), F29
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V29.S4, V4.S4, V25.S4
+	VFMLA V29.S4, V2.S4, V26.S4
+	VMOV V28.B16, V27.B16
+	VFMLA V29.S4, V0.S4, V27.S4
+	FMOVQ 0(R3), F29
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V29.S4, V9.S4, V25.S4
+	VFMLA V29.S4, V7.S4, V26.S4
+	VFMLA V29.S4, V5.S4, V27.S4
+	FMOVQ 0(R4), F29
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V29.S4, V14.S4, V25.S4
+	VFMLA V29.S4, V12.S4, V26.S4
+	VFMLA V29.S4, V10.S4, V27.S4
+	FMOVQ 0(R5), F29
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V29.S4, V19.S4, V25.S4
+	VFMLA V29.S4, V17.S4, V26.S4
+	VFMLA V29.S4, V15.S4, V27.S4
+	FMOVQ 0(R6), F29
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V29.S4, V24.S4, V25.S4
+	VFMLA V29.S4, V22.S4, V26.S4
+	VFMLA V29.S4, V20.S4, V27.S4
+	WORD $0x4e3ef739 // fmax v25.4s, v25.4s, v30.4s
+	WORD $0x4ebff739 // fmin v25.4s, v25.4s, v31.4s
+	FMOVQ F25, 0(R7)
+	MOVD sweepArgs_outStep(R0), R15
+	ADD R15, R7
+	ADD $-1, R8
+	CBNZ R8, l6
+l5:
+	MOVD sweepArgs_trailing(R0), R1
+	CBZ R1, l7
+	FMOVQ 0(R2), F29
+	MOVD (sweepArgs_steps+0)(R0), R15
+	ADD R15, R2
+	VFMLA V29.S4, V3.S4, V26.S4
+	VFMLA V29.S4, V1.S4, V27.S4
+	FMOVQ 0(R3), F29
+	MOVD (sweepArgs_steps+8)(R0), R15
+	ADD R15, R3
+	VFMLA V29.S4, V8.S4, V26.S4
+	VFMLA V29.S4, V6.S4, V27.S4
+	FMOVQ 0(R4), F29
+	MOVD (sweepArgs_steps+16)(R0), R15
+	ADD R15, R4
+	VFMLA V29.S4, V13.S4, V26.S4
+	VFMLA V29.S4, V11.S4, V27.S4
+	FMOVQ 0(R5), F29
+	MOVD (sweepArgs_steps+24)(R0), R15
+	ADD R15, R5
+	VFMLA V29.S4, V18.S4, V26.S4
+	VFMLA V29.S4, V16.S4, V27.S4
+	FMOVQ 0(R6), F29
+	MOVD (sweepArgs_steps+32)(R0), R15
+	ADD R15, R6
+	VFMLA V29.S4, V23.S4, V26.S4
+	VFMLA V29.S4, V21.S4, V27.S4
+l7:
+	MOVD sweepArgs_cut(R0), R8
+	CBZ R8, l8
+l9:
+	WORD $0x4eba1f59 // orr v25.16b, v26.16b, v26.16b
+	WORD $0x4ebb1f7a // orr v26.16b, v27.16b, v27.16b
+	WORD $0x4ebc1f9b // orr v27.16b, v28.16b, v28.16b
+	WORD $0x4e3ef739 // fmax v25.4s, v25.4s, v30.4s
+	WORD $0x4ebff739 // fmin v25.4s, v25.4s, v31.4s
+	FMOVQ F25, 0(R7)
+	MOVD sweepArgs_outStep(R0), R15
+	ADD R15, R7
+	ADD $-1, R8
+	CBNZ R8, l9
+l8:
+	ADD $16, R9
+	MOVD (sweepArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (sweepArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
 TEXT ·neonEncode(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $constants<>(SB), R2

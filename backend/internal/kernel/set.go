@@ -31,6 +31,7 @@ type Set struct {
 	maps           [functionCount]func(*mapArgs)
 	folds          [3]func(*mapArgs)
 	windows        [3][4]func(*windowArgs)
+	sweeps         []sweep
 	encode, decode func(*mapArgs)
 	transforms     [][2]func(*transformArgs)
 	// peak does 12 independent vector multiply-adds for each of its rows, and nothing else. Benchmarks compare with it.

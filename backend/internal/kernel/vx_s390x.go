@@ -46,6 +46,12 @@ var vxSet = Set{
 		{vxWindowAverage4x2, vxWindowAverage4x1, vxWindowAverage1x4, vxWindowAverage1x1},
 		{vxWindowLargest4x2, vxWindowLargest4x1, vxWindowLargest1x4, vxWindowLargest1x1},
 	},
+	sweeps: []sweep{
+		{3, 1, vxSweep3By1},
+		{3, 2, vxSweep3By2},
+		{5, 1, vxSweep5By1},
+		{5, 2, vxSweep5By2},
+	},
 	encode: vxEncode, decode: vxDecode,
 	transforms: [][2]func(*transformArgs){
 		{vxInput2x3, vxOutput2x3},
@@ -235,6 +241,18 @@ func vxWindowLargest1x4(args *windowArgs)
 
 //go:noescape
 func vxWindowLargest1x1(args *windowArgs)
+
+//go:noescape
+func vxSweep3By1(args *sweepArgs)
+
+//go:noescape
+func vxSweep3By2(args *sweepArgs)
+
+//go:noescape
+func vxSweep5By1(args *sweepArgs)
+
+//go:noescape
+func vxSweep5By2(args *sweepArgs)
 
 //go:noescape
 func vxEncode(args *mapArgs)

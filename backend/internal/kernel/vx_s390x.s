@@ -8068,6 +8068,717 @@ l4:
 	CMPBNE R2, $0, l1
 	RET
 
+TEXT ·vxSweep3By1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	VLREPF (sweepArgs_bounds+0)(R1), V14
+	VLREPF (sweepArgs_bounds+4)(R1), V15
+	MOVD sweepArgs_firstChannel(R1), R8
+	MOVD sweepArgs_channelBlocks(R1), R2
+	MOVD R2, (sweepArgs_counters+0)(R1)
+l1:
+	MOVD sweepArgs_weights(R1), R2
+	ADD R8, R2
+	VL 0(R2), V0
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V1
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V2
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V3
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V4
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V5
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V6
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V7
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V8
+	ADD sweepArgs_weightStep(R1), R2
+	MOVD sweepArgs_bias(R1), R2
+	ADD R8, R2
+	VL 0(R2), V10
+	VL 0(R2), V11
+	VL 0(R2), V12
+	MOVD (sweepArgs_rows+0)(R1), R3
+	ADD R8, R3
+	MOVD (sweepArgs_rows+8)(R1), R4
+	ADD R8, R4
+	MOVD (sweepArgs_rows+16)(R1), R5
+	ADD R8, R5
+	MOVD sweepArgs_out(R1), R6
+	ADD R8, R6
+	MOVD (sweepArgs_leading+0)(R1), R2
+	CMPBEQ R2, $0, l2
+	VL 0(R3), V13
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7ad0200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v13,%v0,%v10
+	VL 0(R4), V13
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7ad3200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v13,%v3,%v10
+	VL 0(R5), V13
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7ad6200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v13,%v6,%v10
+l2:
+	MOVD (sweepArgs_leading+8)(R1), R2
+	CMPBEQ R2, $0, l3
+	VL 0(R3), V13
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7ad1200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v13,%v1,%v10
+	WORD $0xe7bd0200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v13,%v0,%v11
+	VL 0(R4), V13
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7ad4200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v13,%v4,%v10
+	WORD $0xe7bd3200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v13,%v3,%v11
+	VL 0(R5), V13
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7ad7200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v13,%v7,%v10
+	WORD $0xe7bd6200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v13,%v6,%v11
+l3:
+	MOVD sweepArgs_whole(R1), R7
+	CMPBEQ R7, $0, l4
+l5:
+	VL 0(R3), V13
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe79d2200; BYTE $0xa0; BYTE $0x8f // vfmasb %v9,%v13,%v2,%v10
+	WORD $0xe7ad1200; BYTE $0xb0; BYTE $0x8f // vfmasb %v10,%v13,%v1,%v11
+	WORD $0xe7bd0200; BYTE $0xc0; BYTE $0x8f // vfmasb %v11,%v13,%v0,%v12
+	VL 0(R4), V13
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe79d5200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v13,%v5,%v9
+	WORD $0xe7ad4200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v13,%v4,%v10
+	WORD $0xe7bd3200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v13,%v3,%v11
+	VL 0(R5), V13
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe79d8200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v13,%v8,%v9
+	WORD $0xe7ad7200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v13,%v7,%v10
+	WORD $0xe7bd6200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v13,%v6,%v11
+	WORD $0xe799e010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v14,1
+	WORD $0xe799f010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v9,%v15,1
+	VST V9, 0(R6)
+	ADD sweepArgs_outStep(R1), R6
+	ADD $-1, R7
+	CMPBNE R7, $0, l5
+l4:
+	MOVD sweepArgs_cut(R1), R7
+	CMPBEQ R7, $0, l6
+l7:
+	VO V10, V10, V9
+	VO V11, V11, V10
+	VO V12, V12, V11
+	WORD $0xe799e010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v14,1
+	WORD $0xe799f010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v9,%v15,1
+	VST V9, 0(R6)
+	ADD sweepArgs_outStep(R1), R6
+	ADD $-1, R7
+	CMPBNE R7, $0, l7
+l6:
+	ADD $16, R8
+	MOVD (sweepArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (sweepArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxSweep3By2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	VLREPF (sweepArgs_bounds+0)(R1), V13
+	VLREPF (sweepArgs_bounds+4)(R1), V14
+	MOVD sweepArgs_firstChannel(R1), R8
+	MOVD sweepArgs_channelBlocks(R1), R2
+	MOVD R2, (sweepArgs_counters+0)(R1)
+l1:
+	MOVD sweepArgs_weights(R1), R2
+	ADD R8, R2
+	VL 0(R2), V0
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V1
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V2
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V3
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V4
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V5
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V6
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V7
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V8
+	ADD sweepArgs_weightStep(R1), R2
+	MOVD sweepArgs_bias(R1), R2
+	ADD R8, R2
+	VL 0(R2), V10
+	VL 0(R2), V11
+	MOVD (sweepArgs_rows+0)(R1), R3
+	ADD R8, R3
+	MOVD (sweepArgs_rows+8)(R1), R4
+	ADD R8, R4
+	MOVD (sweepArgs_rows+16)(R1), R5
+	ADD R8, R5
+	MOVD sweepArgs_out(R1), R6
+	ADD R8, R6
+	MOVD (sweepArgs_leading+0)(R1), R2
+	CMPBEQ R2, $0, l2
+	VL 0(R3), V12
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7ac0200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v0,%v10
+	VL 0(R4), V12
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7ac3200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v3,%v10
+	VL 0(R5), V12
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7ac6200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v6,%v10
+l2:
+	MOVD sweepArgs_whole(R1), R7
+	CMPBEQ R7, $0, l3
+l4:
+	VL 0(R3), V12
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe79c1200; BYTE $0xa0; BYTE $0x8f // vfmasb %v9,%v12,%v1,%v10
+	VL 0(R4), V12
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe79c4200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v12,%v4,%v9
+	VL 0(R5), V12
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe79c7200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v12,%v7,%v9
+	VL 0(R3), V12
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe79c2200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v12,%v2,%v9
+	WORD $0xe7ac0200; BYTE $0xb0; BYTE $0x8f // vfmasb %v10,%v12,%v0,%v11
+	VL 0(R4), V12
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe79c5200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v12,%v5,%v9
+	WORD $0xe7ac3200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v3,%v10
+	VL 0(R5), V12
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe79c8200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v12,%v8,%v9
+	WORD $0xe7ac6200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v6,%v10
+	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
+	WORD $0xe799e010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v9,%v14,1
+	VST V9, 0(R6)
+	ADD sweepArgs_outStep(R1), R6
+	ADD $-1, R7
+	CMPBNE R7, $0, l4
+l3:
+	MOVD sweepArgs_trailing(R1), R2
+	CMPBEQ R2, $0, l5
+	VL 0(R3), V12
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7ac1200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v1,%v10
+	VL 0(R4), V12
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7ac4200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v4,%v10
+	VL 0(R5), V12
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7ac7200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v12,%v7,%v10
+l5:
+	MOVD sweepArgs_cut(R1), R7
+	CMPBEQ R7, $0, l6
+l7:
+	VO V10, V10, V9
+	VO V11, V11, V10
+	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
+	WORD $0xe799e010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v9,%v14,1
+	VST V9, 0(R6)
+	ADD sweepArgs_outStep(R1), R6
+	ADD $-1, R7
+	CMPBNE R7, $0, l7
+l6:
+	ADD $16, R8
+	MOVD (sweepArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (sweepArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxSweep5By1(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD sweepArgs_firstChannel(R1), R12
+	MOVD sweepArgs_channelBlocks(R1), R2
+	MOVD R2, (sweepArgs_counters+0)(R1)
+l1:
+	MOVD sweepArgs_weights(R1), R2
+	ADD R12, R2
+	VL 0(R2), V0
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V1
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V2
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V3
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V4
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V5
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V6
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V7
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V8
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V9
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V10
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V11
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V12
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V13
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V14
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V15
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V16
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V17
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V18
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V19
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V20
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V21
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V22
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V23
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V24
+	ADD sweepArgs_weightStep(R1), R2
+	MOVD sweepArgs_bias(R1), R2
+	ADD R12, R2
+	VL 0(R2), V26
+	VL 0(R2), V27
+	VL 0(R2), V28
+	VL 0(R2), V29
+	VL 0(R2), V30
+	MOVD (sweepArgs_rows+0)(R1), R3
+	ADD R12, R3
+	MOVD (sweepArgs_rows+8)(R1), R4
+	ADD R12, R4
+	MOVD (sweepArgs_rows+16)(R1), R5
+	ADD R12, R5
+	MOVD (sweepArgs_rows+24)(R1), R6
+	ADD R12, R6
+	MOVD (sweepArgs_rows+32)(R1), R7
+	ADD R12, R7
+	MOVD sweepArgs_out(R1), R8
+	ADD R12, R8
+	MOVD (sweepArgs_leading+0)(R1), R2
+	CMPBEQ R2, $0, l2
+	VL 0(R3), V31
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7af0200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v0,%v26
+	VL 0(R4), V31
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7af5200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v5,%v26
+	VL 0(R5), V31
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7afa200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v10,%v26
+	VL 0(R6), V31
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe7aff200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v15,%v26
+	VL 0(R7), V31
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe7af4200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v20,%v26
+l2:
+	MOVD (sweepArgs_leading+8)(R1), R2
+	CMPBEQ R2, $0, l3
+	VL 0(R3), V31
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7af1200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v1,%v26
+	WORD $0xe7bf0200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v0,%v27
+	VL 0(R4), V31
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7af6200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v6,%v26
+	WORD $0xe7bf5200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v5,%v27
+	VL 0(R5), V31
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7afb200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v11,%v26
+	WORD $0xe7bfa200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v10,%v27
+	VL 0(R6), V31
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe7af0200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v16,%v26
+	WORD $0xe7bff200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v15,%v27
+	VL 0(R7), V31
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe7af5200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v21,%v26
+	WORD $0xe7bf4200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v31,%v20,%v27
+l3:
+	MOVD (sweepArgs_leading+16)(R1), R2
+	CMPBEQ R2, $0, l4
+	VL 0(R3), V31
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7af2200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v2,%v26
+	WORD $0xe7bf1200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v1,%v27
+	WORD $0xe7cf0200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v0,%v28
+	VL 0(R4), V31
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7af7200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v7,%v26
+	WORD $0xe7bf6200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v6,%v27
+	WORD $0xe7cf5200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v5,%v28
+	VL 0(R5), V31
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7afc200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v12,%v26
+	WORD $0xe7bfb200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v11,%v27
+	WORD $0xe7cfa200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v10,%v28
+	VL 0(R6), V31
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe7af1200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v17,%v26
+	WORD $0xe7bf0200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v31,%v16,%v27
+	WORD $0xe7cff200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v15,%v28
+	VL 0(R7), V31
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe7af6200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v22,%v26
+	WORD $0xe7bf5200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v31,%v21,%v27
+	WORD $0xe7cf4200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v31,%v20,%v28
+l4:
+	MOVD (sweepArgs_leading+24)(R1), R2
+	CMPBEQ R2, $0, l5
+	VL 0(R3), V31
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7af3200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v3,%v26
+	WORD $0xe7bf2200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v2,%v27
+	WORD $0xe7cf1200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v1,%v28
+	WORD $0xe7df0200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v31,%v0,%v29
+	VL 0(R4), V31
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7af8200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v8,%v26
+	WORD $0xe7bf7200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v7,%v27
+	WORD $0xe7cf6200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v6,%v28
+	WORD $0xe7df5200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v31,%v5,%v29
+	VL 0(R5), V31
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7afd200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v13,%v26
+	WORD $0xe7bfc200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v12,%v27
+	WORD $0xe7cfb200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v11,%v28
+	WORD $0xe7dfa200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v31,%v10,%v29
+	VL 0(R6), V31
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe7af2200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v18,%v26
+	WORD $0xe7bf1200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v31,%v17,%v27
+	WORD $0xe7cf0200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v31,%v16,%v28
+	WORD $0xe7dff200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v31,%v15,%v29
+	VL 0(R7), V31
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe7af7200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v23,%v26
+	WORD $0xe7bf6200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v31,%v22,%v27
+	WORD $0xe7cf5200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v31,%v21,%v28
+	WORD $0xe7df4200; BYTE $0xdf; BYTE $0x8f // vfmasb %v29,%v31,%v20,%v29
+l5:
+	MOVD sweepArgs_whole(R1), R9
+	CMPBEQ R9, $0, l6
+l7:
+	VL 0(R3), V31
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe79f4200; BYTE $0xad; BYTE $0x8f // vfmasb %v25,%v31,%v4,%v26
+	WORD $0xe7af3200; BYTE $0xbd; BYTE $0x8f // vfmasb %v26,%v31,%v3,%v27
+	WORD $0xe7bf2200; BYTE $0xcd; BYTE $0x8f // vfmasb %v27,%v31,%v2,%v28
+	WORD $0xe7cf1200; BYTE $0xdd; BYTE $0x8f // vfmasb %v28,%v31,%v1,%v29
+	WORD $0xe7df0200; BYTE $0xed; BYTE $0x8f // vfmasb %v29,%v31,%v0,%v30
+	VL 0(R4), V31
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe79f9200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v31,%v9,%v25
+	WORD $0xe7af8200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v8,%v26
+	WORD $0xe7bf7200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v7,%v27
+	WORD $0xe7cf6200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v6,%v28
+	WORD $0xe7df5200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v31,%v5,%v29
+	VL 0(R5), V31
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe79fe200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v31,%v14,%v25
+	WORD $0xe7afd200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v31,%v13,%v26
+	WORD $0xe7bfc200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v31,%v12,%v27
+	WORD $0xe7cfb200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v31,%v11,%v28
+	WORD $0xe7dfa200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v31,%v10,%v29
+	VL 0(R6), V31
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe79f3200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v31,%v19,%v25
+	WORD $0xe7af2200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v18,%v26
+	WORD $0xe7bf1200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v31,%v17,%v27
+	WORD $0xe7cf0200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v31,%v16,%v28
+	WORD $0xe7dff200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v31,%v15,%v29
+	VL 0(R7), V31
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe79f8200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v31,%v24,%v25
+	WORD $0xe7af7200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v31,%v23,%v26
+	WORD $0xe7bf6200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v31,%v22,%v27
+	WORD $0xe7cf5200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v31,%v21,%v28
+	WORD $0xe7df4200; BYTE $0xdf; BYTE $0x8f // vfmasb %v29,%v31,%v20,%v29
+	VLREPF (sweepArgs_bounds+0)(R1), V31
+	WORD $0xe799f010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v25,%v25,%v31,1
+	VLREPF (sweepArgs_bounds+4)(R1), V31
+	WORD $0xe799f010; BYTE $0x2e; BYTE $0xee // vfminsb %v25,%v25,%v31,1
+	VST V25, 0(R8)
+	ADD sweepArgs_outStep(R1), R8
+	ADD $-1, R9
+	CMPBNE R9, $0, l7
+l6:
+	MOVD sweepArgs_cut(R1), R9
+	CMPBEQ R9, $0, l8
+l9:
+	VO V26, V26, V25
+	VO V27, V27, V26
+	VO V28, V28, V27
+	VO V29, V29, V28
+	VO V30, V30, V29
+	VLREPF (sweepArgs_bounds+0)(R1), V31
+	WORD $0xe799f010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v25,%v25,%v31,1
+	VLREPF (sweepArgs_bounds+4)(R1), V31
+	WORD $0xe799f010; BYTE $0x2e; BYTE $0xee // vfminsb %v25,%v25,%v31,1
+	VST V25, 0(R8)
+	ADD sweepArgs_outStep(R1), R8
+	ADD $-1, R9
+	CMPBNE R9, $0, l9
+l8:
+	ADD $16, R12
+	MOVD (sweepArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (sweepArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxSweep5By2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	VLREPF (sweepArgs_bounds+0)(R1), V30
+	VLREPF (sweepArgs_bounds+4)(R1), V31
+	MOVD sweepArgs_firstChannel(R1), R12
+	MOVD sweepArgs_channelBlocks(R1), R2
+	MOVD R2, (sweepArgs_counters+0)(R1)
+l1:
+	MOVD sweepArgs_weights(R1), R2
+	ADD R12, R2
+	VL 0(R2), V0
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V1
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V2
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V3
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V4
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V5
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V6
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V7
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V8
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V9
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V10
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V11
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V12
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V13
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V14
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V15
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V16
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V17
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V18
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V19
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V20
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V21
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V22
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V23
+	ADD sweepArgs_weightStep(R1), R2
+	VL 0(R2), V24
+	ADD sweepArgs_weightStep(R1), R2
+	MOVD sweepArgs_bias(R1), R2
+	ADD R12, R2
+	VL 0(R2), V26
+	VL 0(R2), V27
+	VL 0(R2), V28
+	MOVD (sweepArgs_rows+0)(R1), R3
+	ADD R12, R3
+	MOVD (sweepArgs_rows+8)(R1), R4
+	ADD R12, R4
+	MOVD (sweepArgs_rows+16)(R1), R5
+	ADD R12, R5
+	MOVD (sweepArgs_rows+24)(R1), R6
+	ADD R12, R6
+	MOVD (sweepArgs_rows+32)(R1), R7
+	ADD R12, R7
+	MOVD sweepArgs_out(R1), R8
+	ADD R12, R8
+	MOVD (sweepArgs_leading+0)(R1), R2
+	CMPBEQ R2, $0, l2
+	VL 0(R3), V29
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7ad0200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v0,%v26
+	VL 0(R4), V29
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7ad5200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v5,%v26
+	VL 0(R5), V29
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7ada200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v10,%v26
+	VL 0(R6), V29
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe7adf200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v15,%v26
+	VL 0(R7), V29
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe7ad4200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v20,%v26
+l2:
+	MOVD (sweepArgs_leading+8)(R1), R2
+	CMPBEQ R2, $0, l3
+	VL 0(R3), V29
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7ad1200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v1,%v26
+	VL 0(R4), V29
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7ad6200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v6,%v26
+	VL 0(R5), V29
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7adb200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v11,%v26
+	VL 0(R6), V29
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe7ad0200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v16,%v26
+	VL 0(R7), V29
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe7ad5200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v21,%v26
+l3:
+	MOVD (sweepArgs_leading+16)(R1), R2
+	CMPBEQ R2, $0, l4
+	VL 0(R3), V29
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7ad2200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v2,%v26
+	WORD $0xe7bd0200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v0,%v27
+	VL 0(R4), V29
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7ad7200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v7,%v26
+	WORD $0xe7bd5200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v5,%v27
+	VL 0(R5), V29
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7adc200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v12,%v26
+	WORD $0xe7bda200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v10,%v27
+	VL 0(R6), V29
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe7ad1200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v17,%v26
+	WORD $0xe7bdf200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v15,%v27
+	VL 0(R7), V29
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe7ad6200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v22,%v26
+	WORD $0xe7bd4200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v29,%v20,%v27
+l4:
+	MOVD sweepArgs_whole(R1), R9
+	CMPBEQ R9, $0, l5
+l6:
+	VL 0(R3), V29
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe79d3200; BYTE $0xad; BYTE $0x8f // vfmasb %v25,%v29,%v3,%v26
+	WORD $0xe7ad1200; BYTE $0xbd; BYTE $0x8f // vfmasb %v26,%v29,%v1,%v27
+	VL 0(R4), V29
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe79d8200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v29,%v8,%v25
+	WORD $0xe7ad6200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v6,%v26
+	VL 0(R5), V29
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe79dd200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v29,%v13,%v25
+	WORD $0xe7adb200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v11,%v26
+	VL 0(R6), V29
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe79d2200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v29,%v18,%v25
+	WORD $0xe7ad0200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v16,%v26
+	VL 0(R7), V29
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe79d7200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v29,%v23,%v25
+	WORD $0xe7ad5200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v21,%v26
+	VL 0(R3), V29
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe79d4200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v29,%v4,%v25
+	WORD $0xe7ad2200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v2,%v26
+	WORD $0xe7bd0200; BYTE $0xcd; BYTE $0x8f // vfmasb %v27,%v29,%v0,%v28
+	VL 0(R4), V29
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe79d9200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v29,%v9,%v25
+	WORD $0xe7ad7200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v7,%v26
+	WORD $0xe7bd5200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v5,%v27
+	VL 0(R5), V29
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe79de200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v29,%v14,%v25
+	WORD $0xe7adc200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v12,%v26
+	WORD $0xe7bda200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v10,%v27
+	VL 0(R6), V29
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe79d3200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v29,%v19,%v25
+	WORD $0xe7ad1200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v17,%v26
+	WORD $0xe7bdf200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v15,%v27
+	VL 0(R7), V29
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe79d8200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v29,%v24,%v25
+	WORD $0xe7ad6200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v22,%v26
+	WORD $0xe7bd4200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v29,%v20,%v27
+	WORD $0xe799e010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v25,%v25,%v30,1
+	WORD $0xe799f010; BYTE $0x2e; BYTE $0xee // vfminsb %v25,%v25,%v31,1
+	VST V25, 0(R8)
+	ADD sweepArgs_outStep(R1), R8
+	ADD $-1, R9
+	CMPBNE R9, $0, l6
+l5:
+	MOVD sweepArgs_trailing(R1), R2
+	CMPBEQ R2, $0, l7
+	VL 0(R3), V29
+	ADD (sweepArgs_steps+0)(R1), R3
+	WORD $0xe7ad3200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v3,%v26
+	WORD $0xe7bd1200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v1,%v27
+	VL 0(R4), V29
+	ADD (sweepArgs_steps+8)(R1), R4
+	WORD $0xe7ad8200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v8,%v26
+	WORD $0xe7bd6200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v6,%v27
+	VL 0(R5), V29
+	ADD (sweepArgs_steps+16)(R1), R5
+	WORD $0xe7add200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v29,%v13,%v26
+	WORD $0xe7bdb200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v29,%v11,%v27
+	VL 0(R6), V29
+	ADD (sweepArgs_steps+24)(R1), R6
+	WORD $0xe7ad2200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v18,%v26
+	WORD $0xe7bd0200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v29,%v16,%v27
+	VL 0(R7), V29
+	ADD (sweepArgs_steps+32)(R1), R7
+	WORD $0xe7ad7200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v29,%v23,%v26
+	WORD $0xe7bd5200; BYTE $0xbf; BYTE $0x8f // vfmasb %v27,%v29,%v21,%v27
+l7:
+	MOVD sweepArgs_cut(R1), R9
+	CMPBEQ R9, $0, l8
+l9:
+	VO V26, V26, V25
+	VO V27, V27, V26
+	VO V28, V28, V27
+	WORD $0xe799e010; BYTE $0x2e; BYTE $0xef // vfmaxsb %v25,%v25,%v30,1
+	WORD $0xe799f010; BYTE $0x2e; BYTE $0xee // vfminsb %v25,%v25,%v31,1
+	VST V25, 0(R8)
+	ADD sweepArgs_outStep(R1), R8
+	ADD $-1, R9
+	CMPBNE R9, $0, l9
+l8:
+	ADD $16, R12
+	MOVD (sweepArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (sweepArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
 TEXT ·vxEncode(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3

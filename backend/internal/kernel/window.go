@@ -27,19 +27,23 @@ type Window struct {
 	Bottomless bool
 
 	tasks int
+	// ring, if it is not 0, is the power of two of rows that In holds. Later rows take the place of earlier ones.
+	ring int
 }
 
 // windowArgs describes blocks of pixels along a row, which all have the same taps. Distances are in bytes.
 type windowArgs struct {
 	in, weights, bias, out                   uintptr
 	pixelBlocks, channelBlocks, firstChannel int
-	tapRows, tapColumns                      int
+	edge, tapRows, tapColumns                int
 	// The steps lead to the next tap, and the skips from the end of a row of taps to the next.
 	inStep, inSkip, weightStep, weightSkip int
 	pixelStep, outStep                     int
 	counters                               [2]int //nolint:unused // the assembly's own
 	bounds                                 [2]float32
 	start, count                           float32
+	// sweep takes the place of all the others for a window that has a sweep.
+	sweep sweepArgs
 }
 
 // Work estimates the work for each output pixel.
@@ -69,6 +73,11 @@ type stretch struct {
 
 // Fill computes count pixels of the output, from first on, into a matrix.
 func (v *Window) Fill(w *Worker, out Operand, first, count int) {
+	k := w.sweepFor(v)
+	if k != nil && count > 0 {
+		v.sweepRows(w, k, out, first, count)
+		return
+	}
 	in := &v.In
 	// The windows of the outputs below inner end within the input.
 	inner := max(in.Width+v.Pad[1]-v.reach(1, 1)+v.Stride[1], 0) / v.Stride[1]
@@ -95,7 +104,7 @@ func (v *Window) Fill(w *Worker, out Operand, first, count int) {
 				s.in = in.Data[((n*in.Height+y)*in.Width+column)*in.Stride:]
 				s.weights = v.Weights[min((top*v.Kernel[1]+left)*in.Channels, len(v.Weights)):]
 			}
-			if w.isPortable() || in.Channels < w.lanes || s.rows*s.columns == 0 {
+			if !w.takesChannels(in.Channels) || s.rows*s.columns == 0 {
 				v.slidePortably(&s)
 			} else {
 				v.slide(w, &s)
@@ -140,7 +149,7 @@ func (v *Window) slide(w *Worker, s *stretch) {
 	a.start = v.start(s)
 	a.count = float32(s.rows * s.columns)
 
-	// cover runs a wide and a narrow kernel over all channels. The last vector may overlap the one before.
+	// cover runs a wide and a narrow kernel over all channels.
 	cover := func(wide, pixel, blocks int) {
 		call := func(shape, first, count int) {
 			if count > 0 {
@@ -155,9 +164,12 @@ func (v *Window) slide(w *Worker, s *stretch) {
 		narrow := wide + 1
 		span := windowShapes[wide][1] * w.lanes
 		rest := channels & (span - 1)
+		a.edge = allLanes
 		call(wide, 0, channels/span)
 		call(narrow, channels-rest, rest/w.lanes)
-		call(narrow, channels-w.lanes, min(rest&(w.lanes-1), 1))
+		last, edge := w.lastVector(channels)
+		a.edge = edge
+		call(narrow, last, min(rest&(w.lanes-1), 1))
 	}
 	const manyPixels, onePixel = 0, 2 // the wide ones among windowShapes
 	block := windowShapes[manyPixels][0]
