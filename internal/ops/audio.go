@@ -81,24 +81,46 @@ func (op MFCC) Infer(in []*ir.Value) ([]ir.Type, error) {
 
 func mel(hertz float64) float64 { return 1127 * math.Log1p(hertz/700) }
 
-func (op MFCC) Eval(in, out []*tensor.Tensor) error {
-	bins, rate := in[0].Shape()[2], scalar(in[1])
+// MelShare says how a bin of a spectrum is divided between two neighbouring filters.
+type MelShare struct {
+	Bin int
+	// Below is the lower filter, counted from 1, and Weight its share.
+	Below  int
+	Weight float64
+}
+
+// Shares gives those of the bins within the band.
+func (op MFCC) Shares(bins int, rate float64) ([]MelShare, error) {
 	binWidth := rate / 2 / float64(bins-1)
 	if bins < 2 || rate <= 0 || float64(op.Upper)/binWidth >= float64(bins) {
-		return fmt.Errorf("%d bins at a sample rate of %v do not reach %v Hz", bins, rate, op.Upper)
+		return nil, fmt.Errorf("%d bins at a sample rate of %v do not reach %v Hz", bins, rate, op.Upper)
 	}
 	lowest := mel(float64(op.Lower))
 	spacing := (mel(float64(op.Upper)) - lowest) / float64(op.Channels+1)
+	var shares []MelShare
+	for bin := int(1.5 + float64(op.Lower)/binWidth); bin <= int(float64(op.Upper)/binWidth); bin++ {
+		position := (mel(float64(bin)*binWidth) - lowest) / spacing
+		below := min(max(int(position), 0), op.Channels)
+		shares = append(shares, MelShare{bin, below, float64(below+1) - position})
+	}
+	return shares, nil
+}
+
+func (op MFCC) Eval(in, out []*tensor.Tensor) error {
+	bins := in[0].Shape()[2]
+	shares, err := op.Shares(bins, scalar(in[1]))
+	if err != nil {
+		return err
+	}
 	var result []float64
 	for spectrum := range slices.Chunk(tensors.Floats(in[0]), bins) {
 		// The two outer entries take the shares that fall outside the triangular filters.
 		energies := make([]float64, op.Channels+2)
-		for bin := int(1.5 + float64(op.Lower)/binWidth); bin <= int(float64(op.Upper)/binWidth); bin++ {
-			position := (mel(float64(bin)*binWidth) - lowest) / spacing
-			below, magnitude := min(max(int(position), 0), op.Channels), math.Sqrt(spectrum[bin])
-			share := float64(magnitude * (float64(below+1) - position))
-			energies[below] += share
-			energies[below+1] += magnitude - share
+		for _, s := range shares {
+			magnitude := math.Sqrt(spectrum[s.Bin])
+			share := float64(magnitude * s.Weight)
+			energies[s.Below] += share
+			energies[s.Below+1] += magnitude - share
 		}
 		for k := range op.Coefficients {
 			sum := 0.0

@@ -141,7 +141,13 @@ func (CropAndResize) Infer(in []*ir.Value) ([]ir.Type, error) {
 	return one(tensor.Float32, tensor.Shape{in[1].Shape[0], size[0], size[1], in[0].Shape[3]})
 }
 
-func (op CropAndResize) sample(start, end float32, i, count, size int) (Sample, bool) {
+// Crossing is a position along one side of a box.
+type Crossing struct {
+	Sample
+	isInside bool
+}
+
+func (op CropAndResize) crossing(start, end float32, i, count, size int) Crossing {
 	last := float32(size - 1)
 	position := float32(0.5 * float64(start+end) * float64(last))
 	if count > 1 {
@@ -151,34 +157,63 @@ func (op CropAndResize) sample(start, end float32, i, count, size int) (Sample, 
 	if op.Nearest {
 		position = float32(math.Round(float64(position)))
 	}
-	return sampleAt(position, size), inside
+	return Crossing{sampleAt(position, size), inside}
 }
 
 func (op CropAndResize) Eval(in, out []*tensor.Tensor) error {
-	from, to, result := in[0].Shape(), out[0].Shape(), tensors.F32(out[0])
+	if err := op.Check(in); err != nil {
+		return err
+	}
+	shape := out[0].Shape()
+	if shape.Elements() == 0 {
+		return nil
+	}
+	columns := make([]Crossing, shape[2])
+	for box := range shape[0] {
+		op.Crop(in, out[0], box, columns)
+	}
+	return nil
+}
+
+// Check makes sure that Crop can take each box.
+func (CropAndResize) Check(in []*tensor.Tensor) error {
 	if !AllFinite(tensors.F32(in[1])) {
 		return errors.New("a box has a corner that is not finite")
 	}
-	for b, n := range tensors.Ints(in[2]) {
-		if n < 0 || n >= from[0] {
-			return IndexError(n, from[0])
-		}
-		image, box := tensors.F32(in[0])[n*from[1:].Elements():], tensors.F32(in[1])[4*b:]
-		for i := range to[1] * to[2] {
-			y, rowInside := op.sample(box[0], box[2], i/to[2], to[1], from[1])
-			x, columnInside := op.sample(box[1], box[3], i%to[2], to[2], from[2])
-			pixel := result[(b*to[1]*to[2]+i)*to[3]:][:to[3]]
-			for c := range pixel {
-				pixel[c] = op.Outside
-			}
-			switch {
-			case !rowInside || !columnInside:
-			case op.Nearest:
-				copy(pixel, image[(y.Low*from[2]+x.Low)*len(pixel):])
-			default:
-				interpolate(pixel, image, from[2], y, x)
-			}
+	images := in[0].Shape()[0]
+	for _, n := range tensors.Cast[int32](in[2].Bytes()) {
+		if n < 0 || int(n) >= images {
+			return IndexError(int(n), images)
 		}
 	}
 	return nil
+}
+
+// Crop computes one box. columns is scratch space, as long as the result is wide.
+func (op CropAndResize) Crop(in []*tensor.Tensor, out *tensor.Tensor, box int, columns []Crossing) {
+	from, to := in[0].Shape(), out.Shape()
+	n := int(tensors.Cast[int32](in[2].Bytes())[box])
+	image := tensors.F32(in[0])[n*from[1:].Elements():]
+	corners := tensors.F32(in[1])[boxCorners*box:]
+	result := tensors.F32(out)[box*to[1:].Elements():]
+	for i := range columns {
+		columns[i] = op.crossing(corners[1], corners[3], i, to[2], from[2])
+	}
+	for row := range to[1] {
+		y := op.crossing(corners[0], corners[2], row, to[1], from[1])
+		for _, x := range columns {
+			pixel := result[:to[3]]
+			result = result[to[3]:]
+			switch {
+			case !y.isInside || !x.isInside:
+				for c := range pixel {
+					pixel[c] = op.Outside
+				}
+			case op.Nearest:
+				copy(pixel, image[(y.Low*from[2]+x.Low)*len(pixel):])
+			default:
+				interpolate(pixel, image, from[2], y.Sample, x.Sample)
+			}
+		}
+	}
 }

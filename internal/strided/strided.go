@@ -96,8 +96,14 @@ func run[T any](to, from []T, toAt, fromAt int, outer Axis, inner []Axis) {
 	case len(inner) == 0 && outer.From == 1 && outer.To == 1:
 		copy(to[toAt:toAt+outer.Size], from[fromAt:])
 	case len(inner) == 0:
+		for range outer.Size {
+			to[toAt] = from[fromAt]
+			toAt += outer.To
+			fromAt += outer.From
+		}
+	case len(inner) == 1 && inner[0].From == 1 && inner[0].To == 1:
 		for i := range outer.Size {
-			to[toAt+i*outer.To] = from[fromAt+i*outer.From]
+			copy(to[toAt+i*outer.To:][:inner[0].Size], from[fromAt+i*outer.From:])
 		}
 	case len(inner) == 1 && outer.From == 1 && inner[0].To == 1 && inner[0].From > 1:
 		transpose(to[toAt:], from[fromAt:], outer, inner[0])

@@ -103,3 +103,44 @@ func (f *formula) gelu(x value) value {
 func (f *formula) leaky(x, slope value) value {
 	return f.mulAdd(f.with(atMost, x, 0), slope, f.with(atLeast, x, 0))
 }
+
+// elu subtracts 1 from the power, as TensorFlow does.
+func (f *formula) elu(x value) value {
+	return f.choose(f.greater(f.number(0), x), f.with(sub, f.exp(x), 1), x)
+}
+
+// logOfRatio is log((1 + s) / (1 - s)), by so many terms of its series.
+func (f *formula) logOfRatio(s value, terms int) value {
+	coefficients := make([]float64, terms)
+	for i := range coefficients {
+		coefficients[terms-1-i] = 2 / float64(2*i+1)
+	}
+	return f.op(mul, s, f.polynomial(f.op(mul, s, s), coefficients...))
+}
+
+func (f *formula) softplus(x value) value {
+	const terms = 8 // for an s of up to 1/3
+	power := f.exp(f.op(bitOr, x, f.pattern(signBit)))
+	return f.op(add, f.logOfRatio(f.op(div, power, f.with(add, power, 2)), terms), f.with(atLeast, x, 0))
+}
+
+// log splits x into a power of 2, and a rest from √½ to √2.
+func (f *formula) log(x value) value {
+	const (
+		rootOfHalfBits = 0x3F3504F3
+		oneBits        = 0x3F800000
+		bias           = 127
+		terms          = 5
+	)
+	isSubnormal := f.greater(f.number(0x1p-126), x)
+	normal := f.op(mul, x, f.mulAdd(isSubnormal, f.number(firstWhole-1), f.number(1)))
+	moved := f.op(intAdd, normal, f.pattern(oneBits-rootOfHalfBits))
+	power := f.with(sub, f.with(bitOr, f.shifted(moved, -fractionBits), firstWhole), firstWhole+bias)
+	power = f.mulAdd(isSubnormal, f.number(-fractionBits), power)
+	rest := f.op(intAdd, f.op(bitAnd, moved, f.pattern(firstWhole-1)), f.pattern(rootOfHalfBits))
+	ofRest := f.logOfRatio(f.op(div, f.with(sub, rest, 1), f.with(add, rest, 1)), terms)
+	ordinary := f.mulAdd(power, f.number(math.Ln2), ofRest)
+	// This is NaN below 0, -inf at 0, and inf at inf.
+	special := f.op(sub, f.sqrt(x), f.op(div, f.number(1), f.abs(x)))
+	return f.choose(f.keep(f.below(x, infinityBits), f.with(intMax, x, 0)), ordinary, special)
+}

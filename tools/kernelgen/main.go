@@ -41,6 +41,7 @@ func generate() (map[string][]byte, error) {
 				g.name, g.lanes, g.tileRows, g.tileVectors, g.abreast),
 			g.gemms(),
 			g.maps(),
+			g.columns(),
 			g.folds(),
 			g.windows(),
 			g.sweeps(),

@@ -57,7 +57,7 @@ var mappings = []mapping{
 	unary("Clamp", (*formula).bounded),
 	unary("Leaky", func(f *formula, x value) value { return f.leaky(x, f.splat(f.field("slope"))) }),
 	unary("Abs", (*formula).abs),
-	unary("Neg", func(f *formula, x value) value { return f.op(bitXor, x, f.pattern(signBit)) }),
+	unary("Neg", (*formula).negated),
 	unary("Square", func(f *formula, x value) value { return f.op(mul, x, x) }),
 	unary("Sqrt", (*formula).sqrt),
 	unary("Rsqrt", func(f *formula, x value) value { return f.op(div, f.number(1), f.sqrt(x)) }),
@@ -76,6 +76,22 @@ var mappings = []mapping{
 		n := f.op(mul, power, f.with(add, power, 2))
 		return f.op(mul, x, f.op(div, n, f.with(add, n, 2)))
 	}),
+	unary("Log", (*formula).log),
+	unary("Elu", (*formula).elu),
+	unary("Softplus", (*formula).softplus),
+	unary("Floor", (*formula).floor),
+	unary("Ceil", func(f *formula, x value) value { return f.negated(f.floor(f.negated(x))) }),
+	unary("Round", (*formula).round),
+	single("Lerp", 3, func(f *formula, in []value) value {
+		return f.op(add, in[0], f.op(mul, f.op(sub, in[1], in[0]), in[2]))
+	}),
+	single("Greater", 2, func(f *formula, in []value) value { return f.greater(in[0], in[1]) }),
+	single("GreaterEqual", 2, func(f *formula, in []value) value {
+		return f.op(bitXor, f.ordered(in[0], in[1]), f.greater(in[1], in[0]))
+	}),
+	single("Equal", 2, func(f *formula, in []value) value { return f.equal(in[0], in[1]) }),
+	single("NotEqual", 2, func(f *formula, in []value) value { return f.with(bitXor, f.equal(in[0], in[1]), 1) }),
+	single("Select", 3, func(f *formula, in []value) value { return f.choose(in[0], in[1], in[2]) }),
 	{"LSTMCell", 2, 5, func(f *formula, in []value) []value {
 		const forget, input, candidate, output, before = 0, 1, 2, 3, 4
 		cell := f.mulAdd(f.sigmoid(in[forget]), in[before], f.op(mul, f.sigmoid(in[input]), f.tanh(in[candidate])))

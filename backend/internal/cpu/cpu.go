@@ -21,6 +21,9 @@ type Device struct {
 	Weights *device.Weights
 	// sums holds the gates of a recurrent op.
 	sums memory.Buffer
+	// partial holds the sums of a reduction's parts, and stages what one of its stages gives the next.
+	partial memory.Buffer
+	stages  [2]memory.Buffer
 }
 
 // binding is a node with its arguments.
@@ -36,8 +39,8 @@ func (d *Device) Prepare(node *ir.Node, in, out []device.Argument) (device.Kerne
 	var k device.Kernel
 	var err error
 	switch op := node.Op.(type) {
-	case ops.Cast:
-		k = b.cast()
+	case chain:
+		k = b.chain(op)
 	case ops.Lookup:
 		k, err = b.lookup(op)
 	case ops.Mover:
@@ -45,6 +48,9 @@ func (d *Device) Prepare(node *ir.Node, in, out []device.Argument) (device.Kerne
 	default:
 		if isPlainFloat(node) {
 			k, err = b.compute()
+		}
+		if k == nil && err == nil && !hasEmptyValue(node) {
+			k = b.ofAnyType()
 		}
 	}
 	if k == nil && err == nil {
@@ -67,16 +73,15 @@ func (b binding) compute() (device.Kernel, error) {
 	if slides(b.Node) {
 		return b.window(), nil
 	}
-	if m, ok := mappingOf(b.Op); ok {
-		return b.unary(m), nil
-	}
 	switch op := b.Op.(type) {
-	case ops.Binary:
-		return b.binary(op), nil
 	case ops.ScaleShift:
 		return b.scaleShift(op), nil
 	case ops.Softmax:
-		return b.eachRow(func(w *kernel.Worker, out, in []float32) { w.Softmax(out, in, op.Log) }), nil
+		return b.softmax(op), nil
+	case ops.LRN:
+		return b.lrn(op), nil
+	case ops.Spectrogram:
+		return b.spectrogram(op), nil
 	case ops.LayerNorm:
 		return b.eachRow(func(w *kernel.Worker, out, in []float32) {
 			w.LayerNorm(out, in, floats(b.in[1]), floats(b.in[2]), op.Epsilon)
@@ -137,6 +142,8 @@ func (*Device) Overwrites(node *ir.Node) (inputs []int) {
 	case ops.Update:
 		return []int{0}
 	case ops.Cast, ops.Select: // elementwise, but their operands differ in type
+	case chain:
+		return inputsLikeResult(node)
 	case ops.Elementwise, ops.ScaleShift, ops.LayerNorm:
 		result := node.Outputs[0]
 		for i, v := range node.Inputs {

@@ -25,6 +25,8 @@ func (*Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
 		f.fuseAttentionOutput(node)
 	}
 	g.Nodes = build.Needed(g.Nodes, g.Outputs)
+	fuseChains(g)
+	g.Nodes = build.Needed(g.Nodes, g.Outputs)
 	return embed(g)
 }
 

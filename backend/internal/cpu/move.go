@@ -30,13 +30,16 @@ func (b binding) move(op ops.Mover) (device.Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	width, copies := b.Outputs[0].DType.Size(), make([]device.Kernel, len(moves))
-	for i, m := range moves {
-		items := m.Axes[0].Size
-		work := m.Elements() / max(items, 1) * kernel.ElementWork
-		copies[i] = b.parallel(items, work, func(_ *kernel.Worker, first, end int) {
-			m.RunPart(b.out[0].Bytes(), b.in[m.Input].Bytes(), width, first, end)
-		})
+	width := b.Outputs[0].DType.Size()
+	var copies []device.Kernel
+	for _, m := range moves {
+		for _, c := range reordered(m.Copy) {
+			items := c.Axes[0].Size
+			work := c.Elements() / max(items, 1) * kernel.ElementWork
+			copies = append(copies, b.parallel(items, work, func(_ *kernel.Worker, first, end int) {
+				c.RunPart(b.out[0].Bytes(), b.in[m.Input].Bytes(), width, first, end)
+			}))
+		}
 	}
 	return inTurn(copies...), nil
 }
@@ -79,12 +82,16 @@ func (b binding) gather(axis int) device.Kernel {
 func gather[Index int32 | int64](b binding, axis int) device.Kernel {
 	shape, count := b.Inputs[0].Shape, b.Inputs[1].Shape.Elements()
 	size, run := shape[axis], shape[axis+1:].Elements()*b.Inputs[0].DType.Size()
-	const bytesOfAnElement, workOfALookup = 4, 100
-	work := run*kernel.ElementWork/bytesOfAnElement + workOfALookup
+	const bytesOfAnElement = 4
+	work := run*kernel.ElementWork/bytesOfAnElement + scalarWork
+	take := takerOf[Index](run)
 	copyRuns := b.parallel(shape[:axis].Elements()*count, work, func(_ *kernel.Worker, first, end int) {
-		out, in, indices := b.out[0].Bytes(), b.in[0].Bytes(), tensors.Cast[Index](b.in[1].Bytes())
-		for i := first; i < end; i++ {
-			copy(out[i*run:][:run], in[(i/count*size+int(indices[i%count]))*run:])
+		indices := elementsOf[Index](b.in[1])
+		for first < end {
+			some := indices[first%count:]
+			some = some[:min(len(some), end-first)]
+			take(b.out[0].Bytes()[first*run:], b.in[0].Bytes()[first/count*size*run:], some)
+			first += len(some)
 		}
 	})
 	return func() error {
@@ -94,6 +101,34 @@ func gather[Index int32 | int64](b binding, axis int) device.Kernel {
 			}
 		}
 		return copyRuns()
+	}
+}
+
+// takerOf gives a function that copies the runs of so many bytes that some indices name.
+func takerOf[Index int32 | int64](run int) func(out, in []byte, indices []Index) {
+	switch run {
+	case 1:
+		return take[[1]byte, Index]
+	case 4:
+		return take[[4]byte, Index]
+	case 8:
+		return take[[8]byte, Index]
+	case 12:
+		return take[[12]byte, Index]
+	case 16:
+		return take[[16]byte, Index]
+	}
+	return func(out, in []byte, indices []Index) {
+		for i, index := range indices {
+			copy(out[i*run:][:run], in[int(index)*run:])
+		}
+	}
+}
+
+func take[Run any, Index int32 | int64](out, in []byte, indices []Index) {
+	to, from := tensors.Cast[Run](out), tensors.Cast[Run](in)
+	for i, index := range indices {
+		to[i] = from[index]
 	}
 }
 
@@ -115,8 +150,23 @@ func (b binding) joinChannels() device.Kernel {
 			continue
 		}
 		copies = append(copies, b.parallel(pixels, width*kernel.ElementWork, func(_ *kernel.Worker, first, end int) {
-			kernel.CopyRows(matrix(b.out[0]).From(first, column), matrix(b.in[i]).From(first, 0), end-first, width)
+			copyChannels(matrix(b.out[0]).From(first, column), matrix(b.in[i]).From(first, 0), end-first, width)
 		}))
 	}
 	return inTurn(copies...)
+}
+
+func copyChannels(to, from kernel.Operand, pixels, width int) {
+	const fewChannels = 4 // which are not worth a call for each pixel
+	if width > fewChannels {
+		kernel.CopyRows(to, from, pixels, width)
+		return
+	}
+	for top := 0; top < pixels; top += tileLength {
+		for channel := range width {
+			for pixel := top; pixel < min(top+tileLength, pixels); pixel++ {
+				to.Data[pixel*to.Stride+channel] = from.Data[pixel*from.Stride+channel]
+			}
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
@@ -9,64 +10,149 @@ import (
 )
 
 // summand is how many elements are added up before that sum joins the total, which keeps long sums accurate.
+// Threads share those parts, which are the same for any number of them.
 const summand = 256
 
-// reduce takes sums, means and maxima over neighbouring axes.
+// reduction combines count rows of inner elements, outer times, and divides the results.
+type reduction struct {
+	kind                ops.ReduceKind
+	outer, count, inner int
+	divisor             float32
+	in, out             func() []float32
+}
+
+// reduce takes sums, means and extremes. It does each run of neighbouring axes in turn, from the last.
 func (b binding) reduce(op ops.Reduce) device.Kernel {
-	shape, last := b.Inputs[0].Shape, len(op.Axes)-1
-	if op.Kind != ops.Sum && op.Kind != ops.Mean && op.Kind != ops.Max || last < 0 || op.Axes[last]-op.Axes[0] != last {
+	isTaken := op.Kind == ops.Sum || op.Kind == ops.Mean || op.Kind == ops.Max || op.Kind == ops.Min
+	if !isTaken || len(op.Axes) == 0 {
 		return nil
 	}
-	outer := shape[:op.Axes[0]].Elements()
-	count := shape[op.Axes[0] : op.Axes[last]+1].Elements()
-	inner := shape[op.Axes[last]+1:].Elements()
-	divisor := float32(1)
-	if op.Kind == ops.Mean {
-		divisor = float32(count)
+	shape := slices.Clone(b.Inputs[0].Shape)
+	in := func() []float32 { return floats(b.in[0]) }
+	var stages []device.Kernel
+	for axes := op.Axes; len(axes) > 0; {
+		start := len(axes) - 1
+		for start > 0 && axes[start-1] == axes[start]-1 {
+			start--
+		}
+		first, end := axes[start], axes[len(axes)-1]+1
+		r := reduction{kind: op.Kind, divisor: 1, in: in}
+		r.outer = shape[:first].Elements()
+		r.count = shape[first:end].Elements()
+		r.inner = shape[end:].Elements()
+		r.out = func() []float32 { return floats(b.out[0]) }
+		if start > 0 {
+			buffer := &b.stages[len(stages)%len(b.stages)]
+			r.out = func() []float32 { return buffer.Floats(r.outer * r.inner) }
+		} else if op.Kind == ops.Mean {
+			r.divisor = float32(b.Inputs[0].Shape.Elements() / b.Outputs[0].Shape.Elements())
+		}
+		stages = append(stages, b.reduction(r))
+		in = r.out
+		shape = slices.Delete(shape, first, end)
+		axes = axes[:start]
 	}
-	if inner == 1 {
-		return b.parallel(outer, (count+64)*kernel.ElementWork, func(w *kernel.Worker, first, end int) {
+	return inTurn(stages...)
+}
+
+func (d *Device) reduction(r reduction) device.Kernel {
+	var in, out []float32
+	bind := func() error {
+		in = r.in()
+		out = r.out()
+		return nil
+	}
+	if r.inner == 1 {
+		const workOfARow = 16 * kernel.ElementWork
+		rows := d.parallel(r.outer, r.count*kernel.ElementWork+workOfARow, func(w *kernel.Worker, first, end int) {
 			for row := first; row < end; row++ {
-				floats(b.out[0])[row] = reduceRow(w, op.Kind, floats(b.in[0])[row*count:][:count]) / divisor
+				out[row] = reduceRow(w, r.kind, in[row*r.count:][:r.count]) / r.divisor
 			}
 		})
+		return inTurn(bind, rows)
 	}
+	parts := (r.count + summand - 1) / summand
+	if parts == 1 {
+		return inTurn(bind, d.reduceColumns(r, r.count, &out, &in))
+	}
+	var partial []float32
+	bindPartial := func() error {
+		partial = d.partial.Floats(r.outer * parts * r.inner)
+		return nil
+	}
+	ofRows, ofParts := r, r
+	ofRows.divisor = 1
+	ofParts.count = parts
+	return inTurn(bind, bindPartial,
+		d.reduceColumns(ofRows, summand, &partial, &in),
+		d.reduceColumns(ofParts, parts, &out, &partial))
+}
+
+// reduceColumns gives a row of results for every so many rows of the input.
+func (d *Device) reduceColumns(r reduction, rows int, out, in *[]float32) device.Kernel {
 	const width = 256
-	bands, combine := (inner+width-1)/width, kernel.Add
-	if op.Kind == ops.Max {
-		combine = kernel.Maximum
-	}
-	return b.parallel(outer*bands, count*min(width, inner)*kernel.ElementWork, func(w *kernel.Worker, first, end int) {
+	bands := (r.inner + width - 1) / width
+	parts := (r.count + rows - 1) / rows
+	work := rows * min(width, r.inner) * kernel.ElementWork
+	return d.parallel(r.outer*parts*bands, work, func(w *kernel.Worker, first, end int) {
 		for item := first; item < end; item++ {
 			column := item % bands * width
-			columns := min(width, inner-column)
-			in := kernel.Matrix(floats(b.in[0])[item/bands*count*inner+column:], inner)
-			total := kernel.Matrix(floats(b.out[0])[item/bands*inner+column:], 0)
-			part := total // the first part needs no place of its own
-			for row := 0; row < count; row += summand {
-				copy(part.Data[:columns], in.From(row, 0).Data)
-				if rest := min(summand, count-row) - 1; rest > 0 {
-					w.Map(combine, kernel.Unbounded, rest, columns, part, part, in.From(row+1, 0))
-				}
-				if row > 0 {
-					w.Map(combine, kernel.Unbounded, 1, columns, total, total, part)
-				}
-				part = kernel.Matrix(w.Scratch[0].Floats(columns), 0)
+			part := item / bands
+			top := part % parts * rows
+			from := kernel.Matrix((*in)[(part/parts*r.count+top)*r.inner+column:], r.inner)
+			to := (*out)[part*r.inner+column:][:min(width, r.inner-column)]
+			combineRows(w, r.kind, to, from, min(rows, r.count-top))
+			if r.divisor != 1 {
+				total := kernel.Matrix(to, 0)
+				w.Map(kernel.Div, kernel.Unbounded, 1, len(to), total, total, w.Number(0, r.divisor))
 			}
-			w.Map(kernel.Div, kernel.Unbounded, 1, columns, total, total, w.Number(0, divisor))
 		}
 	})
 }
 
+func combineRows(w *kernel.Worker, kind ops.ReduceKind, to []float32, from kernel.Operand, rows int) {
+	if kind == ops.Sum || kind == ops.Mean {
+		w.SumColumns(to, from, rows)
+		return
+	}
+	copy(to, from.Data)
+	whole := len(to) - len(to)%wholeVectors
+	extreme := kernel.Maximum
+	if kind == ops.Min {
+		extreme = kernel.Minimum
+	}
+	w.Map(extreme, kernel.Unbounded, rows, whole, kernel.Matrix(to, 0), kernel.Matrix(to, 0), from)
+	for row := 1; row < rows && whole < len(to); row++ {
+		for column := whole; column < len(to); column++ {
+			x := from.Data[row*from.Stride+column]
+			if kind == ops.Min {
+				to[column] = min(to[column], x)
+			} else {
+				to[column] = max(to[column], x)
+			}
+		}
+	}
+}
+
 func reduceRow(w *kernel.Worker, kind ops.ReduceKind, row []float32) float32 {
+	switch {
+	case kind == ops.Min && len(row) < summand:
+		return slices.Min(row)
+	case kind == ops.Min:
+		lanes := w.Scratch[0].Floats(wholeVectors)
+		combineRows(w, kind, lanes, kernel.Matrix(row, wholeVectors), len(row)/wholeVectors)
+		return min(slices.Min(lanes), slices.Min(row[len(row)-wholeVectors:]))
+	case kind == ops.Max && len(row) < wholeVectors:
+		return slices.Max(row)
+	}
 	var sum float64
-	for first := 0; first < len(row); first += 8 * summand {
-		sum += float64(w.Fold(kernel.Sum, row[first:min(first+8*summand, len(row))], 0))
+	for part := range slices.Chunk(row, 8*summand) {
+		sum += float64(w.Fold(kernel.Sum, part, 0))
 	}
 	switch {
 	case kind != ops.Max:
 		return float32(sum)
-	case sum != sum:
+	case math.IsNaN(sum):
 		return slices.Max(row) // which does not pass over a NaN
 	}
 	return w.Fold(kernel.Largest, row, 0)

@@ -35,10 +35,23 @@ var avx2Set = Set{
 		GeluTanh:          avx2GeluTanh,
 		Swish:             avx2Swish,
 		Mish:              avx2Mish,
+		Log:               avx2Log,
+		Elu:               avx2Elu,
+		Softplus:          avx2Softplus,
+		Floor:             avx2Floor,
+		Ceil:              avx2Ceil,
+		Round:             avx2Round,
+		Lerp:              avx2Lerp,
+		Greater:           avx2Greater,
+		GreaterEqual:      avx2GreaterEqual,
+		Equal:             avx2Equal,
+		NotEqual:          avx2NotEqual,
+		Select:            avx2Select,
 		LSTMCell:          avx2LSTMCell,
 		GRUCell:           avx2GRUCell,
 	},
-	folds: [3]func(*mapArgs){avx2FoldSum, avx2FoldLargest, avx2FoldDeviation},
+	sumColumns: avx2SumColumns,
+	folds:      [3]func(*mapArgs){avx2FoldSum, avx2FoldLargest, avx2FoldDeviation},
 	windows: [3][4]func(*windowArgs){
 		{avx2WindowWeighted4x2, avx2WindowWeighted4x1, avx2WindowWeighted1x4, avx2WindowWeighted1x1},
 		{avx2WindowAverage4x2, avx2WindowAverage4x1, avx2WindowAverage1x4, avx2WindowAverage1x1},
@@ -176,10 +189,49 @@ func avx2Swish(args *mapArgs)
 func avx2Mish(args *mapArgs)
 
 //go:noescape
+func avx2Log(args *mapArgs)
+
+//go:noescape
+func avx2Elu(args *mapArgs)
+
+//go:noescape
+func avx2Softplus(args *mapArgs)
+
+//go:noescape
+func avx2Floor(args *mapArgs)
+
+//go:noescape
+func avx2Ceil(args *mapArgs)
+
+//go:noescape
+func avx2Round(args *mapArgs)
+
+//go:noescape
+func avx2Lerp(args *mapArgs)
+
+//go:noescape
+func avx2Greater(args *mapArgs)
+
+//go:noescape
+func avx2GreaterEqual(args *mapArgs)
+
+//go:noescape
+func avx2Equal(args *mapArgs)
+
+//go:noescape
+func avx2NotEqual(args *mapArgs)
+
+//go:noescape
+func avx2Select(args *mapArgs)
+
+//go:noescape
 func avx2LSTMCell(args *mapArgs)
 
 //go:noescape
 func avx2GRUCell(args *mapArgs)
+
+//go:noescape
+func avx2SumColumns(args *mapArgs)
 
 //go:noescape
 func avx2FoldSum(args *mapArgs)

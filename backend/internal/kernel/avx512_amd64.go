@@ -37,10 +37,23 @@ var avx512Set = Set{
 		GeluTanh:          avx512GeluTanh,
 		Swish:             avx512Swish,
 		Mish:              avx512Mish,
+		Log:               avx512Log,
+		Elu:               avx512Elu,
+		Softplus:          avx512Softplus,
+		Floor:             avx512Floor,
+		Ceil:              avx512Ceil,
+		Round:             avx512Round,
+		Lerp:              avx512Lerp,
+		Greater:           avx512Greater,
+		GreaterEqual:      avx512GreaterEqual,
+		Equal:             avx512Equal,
+		NotEqual:          avx512NotEqual,
+		Select:            avx512Select,
 		LSTMCell:          avx512LSTMCell,
 		GRUCell:           avx512GRUCell,
 	},
-	folds: [3]func(*mapArgs){avx512FoldSum, avx512FoldLargest, avx512FoldDeviation},
+	sumColumns: avx512SumColumns,
+	folds:      [3]func(*mapArgs){avx512FoldSum, avx512FoldLargest, avx512FoldDeviation},
 	windows: [3][4]func(*windowArgs){
 		{avx512WindowWeighted4x2, avx512WindowWeighted4x1, avx512WindowWeighted1x4, avx512WindowWeighted1x1},
 		{avx512WindowAverage4x2, avx512WindowAverage4x1, avx512WindowAverage1x4, avx512WindowAverage1x1},
@@ -216,10 +229,49 @@ func avx512Swish(args *mapArgs)
 func avx512Mish(args *mapArgs)
 
 //go:noescape
+func avx512Log(args *mapArgs)
+
+//go:noescape
+func avx512Elu(args *mapArgs)
+
+//go:noescape
+func avx512Softplus(args *mapArgs)
+
+//go:noescape
+func avx512Floor(args *mapArgs)
+
+//go:noescape
+func avx512Ceil(args *mapArgs)
+
+//go:noescape
+func avx512Round(args *mapArgs)
+
+//go:noescape
+func avx512Lerp(args *mapArgs)
+
+//go:noescape
+func avx512Greater(args *mapArgs)
+
+//go:noescape
+func avx512GreaterEqual(args *mapArgs)
+
+//go:noescape
+func avx512Equal(args *mapArgs)
+
+//go:noescape
+func avx512NotEqual(args *mapArgs)
+
+//go:noescape
+func avx512Select(args *mapArgs)
+
+//go:noescape
 func avx512LSTMCell(args *mapArgs)
 
 //go:noescape
 func avx512GRUCell(args *mapArgs)
+
+//go:noescape
+func avx512SumColumns(args *mapArgs)
 
 //go:noescape
 func avx512FoldSum(args *mapArgs)

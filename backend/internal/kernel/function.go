@@ -22,6 +22,16 @@ const (
 	Abs
 	Neg
 	Square
+	Lerp // from, to, weight; rounded after each step
+	// The comparisons give 1 for true, and 0 for false.
+	Greater
+	GreaterEqual
+	Equal
+	NotEqual
+	Select // a condition of 1 or 0, and what to give for each
+	Floor
+	Ceil
+	Round // halves go to the even neighbour
 	Sqrt
 	Rsqrt
 	Exp
@@ -33,6 +43,8 @@ const (
 	GeluTanh
 	Swish
 	Mish
+	Elu
+	Softplus
 	LSTMCell // gives the hidden and the cell state, from the sums of four gates and the cell state
 	GRUCell  // from the sums of two gates, the two parts of the candidate, and the hidden state
 	functionCount
@@ -52,6 +64,21 @@ var Unbounded = Params{Low: float32(math.Inf(-1)), High: float32(math.Inf(1)), S
 type elements [maxOperands]float64
 
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+
+func choose(condition bool, ifTrue, ifFalse float64) float64 {
+	if condition {
+		return ifTrue
+	}
+	return ifFalse
+}
+
+// Work is roughly the work of one element that is in the cache already.
+func (f Function) Work() int {
+	if f >= Sqrt {
+		return 2 * ElementWork
+	}
+	return ElementWork / 4
+}
 
 // twins has each function in plain Go, but for what twin adds.
 var twins = [functionCount]func(x elements) float64{
@@ -81,9 +108,23 @@ var twins = [functionCount]func(x elements) float64{
 	GeluTanh: func(x elements) float64 {
 		return x[0] * sigmoid(2*math.Sqrt2/math.SqrtPi*(x[0]+0.044715*x[0]*x[0]*x[0]))
 	},
-	Swish:    func(x elements) float64 { return x[0] * sigmoid(x[0]) },
-	Mish:     func(x elements) float64 { return x[0] * math.Tanh(math.Log1p(math.Exp(x[0]))) },
-	LSTMCell: func(x elements) float64 { return sigmoid(x[0])*x[4] + sigmoid(x[1])*math.Tanh(x[2]) },
+	Swish: func(x elements) float64 { return x[0] * sigmoid(x[0]) },
+	Mish:  func(x elements) float64 { return x[0] * math.Tanh(math.Log1p(math.Exp(x[0]))) },
+	Lerp: func(x elements) float64 {
+		distance := float32(x[1]) - float32(x[0])
+		return float64(float32(x[0]) + float32(distance*float32(x[2])))
+	},
+	Greater:      func(x elements) float64 { return choose(x[0] > x[1], 1, 0) },
+	GreaterEqual: func(x elements) float64 { return choose(x[0] >= x[1], 1, 0) },
+	Equal:        func(x elements) float64 { return choose(x[0] == x[1], 1, 0) },
+	NotEqual:     func(x elements) float64 { return choose(x[0] != x[1], 1, 0) },
+	Select:       func(x elements) float64 { return choose(x[0] != 0, x[1], x[2]) },
+	Floor:        func(x elements) float64 { return math.Floor(x[0]) },
+	Ceil:         func(x elements) float64 { return math.Ceil(x[0]) },
+	Round:        func(x elements) float64 { return math.RoundToEven(x[0]) },
+	Elu:          func(x elements) float64 { return choose(x[0] < 0, math.Expm1(x[0]), x[0]) },
+	Softplus:     func(x elements) float64 { return max(x[0], 0) + math.Log1p(math.Exp(-math.Abs(x[0]))) },
+	LSTMCell:     func(x elements) float64 { return sigmoid(x[0])*x[4] + sigmoid(x[1])*math.Tanh(x[2]) },
 	GRUCell: func(x elements) float64 {
 		candidate := math.Tanh(x[2] + sigmoid(x[1])*x[3])
 		return candidate + sigmoid(x[0])*(x[4]-candidate)

@@ -57,6 +57,7 @@ func requireClose(t *testing.T, want, got []float32, tolerance float64, what any
 // inputCounts has the functions that take more than one input.
 var inputCounts = map[Function]int{
 	Add: 2, Sub: 2, Mul: 2, Div: 2, Maximum: 2, Minimum: 2, SquaredDifference: 2, ExpOfDifference: 2,
+	Greater: 2, GreaterEqual: 2, Equal: 2, NotEqual: 2, Select: 3, Lerp: 3,
 	MulAdd: 3, Normalize: 5, LSTMCell: 5, GRUCell: 5,
 }
 
@@ -79,6 +80,11 @@ func TestMapsMatchTheirTwins(t *testing.T) {
 					Stride: pick(r, 0, columns+1, columns+1),
 					Splat:  r.IntN(5) == 0,
 				})
+			}
+			if f == Select {
+				for i, x := range in[0].Data {
+					in[0].Data[i] = float32(choose(x > 0, 1, 0))
+				}
 			}
 			twin.Map(f, p, rows, columns, append(want, in...)...)
 			team.Caller().Map(f, p, rows, columns, append(got, in...)...)

@@ -1,10 +1,17 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
+)
 
 const (
 	maxOperands  = 7
-	tailElements = 256
+	tailElements = 2048
+	// shortRow is a number of columns below which a row is not worth a call of its own.
+	shortRow = 32
 )
 
 // Operand is a matrix in memory.
@@ -30,6 +37,9 @@ func (o Operand) From(row, column int) Operand {
 	return o
 }
 
+// isColumn reports whether each row has another number to repeat.
+func (o Operand) isColumn() bool { return o.Splat && o.Stride != 0 }
+
 func (o *Operand) at(row, column int) *float32 {
 	if o.Splat {
 		column = 0
@@ -49,6 +59,8 @@ type mapArgs struct {
 	total        [maxLanes]float32
 	bounds       [2]float32
 	slope        float32
+	// spares holds what one link of a Chain hands to another.
+	spares memory.Buffer
 }
 
 // bind sets one operand, once the vectors of a row are set.
@@ -78,12 +90,53 @@ func (w *Worker) Map(f Function, p Params, rows, columns int, operands ...Operan
 	}
 	w.mapArgs.bounds = [2]float32{p.Low, p.High}
 	w.mapArgs.slope = p.Slope
+	if rows > 1 {
+		rows, columns = w.joinRows(f, rows, columns, held)
+	}
+	if rows == 0 {
+		return
+	}
 	whole := columns &^ (w.lanes - 1)
+	if rows > 1 && columns < shortRow && slices.ContainsFunc(held, Operand.isColumn) {
+		whole = 0 // to spread the column costs less than a call for each row
+	}
 	if whole > 0 {
 		w.mapVectors(f, rows, whole, held)
 	}
-	if whole < columns {
+	accumulates := rows > 1 && held[0].Stride == 0
+	switch {
+	case whole == columns:
+	case whole > 0 && !accumulates && f.outputs() == 1:
+		w.mapLastVectors(f, rows, columns, held)
+	default:
 		w.mapTails(f, rows, whole, columns-whole, held)
+	}
+}
+
+// mapLastVectors finishes each row with a vector that overlaps the one before.
+func (w *Worker) mapLastVectors(f Function, rows, columns int, operands []Operand) {
+	isInPlace := false
+	for i := range operands {
+		operands[i] = operands[i].From(0, columns-w.lanes)
+		isInPlace = isInPlace || i > 0 && &operands[i].Data[0] == &operands[0].Data[0]
+	}
+	if !isInPlace {
+		w.mapVectors(f, rows, w.lanes, operands)
+		return
+	}
+	// The lanes that overlap have been overwritten, and what comes of them is dropped.
+	tail := columns % w.lanes
+	out := operands[0].From(0, w.lanes-tail)
+	results := Matrix(w.tails[0][:], w.lanes)
+	batch := tailElements / w.lanes
+	for top := 0; top < rows; top += batch {
+		for i := 1; top > 0 && i < len(operands); i++ {
+			operands[i] = operands[i].From(batch, 0)
+		}
+		count := min(batch, rows-top)
+		operands[0] = results
+		w.mapVectors(f, count, w.lanes, operands)
+		CopyRows(out.From(top, 0), results.From(0, w.lanes-tail), count, tail)
 	}
 }
 
@@ -107,8 +160,8 @@ func (w *Worker) mapVectors(f Function, rows, columns int, operands []Operand) {
 	a := &w.mapArgs
 	w.setRows(rows, columns/w.lanes)
 	for i := range operands {
-		if operands[i].Splat && operands[i].Stride != 0 {
-			a.rows = 1 // each row has another number to repeat
+		if operands[i].isColumn() {
+			a.rows = 1
 		}
 	}
 	for row := 0; row < rows; row += a.rows {
@@ -120,10 +173,7 @@ func (w *Worker) mapVectors(f Function, rows, columns int, operands []Operand) {
 				continue
 			}
 			splat := w.splats[i][:w.lanes]
-			x := o.Data[row*o.Stride]
-			for lane := range splat {
-				splat[lane] = x
-			}
+			fill(splat, o.Data[row*o.Stride])
 			a.bind(i, address(splat, w.lanes), 0, 0)
 		}
 		w.maps[f](a)
@@ -162,9 +212,13 @@ func gather(to []float32, from Operand, rows, columns int) {
 		return
 	}
 	for row := range rows {
-		for column := range columns {
-			to[row*columns+column] = from.Data[row*from.Stride]
-		}
+		fill(to[row*columns:][:columns], from.Data[row*from.Stride])
+	}
+}
+
+func fill(to []float32, x float32) {
+	for i := range to {
+		to[i] = x
 	}
 }
 
@@ -192,9 +246,7 @@ func (w *Worker) Fold(fold Fold, row []float32, centre float32) float32 {
 		a.slope = centre
 		a.bind(0, address(row, whole), floatBytes*w.lanes, 0)
 		lanes := a.total[:w.lanes]
-		for lane := range lanes {
-			lanes[lane] = total
-		}
+		fill(lanes, total)
 		w.folds[fold](a)
 		acrossLanes := fold
 		if fold == Deviation { // the lanes hold squares already

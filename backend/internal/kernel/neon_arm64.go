@@ -37,10 +37,23 @@ var neonSet = Set{
 		GeluTanh:          neonGeluTanh,
 		Swish:             neonSwish,
 		Mish:              neonMish,
+		Log:               neonLog,
+		Elu:               neonElu,
+		Softplus:          neonSoftplus,
+		Floor:             neonFloor,
+		Ceil:              neonCeil,
+		Round:             neonRound,
+		Lerp:              neonLerp,
+		Greater:           neonGreater,
+		GreaterEqual:      neonGreaterEqual,
+		Equal:             neonEqual,
+		NotEqual:          neonNotEqual,
+		Select:            neonSelect,
 		LSTMCell:          neonLSTMCell,
 		GRUCell:           neonGRUCell,
 	},
-	folds: [3]func(*mapArgs){neonFoldSum, neonFoldLargest, neonFoldDeviation},
+	sumColumns: neonSumColumns,
+	folds:      [3]func(*mapArgs){neonFoldSum, neonFoldLargest, neonFoldDeviation},
 	windows: [3][4]func(*windowArgs){
 		{neonWindowWeighted4x2, neonWindowWeighted4x1, neonWindowWeighted1x4, neonWindowWeighted1x1},
 		{neonWindowAverage4x2, neonWindowAverage4x1, neonWindowAverage1x4, neonWindowAverage1x1},
@@ -216,10 +229,49 @@ func neonSwish(args *mapArgs)
 func neonMish(args *mapArgs)
 
 //go:noescape
+func neonLog(args *mapArgs)
+
+//go:noescape
+func neonElu(args *mapArgs)
+
+//go:noescape
+func neonSoftplus(args *mapArgs)
+
+//go:noescape
+func neonFloor(args *mapArgs)
+
+//go:noescape
+func neonCeil(args *mapArgs)
+
+//go:noescape
+func neonRound(args *mapArgs)
+
+//go:noescape
+func neonLerp(args *mapArgs)
+
+//go:noescape
+func neonGreater(args *mapArgs)
+
+//go:noescape
+func neonGreaterEqual(args *mapArgs)
+
+//go:noescape
+func neonEqual(args *mapArgs)
+
+//go:noescape
+func neonNotEqual(args *mapArgs)
+
+//go:noescape
+func neonSelect(args *mapArgs)
+
+//go:noescape
 func neonLSTMCell(args *mapArgs)
 
 //go:noescape
 func neonGRUCell(args *mapArgs)
+
+//go:noescape
+func neonSumColumns(args *mapArgs)
 
 //go:noescape
 func neonFoldSum(args *mapArgs)

@@ -10743,6 +10743,1955 @@ l4:
 	CBNZ R1, l1
 	RET
 
+TEXT ·neonLog(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVS 228(R2), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F2
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x4ea1d403 // fsub v3.4s, v0.4s, v1.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	FMOVS 232(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x6e251c66 // eor v6.16b, v3.16b, v5.16b
+	WORD $0x6e251c87 // eor v7.16b, v4.16b, v5.16b
+	FMOVS 236(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea884c9 // add v9.4s, v6.4s, v8.4s
+	WORD $0x4ea884ea // add v10.4s, v7.4s, v8.4s
+	WORD $0x4ea96c6b // smin v11.4s, v3.4s, v9.4s
+	WORD $0x4eaa6c8c // smin v12.4s, v4.4s, v10.4s
+	FMOVS 52(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4ead656e // smax v14.4s, v11.4s, v13.4s
+	WORD $0x4ead658f // smax v15.4s, v12.4s, v13.4s
+	FMOVS 64(R2), F16
+	VDUP V16.S[0], V16.S4
+	VCMTST V14.S4, V14.S4, V14.S4
+	WORD $0x4e2e1e11 // and v17.16b, v16.16b, v14.16b
+	VCMTST V15.S4, V15.S4, V15.S4
+	WORD $0x4e2f1e12 // and v18.16b, v16.16b, v15.16b
+	FMOVS 64(R2), F19
+	VDUP V19.S[0], V19.S4
+	FMOVS 240(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V19.B16, V21.B16
+	VFMLA V17.S4, V20.S4, V21.S4
+	VFMLA V18.S4, V20.S4, V19.S4
+	WORD $0x6e35dc37 // fmul v23.4s, v1.4s, v21.4s
+	WORD $0x6e33dc58 // fmul v24.4s, v2.4s, v19.4s
+	FMOVS 244(R2), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x4eb986fa // add v26.4s, v23.4s, v25.4s
+	WORD $0x4eb9871b // add v27.4s, v24.4s, v25.4s
+	VUSHR $23, V26.S4, V28.S4
+	VUSHR $23, V27.S4, V29.S4
+	FMOVS 248(R2), F30
+	VDUP V30.S[0], V30.S4
+	WORD $0x4ebe1f9f // orr v31.16b, v28.16b, v30.16b
+	WORD $0x4ebe1fa0 // orr v0.16b, v29.16b, v30.16b
+	FMOVS 252(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5d7e6 // fsub v6.4s, v31.4s, v5.4s
+	WORD $0x4ea5d407 // fsub v7.4s, v0.4s, v5.4s
+	FMOVS 256(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V17.S4, V8.S4, V6.S4
+	VFMLA V18.S4, V8.S4, V7.S4
+	FMOVS 260(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e241f4a // and v10.16b, v26.16b, v4.16b
+	WORD $0x4e241f6b // and v11.16b, v27.16b, v4.16b
+	FMOVS 264(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eac854d // add v13.4s, v10.4s, v12.4s
+	WORD $0x4eac856e // add v14.4s, v11.4s, v12.4s
+	FMOVS 64(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x4eb0d5af // fsub v15.4s, v13.4s, v16.4s
+	WORD $0x4eb0d5d6 // fsub v22.4s, v14.4s, v16.4s
+	FMOVS 64(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x4e34d5b5 // fadd v21.4s, v13.4s, v20.4s
+	WORD $0x4e34d5d3 // fadd v19.4s, v14.4s, v20.4s
+	WORD $0x6e35fdf7 // fdiv v23.4s, v15.4s, v21.4s
+	WORD $0x6e33fed8 // fdiv v24.4s, v22.4s, v19.4s
+	WORD $0x6e37def9 // fmul v25.4s, v23.4s, v23.4s
+	WORD $0x6e38df1c // fmul v28.4s, v24.4s, v24.4s
+	FMOVS 272(R2), F29
+	VDUP V29.S[0], V29.S4
+	FMOVS 268(R2), F30
+	VDUP V30.S[0], V30.S4
+	VMOV V29.B16, V31.B16
+	VFMLA V30.S4, V25.S4, V31.S4
+	VFMLA V30.S4, V28.S4, V29.S4
+	FMOVS 276(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V3.B16
+	VFMLA V31.S4, V25.S4, V3.S4
+	VFMLA V29.S4, V28.S4, V5.S4
+	FMOVS 280(R2), F9
+	VDUP V9.S[0], V9.S4
+	VMOV V9.B16, V18.B16
+	VFMLA V3.S4, V25.S4, V18.S4
+	VFMLA V5.S4, V28.S4, V9.S4
+	FMOVS 48(R2), F26
+	VDUP V26.S[0], V26.S4
+	VMOV V26.B16, V27.B16
+	VFMLA V18.S4, V25.S4, V27.S4
+	VFMLA V9.S4, V28.S4, V26.S4
+	WORD $0x6e3bdeea // fmul v10.4s, v23.4s, v27.4s
+	WORD $0x6e3adf0b // fmul v11.4s, v24.4s, v26.4s
+	FMOVS 284(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V7.S4, V12.S4, V11.S4
+	WORD $0x6ea1f82e // fsqrt v14.4s, v1.4s
+	WORD $0x6ea1f854 // fsqrt v20.4s, v2.4s
+	FMOVS 56(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4e2f1c35 // and v21.16b, v1.16b, v15.16b
+	WORD $0x4e2f1c56 // and v22.16b, v2.16b, v15.16b
+	FMOVS 64(R2), F19
+	VDUP V19.S[0], V19.S4
+	WORD $0x6e35fe60 // fdiv v0.4s, v19.4s, v21.4s
+	WORD $0x6e36fe7e // fdiv v30.4s, v19.4s, v22.4s
+	WORD $0x4ea0d5df // fsub v31.4s, v14.4s, v0.4s
+	WORD $0x4ebed691 // fsub v17.4s, v20.4s, v30.4s
+	FMOVS 232(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x6e3d1c23 // eor v3.16b, v1.16b, v29.16b
+	WORD $0x6e3d1c48 // eor v8.16b, v2.16b, v29.16b
+	FMOVS 288(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea58472 // add v18.4s, v3.4s, v5.4s
+	WORD $0x4ea58519 // add v25.4s, v8.4s, v5.4s
+	FMOVS 52(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4ea46649 // smax v9.4s, v18.4s, v4.4s
+	WORD $0x4ea4673c // smax v28.4s, v25.4s, v4.4s
+	FMOVS 52(R2), F23
+	VDUP V23.S[0], V23.S4
+	WORD $0x4eb7643b // smax v27.4s, v1.4s, v23.4s
+	WORD $0x4eb76458 // smax v24.4s, v2.4s, v23.4s
+	VCMTST V27.S4, V27.S4, V27.S4
+	WORD $0x4e3b1d3a // and v26.16b, v9.16b, v27.16b
+	VCMTST V24.S4, V24.S4, V24.S4
+	WORD $0x4e381f90 // and v16.16b, v28.16b, v24.16b
+	WORD $0x6e3f1d46 // eor v6.16b, v10.16b, v31.16b
+	WORD $0x6e311d6d // eor v13.16b, v11.16b, v17.16b
+	VCMTST V26.S4, V26.S4, V26.S4
+	WORD $0x4e3a1cc7 // and v7.16b, v6.16b, v26.16b
+	VCMTST V16.S4, V16.S4, V16.S4
+	WORD $0x4e301dac // and v12.16b, v13.16b, v16.16b
+	WORD $0x6e3f1cef // eor v15.16b, v7.16b, v31.16b
+	WORD $0x6e311d95 // eor v21.16b, v12.16b, v17.16b
+	FMOVQ F15, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F21, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVS 228(R2), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVS 232(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e231c44 // eor v4.16b, v2.16b, v3.16b
+	FMOVS 236(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
+	WORD $0x4ea66c47 // smin v7.4s, v2.4s, v6.4s
+	FMOVS 52(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea864e9 // smax v9.4s, v7.4s, v8.4s
+	FMOVS 64(R2), F10
+	VDUP V10.S[0], V10.S4
+	VCMTST V9.S4, V9.S4, V9.S4
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	FMOVS 64(R2), F12
+	VDUP V12.S[0], V12.S4
+	FMOVS 240(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V11.S4, V13.S4, V12.S4
+	WORD $0x6e2cdc2f // fmul v15.4s, v1.4s, v12.4s
+	FMOVS 244(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x4eb085f1 // add v17.4s, v15.4s, v16.4s
+	VUSHR $23, V17.S4, V18.S4
+	FMOVS 248(R2), F19
+	VDUP V19.S[0], V19.S4
+	WORD $0x4eb31e54 // orr v20.16b, v18.16b, v19.16b
+	FMOVS 252(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4eb5d696 // fsub v22.4s, v20.4s, v21.4s
+	FMOVS 256(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V11.S4, V23.S4, V22.S4
+	FMOVS 260(R2), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x4e391e3a // and v26.16b, v17.16b, v25.16b
+	FMOVS 264(R2), F27
+	VDUP V27.S[0], V27.S4
+	WORD $0x4ebb875c // add v28.4s, v26.4s, v27.4s
+	FMOVS 64(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd79e // fsub v30.4s, v28.4s, v29.4s
+	FMOVS 64(R2), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4e3fd780 // fadd v0.4s, v28.4s, v31.4s
+	WORD $0x6e20ffc3 // fdiv v3.4s, v30.4s, v0.4s
+	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
+	FMOVS 272(R2), F5
+	VDUP V5.S[0], V5.S4
+	FMOVS 268(R2), F2
+	VDUP V2.S[0], V2.S4
+	VFMLA V2.S4, V4.S4, V5.S4
+	FMOVS 276(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V5.S4, V4.S4, V7.S4
+	FMOVS 280(R2), F10
+	VDUP V10.S[0], V10.S4
+	VFMLA V7.S4, V4.S4, V10.S4
+	FMOVS 48(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V10.S4, V4.S4, V14.S4
+	WORD $0x6e2edc6c // fmul v12.4s, v3.4s, v14.4s
+	FMOVS 284(R2), F15
+	VDUP V15.S[0], V15.S4
+	VFMLA V22.S4, V15.S4, V12.S4
+	WORD $0x6ea1f832 // fsqrt v18.4s, v1.4s
+	FMOVS 56(R2), F19
+	VDUP V19.S[0], V19.S4
+	WORD $0x4e331c34 // and v20.16b, v1.16b, v19.16b
+	FMOVS 64(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x6e34feb8 // fdiv v24.4s, v21.4s, v20.4s
+	WORD $0x4eb8d64b // fsub v11.4s, v18.4s, v24.4s
+	FMOVS 232(R2), F23
+	VDUP V23.S[0], V23.S4
+	WORD $0x6e371c31 // eor v17.16b, v1.16b, v23.16b
+	FMOVS 288(R2), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x4eb9863a // add v26.4s, v17.4s, v25.4s
+	FMOVS 52(R2), F27
+	VDUP V27.S[0], V27.S4
+	WORD $0x4ebb675d // smax v29.4s, v26.4s, v27.4s
+	FMOVS 52(R2), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebc643f // smax v31.4s, v1.4s, v28.4s
+	VCMTST V31.S4, V31.S4, V31.S4
+	WORD $0x4e3f1fbe // and v30.16b, v29.16b, v31.16b
+	WORD $0x6e2b1d80 // eor v0.16b, v12.16b, v11.16b
+	VCMTST V30.S4, V30.S4, V30.S4
+	WORD $0x4e3e1c06 // and v6.16b, v0.16b, v30.16b
+	WORD $0x6e2b1cc2 // eor v2.16b, v6.16b, v11.16b
+	FMOVQ F2, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonElu(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVS 52(R2), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F2
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x4ea1d403 // fsub v3.4s, v0.4s, v1.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	FMOVS 232(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x6e251c66 // eor v6.16b, v3.16b, v5.16b
+	WORD $0x6e251c87 // eor v7.16b, v4.16b, v5.16b
+	FMOVS 236(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea884c9 // add v9.4s, v6.4s, v8.4s
+	WORD $0x4ea884ea // add v10.4s, v7.4s, v8.4s
+	WORD $0x4ea96c6b // smin v11.4s, v3.4s, v9.4s
+	WORD $0x4eaa6c8c // smin v12.4s, v4.4s, v10.4s
+	FMOVS 52(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4ead656e // smax v14.4s, v11.4s, v13.4s
+	WORD $0x4ead658f // smax v15.4s, v12.4s, v13.4s
+	FMOVS 64(R2), F16
+	VDUP V16.S[0], V16.S4
+	VCMTST V14.S4, V14.S4, V14.S4
+	WORD $0x4e2e1e11 // and v17.16b, v16.16b, v14.16b
+	VCMTST V15.S4, V15.S4, V15.S4
+	WORD $0x4e2f1e12 // and v18.16b, v16.16b, v15.16b
+	FMOVS 0(R2), F19
+	VDUP V19.S[0], V19.S4
+	WORD $0x4e33f434 // fmax v20.4s, v1.4s, v19.4s
+	WORD $0x4e33f455 // fmax v21.4s, v2.4s, v19.4s
+	FMOVS 4(R2), F22
+	VDUP V22.S[0], V22.S4
+	WORD $0x4eb6f697 // fmin v23.4s, v20.4s, v22.4s
+	WORD $0x4eb6f6b8 // fmin v24.4s, v21.4s, v22.4s
+	FMOVS 12(R2), F25
+	VDUP V25.S[0], V25.S4
+	FMOVS 8(R2), F26
+	VDUP V26.S[0], V26.S4
+	VMOV V25.B16, V27.B16
+	VFMLA V23.S4, V26.S4, V27.S4
+	VFMLA V24.S4, V26.S4, V25.S4
+	FMOVS 12(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebdd77e // fsub v30.4s, v27.4s, v29.4s
+	WORD $0x4ebdd73f // fsub v31.4s, v25.4s, v29.4s
+	FMOVS 20(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V30.S4, V0.S4, V23.S4
+	VFMLA V31.S4, V0.S4, V24.S4
+	FMOVS 16(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V30.S4, V7.S4, V23.S4
+	VFMLA V31.S4, V7.S4, V24.S4
+	FMOVS 28(R2), F9
+	VDUP V9.S[0], V9.S4
+	FMOVS 24(R2), F4
+	VDUP V4.S[0], V4.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V4.S4, V23.S4, V10.S4
+	VFMLA V4.S4, V24.S4, V9.S4
+	FMOVS 32(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V23.S4, V13.S4
+	VFMLA V9.S4, V24.S4, V12.S4
+	FMOVS 36(R2), F16
+	VDUP V16.S[0], V16.S4
+	VMOV V16.B16, V15.B16
+	VFMLA V13.S4, V23.S4, V15.S4
+	VFMLA V12.S4, V24.S4, V16.S4
+	FMOVS 40(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V21.B16
+	VFMLA V15.S4, V23.S4, V21.S4
+	VFMLA V16.S4, V24.S4, V20.S4
+	FMOVS 44(R2), F28
+	VDUP V28.S[0], V28.S4
+	VMOV V28.B16, V26.B16
+	VFMLA V21.S4, V23.S4, V26.S4
+	VFMLA V20.S4, V24.S4, V28.S4
+	FMOVS 48(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V26.S4, V23.S4, V6.S4
+	VFMLA V28.S4, V24.S4, V5.S4
+	FMOVS 48(R2), F8
+	VDUP V8.S[0], V8.S4
+	VMOV V8.B16, V30.B16
+	VFMLA V6.S4, V23.S4, V30.S4
+	VFMLA V5.S4, V24.S4, V8.S4
+	VSHL $23, V27.S4, V31.S4
+	VSHL $23, V25.S4, V7.S4
+	WORD $0x6e3fdfcb // fmul v11.4s, v30.4s, v31.4s
+	WORD $0x6e27dd04 // fmul v4.4s, v8.4s, v7.4s
+	FMOVS 64(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
+	WORD $0x4eaad489 // fsub v9.4s, v4.4s, v10.4s
+	WORD $0x6e211dcd // eor v13.16b, v14.16b, v1.16b
+	WORD $0x6e221d33 // eor v19.16b, v9.16b, v2.16b
+	VCMTST V17.S4, V17.S4, V17.S4
+	WORD $0x4e311dac // and v12.16b, v13.16b, v17.16b
+	VCMTST V18.S4, V18.S4, V18.S4
+	WORD $0x4e321e6f // and v15.16b, v19.16b, v18.16b
+	WORD $0x6e211d96 // eor v22.16b, v12.16b, v1.16b
+	WORD $0x6e221df0 // eor v16.16b, v15.16b, v2.16b
+	FMOVQ F22, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F16, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVS 52(R2), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVS 232(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e231c44 // eor v4.16b, v2.16b, v3.16b
+	FMOVS 236(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
+	WORD $0x4ea66c47 // smin v7.4s, v2.4s, v6.4s
+	FMOVS 52(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea864e9 // smax v9.4s, v7.4s, v8.4s
+	FMOVS 64(R2), F10
+	VDUP V10.S[0], V10.S4
+	VCMTST V9.S4, V9.S4, V9.S4
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	FMOVS 0(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4e2cf42d // fmax v13.4s, v1.4s, v12.4s
+	FMOVS 4(R2), F14
+	VDUP V14.S[0], V14.S4
+	WORD $0x4eaef5af // fmin v15.4s, v13.4s, v14.4s
+	FMOVS 12(R2), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 8(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V15.S4, V17.S4, V16.S4
+	FMOVS 12(R2), F19
+	VDUP V19.S[0], V19.S4
+	WORD $0x4eb3d614 // fsub v20.4s, v16.4s, v19.4s
+	FMOVS 20(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V20.S4, V21.S4, V15.S4
+	FMOVS 16(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V20.S4, V23.S4, V15.S4
+	FMOVS 28(R2), F25
+	VDUP V25.S[0], V25.S4
+	FMOVS 24(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V26.S4, V15.S4, V25.S4
+	FMOVS 32(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V25.S4, V15.S4, V28.S4
+	FMOVS 36(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V28.S4, V15.S4, V30.S4
+	FMOVS 40(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V30.S4, V15.S4, V0.S4
+	FMOVS 44(R2), F4
+	VDUP V4.S[0], V4.S4
+	VFMLA V0.S4, V15.S4, V4.S4
+	FMOVS 48(R2), F2
+	VDUP V2.S[0], V2.S4
+	VFMLA V4.S4, V15.S4, V2.S4
+	FMOVS 48(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V2.S4, V15.S4, V7.S4
+	VSHL $23, V16.S4, V10.S4
+	WORD $0x6e2adce9 // fmul v9.4s, v7.4s, v10.4s
+	FMOVS 64(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eacd52d // fsub v13.4s, v9.4s, v12.4s
+	WORD $0x6e211dae // eor v14.16b, v13.16b, v1.16b
+	VCMTST V11.S4, V11.S4, V11.S4
+	WORD $0x4e2b1dd2 // and v18.16b, v14.16b, v11.16b
+	WORD $0x6e211e51 // eor v17.16b, v18.16b, v1.16b
+	FMOVQ F17, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonSoftplus(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 60(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4ea21c03 // orr v3.16b, v0.16b, v2.16b
+	WORD $0x4ea21c24 // orr v4.16b, v1.16b, v2.16b
+	FMOVS 0(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4e25f466 // fmax v6.4s, v3.4s, v5.4s
+	WORD $0x4e25f487 // fmax v7.4s, v4.4s, v5.4s
+	FMOVS 4(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea8f4c9 // fmin v9.4s, v6.4s, v8.4s
+	WORD $0x4ea8f4ea // fmin v10.4s, v7.4s, v8.4s
+	FMOVS 12(R2), F11
+	VDUP V11.S[0], V11.S4
+	FMOVS 8(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V11.B16, V13.B16
+	VFMLA V9.S4, V12.S4, V13.S4
+	VFMLA V10.S4, V12.S4, V11.S4
+	FMOVS 12(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
+	WORD $0x4eafd571 // fsub v17.4s, v11.4s, v15.4s
+	FMOVS 20(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V16.S4, V18.S4, V9.S4
+	VFMLA V17.S4, V18.S4, V10.S4
+	FMOVS 16(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V16.S4, V21.S4, V9.S4
+	VFMLA V17.S4, V21.S4, V10.S4
+	FMOVS 28(R2), F24
+	VDUP V24.S[0], V24.S4
+	FMOVS 24(R2), F25
+	VDUP V25.S[0], V25.S4
+	VMOV V24.B16, V26.B16
+	VFMLA V25.S4, V9.S4, V26.S4
+	VFMLA V25.S4, V10.S4, V24.S4
+	FMOVS 32(R2), F28
+	VDUP V28.S[0], V28.S4
+	VMOV V28.B16, V29.B16
+	VFMLA V26.S4, V9.S4, V29.S4
+	VFMLA V24.S4, V10.S4, V28.S4
+	FMOVS 36(R2), F31
+	VDUP V31.S[0], V31.S4
+	VMOV V31.B16, V2.B16
+	VFMLA V29.S4, V9.S4, V2.S4
+	VFMLA V28.S4, V10.S4, V31.S4
+	FMOVS 40(R2), F4
+	VDUP V4.S[0], V4.S4
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V9.S4, V5.S4
+	VFMLA V31.S4, V10.S4, V4.S4
+	FMOVS 44(R2), F7
+	VDUP V7.S[0], V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V5.S4, V9.S4, V8.S4
+	VFMLA V4.S4, V10.S4, V7.S4
+	FMOVS 48(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V15.B16
+	VFMLA V8.S4, V9.S4, V15.S4
+	VFMLA V7.S4, V10.S4, V12.S4
+	FMOVS 48(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V18.B16
+	VFMLA V15.S4, V9.S4, V18.S4
+	VFMLA V12.S4, V10.S4, V20.S4
+	VSHL $23, V13.S4, V16.S4
+	VSHL $23, V11.S4, V23.S4
+	WORD $0x6e30de51 // fmul v17.4s, v18.4s, v16.4s
+	WORD $0x6e37de95 // fmul v21.4s, v20.4s, v23.4s
+	FMOVS 48(R2), F27
+	VDUP V27.S[0], V27.S4
+	WORD $0x4e3bd639 // fadd v25.4s, v17.4s, v27.4s
+	WORD $0x4e3bd6ba // fadd v26.4s, v21.4s, v27.4s
+	WORD $0x6e39fe3e // fdiv v30.4s, v17.4s, v25.4s
+	WORD $0x6e3afeb8 // fdiv v24.4s, v21.4s, v26.4s
+	WORD $0x6e3edfdd // fmul v29.4s, v30.4s, v30.4s
+	WORD $0x6e38df03 // fmul v3.4s, v24.4s, v24.4s
+	FMOVS 296(R2), F28
+	VDUP V28.S[0], V28.S4
+	FMOVS 292(R2), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V28.B16, V6.B16
+	VFMLA V2.S4, V29.S4, V6.S4
+	VFMLA V2.S4, V3.S4, V28.S4
+	FMOVS 300(R2), F5
+	VDUP V5.S[0], V5.S4
+	VMOV V5.B16, V14.B16
+	VFMLA V6.S4, V29.S4, V14.S4
+	VFMLA V28.S4, V3.S4, V5.S4
+	FMOVS 268(R2), F8
+	VDUP V8.S[0], V8.S4
+	VMOV V8.B16, V19.B16
+	VFMLA V14.S4, V29.S4, V19.S4
+	VFMLA V5.S4, V3.S4, V8.S4
+	FMOVS 272(R2), F15
+	VDUP V15.S[0], V15.S4
+	VMOV V15.B16, V9.B16
+	VFMLA V19.S4, V29.S4, V9.S4
+	VFMLA V8.S4, V3.S4, V15.S4
+	FMOVS 276(R2), F12
+	VDUP V12.S[0], V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V9.S4, V29.S4, V10.S4
+	VFMLA V15.S4, V3.S4, V12.S4
+	FMOVS 280(R2), F11
+	VDUP V11.S[0], V11.S4
+	VMOV V11.B16, V18.B16
+	VFMLA V10.S4, V29.S4, V18.S4
+	VFMLA V12.S4, V3.S4, V11.S4
+	FMOVS 48(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V20.B16, V23.B16
+	VFMLA V18.S4, V29.S4, V23.S4
+	VFMLA V11.S4, V3.S4, V20.S4
+	WORD $0x6e37dfd1 // fmul v17.4s, v30.4s, v23.4s
+	WORD $0x6e34df19 // fmul v25.4s, v24.4s, v20.4s
+	FMOVS 52(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4e35f41a // fmax v26.4s, v0.4s, v21.4s
+	WORD $0x4e35f43f // fmax v31.4s, v1.4s, v21.4s
+	WORD $0x4e3ad622 // fadd v2.4s, v17.4s, v26.4s
+	WORD $0x4e3fd726 // fadd v6.4s, v25.4s, v31.4s
+	FMOVQ F2, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F6, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 60(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea11c02 // orr v2.16b, v0.16b, v1.16b
+	FMOVS 0(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e23f444 // fmax v4.4s, v2.4s, v3.4s
+	FMOVS 4(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea5f486 // fmin v6.4s, v4.4s, v5.4s
+	FMOVS 12(R2), F7
+	VDUP V7.S[0], V7.S4
+	FMOVS 8(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V6.S4, V8.S4, V7.S4
+	FMOVS 12(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x4eaad4eb // fsub v11.4s, v7.4s, v10.4s
+	FMOVS 20(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V11.S4, V12.S4, V6.S4
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V11.S4, V14.S4, V6.S4
+	FMOVS 28(R2), F16
+	VDUP V16.S[0], V16.S4
+	FMOVS 24(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V17.S4, V6.S4, V16.S4
+	FMOVS 32(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V16.S4, V6.S4, V19.S4
+	FMOVS 36(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V19.S4, V6.S4, V21.S4
+	FMOVS 40(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V21.S4, V6.S4, V23.S4
+	FMOVS 44(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V23.S4, V6.S4, V25.S4
+	FMOVS 48(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V25.S4, V6.S4, V27.S4
+	FMOVS 48(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V27.S4, V6.S4, V29.S4
+	VSHL $23, V7.S4, V31.S4
+	WORD $0x6e3fdfa1 // fmul v1.4s, v29.4s, v31.4s
+	FMOVS 48(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e22d423 // fadd v3.4s, v1.4s, v2.4s
+	WORD $0x6e23fc24 // fdiv v4.4s, v1.4s, v3.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	FMOVS 296(R2), F9
+	VDUP V9.S[0], V9.S4
+	FMOVS 292(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V8.S4, V5.S4, V9.S4
+	FMOVS 300(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V9.S4, V5.S4, V13.S4
+	FMOVS 268(R2), F15
+	VDUP V15.S[0], V15.S4
+	VFMLA V13.S4, V5.S4, V15.S4
+	FMOVS 272(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V15.S4, V5.S4, V14.S4
+	FMOVS 276(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V14.S4, V5.S4, V17.S4
+	FMOVS 280(R2), F16
+	VDUP V16.S[0], V16.S4
+	VFMLA V17.S4, V5.S4, V16.S4
+	FMOVS 48(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V16.S4, V5.S4, V19.S4
+	WORD $0x6e33dc95 // fmul v21.4s, v4.4s, v19.4s
+	FMOVS 52(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x4e3af417 // fmax v23.4s, v0.4s, v26.4s
+	WORD $0x4e37d6bc // fadd v28.4s, v21.4s, v23.4s
+	FMOVQ F28, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonFloor(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVS 232(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x6e251c66 // eor v6.16b, v3.16b, v5.16b
+	WORD $0x6e251c87 // eor v7.16b, v4.16b, v5.16b
+	FMOVS 304(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea884c9 // add v9.4s, v6.4s, v8.4s
+	WORD $0x4ea884ea // add v10.4s, v7.4s, v8.4s
+	FMOVS 52(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4eab652c // smax v12.4s, v9.4s, v11.4s
+	WORD $0x4eab654d // smax v13.4s, v10.4s, v11.4s
+	FMOVS 248(R2), F14
+	VDUP V14.S[0], V14.S4
+	VCMTST V12.S4, V12.S4, V12.S4
+	WORD $0x4e2c1dcf // and v15.16b, v14.16b, v12.16b
+	VCMTST V13.S4, V13.S4, V13.S4
+	WORD $0x4e2d1dd0 // and v16.16b, v14.16b, v13.16b
+	WORD $0x4e2fd471 // fadd v17.4s, v3.4s, v15.4s
+	WORD $0x4e30d492 // fadd v18.4s, v4.4s, v16.4s
+	WORD $0x4eafd633 // fsub v19.4s, v17.4s, v15.4s
+	WORD $0x4eb0d654 // fsub v20.4s, v18.4s, v16.4s
+	FMOVS 60(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4e351c16 // and v22.16b, v0.16b, v21.16b
+	WORD $0x4e351c37 // and v23.16b, v1.16b, v21.16b
+	WORD $0x4eb61e78 // orr v24.16b, v19.16b, v22.16b
+	WORD $0x4eb71e99 // orr v25.16b, v20.16b, v23.16b
+	WORD $0x4ea0d71a // fsub v26.4s, v24.4s, v0.4s
+	WORD $0x4ea1d73b // fsub v27.4s, v25.4s, v1.4s
+	FMOVS 232(R2), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x6e3c1f5d // eor v29.16b, v26.16b, v28.16b
+	WORD $0x6e3c1f7e // eor v30.16b, v27.16b, v28.16b
+	FMOVS 236(R2), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebf87a2 // add v2.4s, v29.4s, v31.4s
+	WORD $0x4ebf87c5 // add v5.4s, v30.4s, v31.4s
+	WORD $0x4ea26f46 // smin v6.4s, v26.4s, v2.4s
+	WORD $0x4ea56f67 // smin v7.4s, v27.4s, v5.4s
+	FMOVS 52(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea864c9 // smax v9.4s, v6.4s, v8.4s
+	WORD $0x4ea864ea // smax v10.4s, v7.4s, v8.4s
+	FMOVS 64(R2), F11
+	VDUP V11.S[0], V11.S4
+	VCMTST V9.S4, V9.S4, V9.S4
+	WORD $0x4e291d6c // and v12.16b, v11.16b, v9.16b
+	VCMTST V10.S4, V10.S4, V10.S4
+	WORD $0x4e2a1d6e // and v14.16b, v11.16b, v10.16b
+	WORD $0x4eacd70d // fsub v13.4s, v24.4s, v12.4s
+	WORD $0x4eaed723 // fsub v3.4s, v25.4s, v14.4s
+	FMOVQ F13, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F3, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVS 232(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e231c44 // eor v4.16b, v2.16b, v3.16b
+	FMOVS 304(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
+	FMOVS 52(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea764c8 // smax v8.4s, v6.4s, v7.4s
+	FMOVS 248(R2), F9
+	VDUP V9.S[0], V9.S4
+	VCMTST V8.S4, V8.S4, V8.S4
+	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
+	WORD $0x4e2ad44b // fadd v11.4s, v2.4s, v10.4s
+	WORD $0x4eaad56c // fsub v12.4s, v11.4s, v10.4s
+	FMOVS 60(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4e2d1c0e // and v14.16b, v0.16b, v13.16b
+	WORD $0x4eae1d8f // orr v15.16b, v12.16b, v14.16b
+	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
+	FMOVS 232(R2), F17
+	VDUP V17.S[0], V17.S4
+	WORD $0x6e311e12 // eor v18.16b, v16.16b, v17.16b
+	FMOVS 236(R2), F19
+	VDUP V19.S[0], V19.S4
+	WORD $0x4eb38654 // add v20.4s, v18.4s, v19.4s
+	WORD $0x4eb46e15 // smin v21.4s, v16.4s, v20.4s
+	FMOVS 52(R2), F22
+	VDUP V22.S[0], V22.S4
+	WORD $0x4eb666b7 // smax v23.4s, v21.4s, v22.4s
+	FMOVS 64(R2), F24
+	VDUP V24.S[0], V24.S4
+	VCMTST V23.S4, V23.S4, V23.S4
+	WORD $0x4e371f19 // and v25.16b, v24.16b, v23.16b
+	WORD $0x4eb9d5fa // fsub v26.4s, v15.4s, v25.4s
+	FMOVQ F26, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonCeil(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 60(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6e221c03 // eor v3.16b, v0.16b, v2.16b
+	WORD $0x6e221c24 // eor v4.16b, v1.16b, v2.16b
+	FMOVS 56(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4e251c66 // and v6.16b, v3.16b, v5.16b
+	WORD $0x4e251c87 // and v7.16b, v4.16b, v5.16b
+	FMOVS 232(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x6e281cc9 // eor v9.16b, v6.16b, v8.16b
+	WORD $0x6e281cea // eor v10.16b, v7.16b, v8.16b
+	FMOVS 304(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4eab852c // add v12.4s, v9.4s, v11.4s
+	WORD $0x4eab854d // add v13.4s, v10.4s, v11.4s
+	FMOVS 52(R2), F14
+	VDUP V14.S[0], V14.S4
+	WORD $0x4eae658f // smax v15.4s, v12.4s, v14.4s
+	WORD $0x4eae65b0 // smax v16.4s, v13.4s, v14.4s
+	FMOVS 248(R2), F17
+	VDUP V17.S[0], V17.S4
+	VCMTST V15.S4, V15.S4, V15.S4
+	WORD $0x4e2f1e32 // and v18.16b, v17.16b, v15.16b
+	VCMTST V16.S4, V16.S4, V16.S4
+	WORD $0x4e301e33 // and v19.16b, v17.16b, v16.16b
+	WORD $0x4e32d4d4 // fadd v20.4s, v6.4s, v18.4s
+	WORD $0x4e33d4f5 // fadd v21.4s, v7.4s, v19.4s
+	WORD $0x4eb2d696 // fsub v22.4s, v20.4s, v18.4s
+	WORD $0x4eb3d6b7 // fsub v23.4s, v21.4s, v19.4s
+	FMOVS 60(R2), F24
+	VDUP V24.S[0], V24.S4
+	WORD $0x4e381c79 // and v25.16b, v3.16b, v24.16b
+	WORD $0x4e381c9a // and v26.16b, v4.16b, v24.16b
+	WORD $0x4eb91edb // orr v27.16b, v22.16b, v25.16b
+	WORD $0x4eba1efc // orr v28.16b, v23.16b, v26.16b
+	WORD $0x4ea3d77d // fsub v29.4s, v27.4s, v3.4s
+	WORD $0x4ea4d79e // fsub v30.4s, v28.4s, v4.4s
+	FMOVS 232(R2), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x6e3f1fa0 // eor v0.16b, v29.16b, v31.16b
+	WORD $0x6e3f1fc1 // eor v1.16b, v30.16b, v31.16b
+	FMOVS 236(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4ea28405 // add v5.4s, v0.4s, v2.4s
+	WORD $0x4ea28428 // add v8.4s, v1.4s, v2.4s
+	WORD $0x4ea56fa9 // smin v9.4s, v29.4s, v5.4s
+	WORD $0x4ea86fca // smin v10.4s, v30.4s, v8.4s
+	FMOVS 52(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4eab652c // smax v12.4s, v9.4s, v11.4s
+	WORD $0x4eab654d // smax v13.4s, v10.4s, v11.4s
+	FMOVS 64(R2), F14
+	VDUP V14.S[0], V14.S4
+	VCMTST V12.S4, V12.S4, V12.S4
+	WORD $0x4e2c1dcf // and v15.16b, v14.16b, v12.16b
+	VCMTST V13.S4, V13.S4, V13.S4
+	WORD $0x4e2d1dd1 // and v17.16b, v14.16b, v13.16b
+	WORD $0x4eafd770 // fsub v16.4s, v27.4s, v15.4s
+	WORD $0x4eb1d786 // fsub v6.4s, v28.4s, v17.4s
+	FMOVS 60(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x6e271e14 // eor v20.16b, v16.16b, v7.16b
+	WORD $0x6e271cd2 // eor v18.16b, v6.16b, v7.16b
+	FMOVQ F20, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F18, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 60(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
+	FMOVS 56(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4e231c44 // and v4.16b, v2.16b, v3.16b
+	FMOVS 232(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x6e251c86 // eor v6.16b, v4.16b, v5.16b
+	FMOVS 304(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea784c8 // add v8.4s, v6.4s, v7.4s
+	FMOVS 52(R2), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9650a // smax v10.4s, v8.4s, v9.4s
+	FMOVS 248(R2), F11
+	VDUP V11.S[0], V11.S4
+	VCMTST V10.S4, V10.S4, V10.S4
+	WORD $0x4e2a1d6c // and v12.16b, v11.16b, v10.16b
+	WORD $0x4e2cd48d // fadd v13.4s, v4.4s, v12.4s
+	WORD $0x4eacd5ae // fsub v14.4s, v13.4s, v12.4s
+	FMOVS 60(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4e2f1c50 // and v16.16b, v2.16b, v15.16b
+	WORD $0x4eb01dd1 // orr v17.16b, v14.16b, v16.16b
+	WORD $0x4ea2d632 // fsub v18.4s, v17.4s, v2.4s
+	FMOVS 232(R2), F19
+	VDUP V19.S[0], V19.S4
+	WORD $0x6e331e54 // eor v20.16b, v18.16b, v19.16b
+	FMOVS 236(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4eb58696 // add v22.4s, v20.4s, v21.4s
+	WORD $0x4eb66e57 // smin v23.4s, v18.4s, v22.4s
+	FMOVS 52(R2), F24
+	VDUP V24.S[0], V24.S4
+	WORD $0x4eb866f9 // smax v25.4s, v23.4s, v24.4s
+	FMOVS 64(R2), F26
+	VDUP V26.S[0], V26.S4
+	VCMTST V25.S4, V25.S4, V25.S4
+	WORD $0x4e391f5b // and v27.16b, v26.16b, v25.16b
+	WORD $0x4ebbd63c // fsub v28.4s, v17.4s, v27.4s
+	FMOVS 60(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x6e3d1f9e // eor v30.16b, v28.16b, v29.16b
+	FMOVQ F30, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonRound(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVS 232(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x6e251c66 // eor v6.16b, v3.16b, v5.16b
+	WORD $0x6e251c87 // eor v7.16b, v4.16b, v5.16b
+	FMOVS 304(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea884c9 // add v9.4s, v6.4s, v8.4s
+	WORD $0x4ea884ea // add v10.4s, v7.4s, v8.4s
+	FMOVS 52(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4eab652c // smax v12.4s, v9.4s, v11.4s
+	WORD $0x4eab654d // smax v13.4s, v10.4s, v11.4s
+	FMOVS 248(R2), F14
+	VDUP V14.S[0], V14.S4
+	VCMTST V12.S4, V12.S4, V12.S4
+	WORD $0x4e2c1dcf // and v15.16b, v14.16b, v12.16b
+	VCMTST V13.S4, V13.S4, V13.S4
+	WORD $0x4e2d1dd0 // and v16.16b, v14.16b, v13.16b
+	WORD $0x4e2fd471 // fadd v17.4s, v3.4s, v15.4s
+	WORD $0x4e30d492 // fadd v18.4s, v4.4s, v16.4s
+	WORD $0x4eafd633 // fsub v19.4s, v17.4s, v15.4s
+	WORD $0x4eb0d654 // fsub v20.4s, v18.4s, v16.4s
+	FMOVS 60(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4e351c16 // and v22.16b, v0.16b, v21.16b
+	WORD $0x4e351c37 // and v23.16b, v1.16b, v21.16b
+	WORD $0x4eb61e78 // orr v24.16b, v19.16b, v22.16b
+	WORD $0x4eb71e99 // orr v25.16b, v20.16b, v23.16b
+	FMOVQ F24, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F25, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVS 232(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e231c44 // eor v4.16b, v2.16b, v3.16b
+	FMOVS 304(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
+	FMOVS 52(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea764c8 // smax v8.4s, v6.4s, v7.4s
+	FMOVS 248(R2), F9
+	VDUP V9.S[0], V9.S4
+	VCMTST V8.S4, V8.S4, V8.S4
+	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
+	WORD $0x4e2ad44b // fadd v11.4s, v2.4s, v10.4s
+	WORD $0x4eaad56c // fsub v12.4s, v11.4s, v10.4s
+	FMOVS 60(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4e2d1c0e // and v14.16b, v0.16b, v13.16b
+	WORD $0x4eae1d8f // orr v15.16b, v12.16b, v14.16b
+	FMOVQ F15, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonLerp(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD (mapArgs_pointers+24)(R0), R6
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R5), F0
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R4), F2
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F3
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4ea3d425 // fsub v5.4s, v1.4s, v3.4s
+	FMOVQ 0(R6), F6
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R6), F7
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e26dc88 // fmul v8.4s, v4.4s, v6.4s
+	WORD $0x6e27dca9 // fmul v9.4s, v5.4s, v7.4s
+	WORD $0x4e28d44a // fadd v10.4s, v2.4s, v8.4s
+	WORD $0x4e29d46b // fadd v11.4s, v3.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R5), F0
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVQ 0(R6), F3
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	WORD $0x4e24d425 // fadd v5.4s, v1.4s, v4.4s
+	FMOVQ F5, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_skips+24)(R0), R15
+	ADD R15, R6
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGreater(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4ea3d425 // fsub v5.4s, v1.4s, v3.4s
+	FMOVS 232(R2), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x6e261c87 // eor v7.16b, v4.16b, v6.16b
+	WORD $0x6e261ca8 // eor v8.16b, v5.16b, v6.16b
+	FMOVS 236(R2), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea984ea // add v10.4s, v7.4s, v9.4s
+	WORD $0x4ea9850b // add v11.4s, v8.4s, v9.4s
+	WORD $0x4eaa6c8c // smin v12.4s, v4.4s, v10.4s
+	WORD $0x4eab6cad // smin v13.4s, v5.4s, v11.4s
+	FMOVS 52(R2), F14
+	VDUP V14.S[0], V14.S4
+	WORD $0x4eae658f // smax v15.4s, v12.4s, v14.4s
+	WORD $0x4eae65b0 // smax v16.4s, v13.4s, v14.4s
+	FMOVS 64(R2), F17
+	VDUP V17.S[0], V17.S4
+	VCMTST V15.S4, V15.S4, V15.S4
+	WORD $0x4e2f1e32 // and v18.16b, v17.16b, v15.16b
+	VCMTST V16.S4, V16.S4, V16.S4
+	WORD $0x4e301e33 // and v19.16b, v17.16b, v16.16b
+	FMOVQ F18, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F19, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVS 232(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e231c44 // eor v4.16b, v2.16b, v3.16b
+	FMOVS 236(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
+	WORD $0x4ea66c47 // smin v7.4s, v2.4s, v6.4s
+	FMOVS 52(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea864e9 // smax v9.4s, v7.4s, v8.4s
+	FMOVS 64(R2), F10
+	VDUP V10.S[0], V10.S4
+	VCMTST V9.S4, V9.S4, V9.S4
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonGreaterEqual(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ 0(R5), F5
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F6
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 56(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4e271ca8 // and v8.16b, v5.16b, v7.16b
+	WORD $0x4e271cc9 // and v9.16b, v6.16b, v7.16b
+	WORD $0x4ea8646a // smax v10.4s, v3.4s, v8.4s
+	WORD $0x4ea9648b // smax v11.4s, v4.4s, v9.4s
+	FMOVS 232(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x6e2c1d4d // eor v13.16b, v10.16b, v12.16b
+	WORD $0x6e2c1d6e // eor v14.16b, v11.16b, v12.16b
+	FMOVS 236(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eaf85b0 // add v16.4s, v13.4s, v15.4s
+	WORD $0x4eaf85d1 // add v17.4s, v14.4s, v15.4s
+	FMOVS 52(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb26613 // smax v19.4s, v16.4s, v18.4s
+	WORD $0x4eb26634 // smax v20.4s, v17.4s, v18.4s
+	FMOVS 64(R2), F21
+	VDUP V21.S[0], V21.S4
+	VCMTST V19.S4, V19.S4, V19.S4
+	WORD $0x4e331eb6 // and v22.16b, v21.16b, v19.16b
+	VCMTST V20.S4, V20.S4, V20.S4
+	WORD $0x4e341eb7 // and v23.16b, v21.16b, v20.16b
+	WORD $0x4ea0d4b8 // fsub v24.4s, v5.4s, v0.4s
+	WORD $0x4ea1d4d9 // fsub v25.4s, v6.4s, v1.4s
+	FMOVS 232(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6e3a1f1b // eor v27.16b, v24.16b, v26.16b
+	WORD $0x6e3a1f3c // eor v28.16b, v25.16b, v26.16b
+	FMOVS 236(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebd877e // add v30.4s, v27.4s, v29.4s
+	WORD $0x4ebd879f // add v31.4s, v28.4s, v29.4s
+	WORD $0x4ebe6f02 // smin v2.4s, v24.4s, v30.4s
+	WORD $0x4ebf6f27 // smin v7.4s, v25.4s, v31.4s
+	FMOVS 52(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4ea36448 // smax v8.4s, v2.4s, v3.4s
+	WORD $0x4ea364e4 // smax v4.4s, v7.4s, v3.4s
+	FMOVS 64(R2), F9
+	VDUP V9.S[0], V9.S4
+	VCMTST V8.S4, V8.S4, V8.S4
+	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
+	VCMTST V4.S4, V4.S4, V4.S4
+	WORD $0x4e241d2b // and v11.16b, v9.16b, v4.16b
+	WORD $0x6e2a1ecc // eor v12.16b, v22.16b, v10.16b
+	WORD $0x6e2b1eed // eor v13.16b, v23.16b, v11.16b
+	FMOVQ F12, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F13, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 56(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e241c65 // and v5.16b, v3.16b, v4.16b
+	WORD $0x4ea56446 // smax v6.4s, v2.4s, v5.4s
+	FMOVS 232(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x6e271cc8 // eor v8.16b, v6.16b, v7.16b
+	FMOVS 236(R2), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9850a // add v10.4s, v8.4s, v9.4s
+	FMOVS 52(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4eab654c // smax v12.4s, v10.4s, v11.4s
+	FMOVS 64(R2), F13
+	VDUP V13.S[0], V13.S4
+	VCMTST V12.S4, V12.S4, V12.S4
+	WORD $0x4e2c1dae // and v14.16b, v13.16b, v12.16b
+	WORD $0x4ea0d46f // fsub v15.4s, v3.4s, v0.4s
+	FMOVS 232(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e301df1 // eor v17.16b, v15.16b, v16.16b
+	FMOVS 236(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb28633 // add v19.4s, v17.4s, v18.4s
+	WORD $0x4eb36df4 // smin v20.4s, v15.4s, v19.4s
+	FMOVS 52(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4eb56696 // smax v22.4s, v20.4s, v21.4s
+	FMOVS 64(R2), F23
+	VDUP V23.S[0], V23.S4
+	VCMTST V22.S4, V22.S4, V22.S4
+	WORD $0x4e361ef8 // and v24.16b, v23.16b, v22.16b
+	WORD $0x6e381dd9 // eor v25.16b, v14.16b, v24.16b
+	FMOVQ F25, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonEqual(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ 0(R5), F5
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F6
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 56(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4e271ca8 // and v8.16b, v5.16b, v7.16b
+	WORD $0x4e271cc9 // and v9.16b, v6.16b, v7.16b
+	WORD $0x4ea8646a // smax v10.4s, v3.4s, v8.4s
+	WORD $0x4ea9648b // smax v11.4s, v4.4s, v9.4s
+	FMOVS 232(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x6e2c1d4d // eor v13.16b, v10.16b, v12.16b
+	WORD $0x6e2c1d6e // eor v14.16b, v11.16b, v12.16b
+	FMOVS 236(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eaf85b0 // add v16.4s, v13.4s, v15.4s
+	WORD $0x4eaf85d1 // add v17.4s, v14.4s, v15.4s
+	FMOVS 52(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb26613 // smax v19.4s, v16.4s, v18.4s
+	WORD $0x4eb26634 // smax v20.4s, v17.4s, v18.4s
+	FMOVS 64(R2), F21
+	VDUP V21.S[0], V21.S4
+	VCMTST V19.S4, V19.S4, V19.S4
+	WORD $0x4e331eb6 // and v22.16b, v21.16b, v19.16b
+	VCMTST V20.S4, V20.S4, V20.S4
+	WORD $0x4e341eb7 // and v23.16b, v21.16b, v20.16b
+	WORD $0x4ea5d418 // fsub v24.4s, v0.4s, v5.4s
+	WORD $0x4ea6d439 // fsub v25.4s, v1.4s, v6.4s
+	FMOVS 232(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6e3a1f1b // eor v27.16b, v24.16b, v26.16b
+	WORD $0x6e3a1f3c // eor v28.16b, v25.16b, v26.16b
+	FMOVS 236(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebd877e // add v30.4s, v27.4s, v29.4s
+	WORD $0x4ebd879f // add v31.4s, v28.4s, v29.4s
+	WORD $0x4ebe6f02 // smin v2.4s, v24.4s, v30.4s
+	WORD $0x4ebf6f27 // smin v7.4s, v25.4s, v31.4s
+	FMOVS 52(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4ea36448 // smax v8.4s, v2.4s, v3.4s
+	WORD $0x4ea364e4 // smax v4.4s, v7.4s, v3.4s
+	FMOVS 64(R2), F9
+	VDUP V9.S[0], V9.S4
+	VCMTST V8.S4, V8.S4, V8.S4
+	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
+	VCMTST V4.S4, V4.S4, V4.S4
+	WORD $0x4e241d2b // and v11.16b, v9.16b, v4.16b
+	WORD $0x4ea0d4ac // fsub v12.4s, v5.4s, v0.4s
+	WORD $0x4ea1d4cd // fsub v13.4s, v6.4s, v1.4s
+	FMOVS 232(R2), F14
+	VDUP V14.S[0], V14.S4
+	WORD $0x6e2e1d8f // eor v15.16b, v12.16b, v14.16b
+	WORD $0x6e2e1db0 // eor v16.16b, v13.16b, v14.16b
+	FMOVS 236(R2), F17
+	VDUP V17.S[0], V17.S4
+	WORD $0x4eb185f2 // add v18.4s, v15.4s, v17.4s
+	WORD $0x4eb18613 // add v19.4s, v16.4s, v17.4s
+	WORD $0x4eb26d95 // smin v21.4s, v12.4s, v18.4s
+	WORD $0x4eb36db4 // smin v20.4s, v13.4s, v19.4s
+	FMOVS 52(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x4eba66bb // smax v27.4s, v21.4s, v26.4s
+	WORD $0x4eba669c // smax v28.4s, v20.4s, v26.4s
+	FMOVS 64(R2), F29
+	VDUP V29.S[0], V29.S4
+	VCMTST V27.S4, V27.S4, V27.S4
+	WORD $0x4e3b1fb8 // and v24.16b, v29.16b, v27.16b
+	VCMTST V28.S4, V28.S4, V28.S4
+	WORD $0x4e3c1fbe // and v30.16b, v29.16b, v28.16b
+	WORD $0x4eb81d59 // orr v25.16b, v10.16b, v24.16b
+	WORD $0x4ebe1d7f // orr v31.16b, v11.16b, v30.16b
+	WORD $0x6e391ec2 // eor v2.16b, v22.16b, v25.16b
+	WORD $0x6e3f1ee7 // eor v7.16b, v23.16b, v31.16b
+	FMOVQ F2, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F7, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 56(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e241c65 // and v5.16b, v3.16b, v4.16b
+	WORD $0x4ea56446 // smax v6.4s, v2.4s, v5.4s
+	FMOVS 232(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x6e271cc8 // eor v8.16b, v6.16b, v7.16b
+	FMOVS 236(R2), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9850a // add v10.4s, v8.4s, v9.4s
+	FMOVS 52(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4eab654c // smax v12.4s, v10.4s, v11.4s
+	FMOVS 64(R2), F13
+	VDUP V13.S[0], V13.S4
+	VCMTST V12.S4, V12.S4, V12.S4
+	WORD $0x4e2c1dae // and v14.16b, v13.16b, v12.16b
+	WORD $0x4ea3d40f // fsub v15.4s, v0.4s, v3.4s
+	FMOVS 232(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e301df1 // eor v17.16b, v15.16b, v16.16b
+	FMOVS 236(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb28633 // add v19.4s, v17.4s, v18.4s
+	WORD $0x4eb36df4 // smin v20.4s, v15.4s, v19.4s
+	FMOVS 52(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4eb56696 // smax v22.4s, v20.4s, v21.4s
+	FMOVS 64(R2), F23
+	VDUP V23.S[0], V23.S4
+	VCMTST V22.S4, V22.S4, V22.S4
+	WORD $0x4e361ef8 // and v24.16b, v23.16b, v22.16b
+	WORD $0x4ea0d479 // fsub v25.4s, v3.4s, v0.4s
+	FMOVS 232(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6e3a1f3b // eor v27.16b, v25.16b, v26.16b
+	FMOVS 236(R2), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebc877d // add v29.4s, v27.4s, v28.4s
+	WORD $0x4ebd6f3e // smin v30.4s, v25.4s, v29.4s
+	FMOVS 52(R2), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebf67c1 // smax v1.4s, v30.4s, v31.4s
+	FMOVS 64(R2), F4
+	VDUP V4.S[0], V4.S4
+	VCMTST V1.S4, V1.S4, V1.S4
+	WORD $0x4e211c82 // and v2.16b, v4.16b, v1.16b
+	WORD $0x4ea21f05 // orr v5.16b, v24.16b, v2.16b
+	WORD $0x6e251dc6 // eor v6.16b, v14.16b, v5.16b
+	FMOVQ F6, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonNotEqual(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ 0(R5), F5
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F6
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 56(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4e271ca8 // and v8.16b, v5.16b, v7.16b
+	WORD $0x4e271cc9 // and v9.16b, v6.16b, v7.16b
+	WORD $0x4ea8646a // smax v10.4s, v3.4s, v8.4s
+	WORD $0x4ea9648b // smax v11.4s, v4.4s, v9.4s
+	FMOVS 232(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x6e2c1d4d // eor v13.16b, v10.16b, v12.16b
+	WORD $0x6e2c1d6e // eor v14.16b, v11.16b, v12.16b
+	FMOVS 236(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4eaf85b0 // add v16.4s, v13.4s, v15.4s
+	WORD $0x4eaf85d1 // add v17.4s, v14.4s, v15.4s
+	FMOVS 52(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb26613 // smax v19.4s, v16.4s, v18.4s
+	WORD $0x4eb26634 // smax v20.4s, v17.4s, v18.4s
+	FMOVS 64(R2), F21
+	VDUP V21.S[0], V21.S4
+	VCMTST V19.S4, V19.S4, V19.S4
+	WORD $0x4e331eb6 // and v22.16b, v21.16b, v19.16b
+	VCMTST V20.S4, V20.S4, V20.S4
+	WORD $0x4e341eb7 // and v23.16b, v21.16b, v20.16b
+	WORD $0x4ea5d418 // fsub v24.4s, v0.4s, v5.4s
+	WORD $0x4ea6d439 // fsub v25.4s, v1.4s, v6.4s
+	FMOVS 232(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6e3a1f1b // eor v27.16b, v24.16b, v26.16b
+	WORD $0x6e3a1f3c // eor v28.16b, v25.16b, v26.16b
+	FMOVS 236(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x4ebd877e // add v30.4s, v27.4s, v29.4s
+	WORD $0x4ebd879f // add v31.4s, v28.4s, v29.4s
+	WORD $0x4ebe6f02 // smin v2.4s, v24.4s, v30.4s
+	WORD $0x4ebf6f27 // smin v7.4s, v25.4s, v31.4s
+	FMOVS 52(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x4ea36448 // smax v8.4s, v2.4s, v3.4s
+	WORD $0x4ea364e4 // smax v4.4s, v7.4s, v3.4s
+	FMOVS 64(R2), F9
+	VDUP V9.S[0], V9.S4
+	VCMTST V8.S4, V8.S4, V8.S4
+	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
+	VCMTST V4.S4, V4.S4, V4.S4
+	WORD $0x4e241d2b // and v11.16b, v9.16b, v4.16b
+	WORD $0x4ea0d4ac // fsub v12.4s, v5.4s, v0.4s
+	WORD $0x4ea1d4cd // fsub v13.4s, v6.4s, v1.4s
+	FMOVS 232(R2), F14
+	VDUP V14.S[0], V14.S4
+	WORD $0x6e2e1d8f // eor v15.16b, v12.16b, v14.16b
+	WORD $0x6e2e1db0 // eor v16.16b, v13.16b, v14.16b
+	FMOVS 236(R2), F17
+	VDUP V17.S[0], V17.S4
+	WORD $0x4eb185f2 // add v18.4s, v15.4s, v17.4s
+	WORD $0x4eb18613 // add v19.4s, v16.4s, v17.4s
+	WORD $0x4eb26d95 // smin v21.4s, v12.4s, v18.4s
+	WORD $0x4eb36db4 // smin v20.4s, v13.4s, v19.4s
+	FMOVS 52(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x4eba66bb // smax v27.4s, v21.4s, v26.4s
+	WORD $0x4eba669c // smax v28.4s, v20.4s, v26.4s
+	FMOVS 64(R2), F29
+	VDUP V29.S[0], V29.S4
+	VCMTST V27.S4, V27.S4, V27.S4
+	WORD $0x4e3b1fb8 // and v24.16b, v29.16b, v27.16b
+	VCMTST V28.S4, V28.S4, V28.S4
+	WORD $0x4e3c1fbe // and v30.16b, v29.16b, v28.16b
+	WORD $0x4eb81d59 // orr v25.16b, v10.16b, v24.16b
+	WORD $0x4ebe1d7f // orr v31.16b, v11.16b, v30.16b
+	WORD $0x6e391ec2 // eor v2.16b, v22.16b, v25.16b
+	WORD $0x6e3f1ee7 // eor v7.16b, v23.16b, v31.16b
+	FMOVS 64(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e231c48 // eor v8.16b, v2.16b, v3.16b
+	WORD $0x6e231ce9 // eor v9.16b, v7.16b, v3.16b
+	FMOVQ F8, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F9, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVS 56(R2), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x4e241c65 // and v5.16b, v3.16b, v4.16b
+	WORD $0x4ea56446 // smax v6.4s, v2.4s, v5.4s
+	FMOVS 232(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x6e271cc8 // eor v8.16b, v6.16b, v7.16b
+	FMOVS 236(R2), F9
+	VDUP V9.S[0], V9.S4
+	WORD $0x4ea9850a // add v10.4s, v8.4s, v9.4s
+	FMOVS 52(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x4eab654c // smax v12.4s, v10.4s, v11.4s
+	FMOVS 64(R2), F13
+	VDUP V13.S[0], V13.S4
+	VCMTST V12.S4, V12.S4, V12.S4
+	WORD $0x4e2c1dae // and v14.16b, v13.16b, v12.16b
+	WORD $0x4ea3d40f // fsub v15.4s, v0.4s, v3.4s
+	FMOVS 232(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e301df1 // eor v17.16b, v15.16b, v16.16b
+	FMOVS 236(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x4eb28633 // add v19.4s, v17.4s, v18.4s
+	WORD $0x4eb36df4 // smin v20.4s, v15.4s, v19.4s
+	FMOVS 52(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x4eb56696 // smax v22.4s, v20.4s, v21.4s
+	FMOVS 64(R2), F23
+	VDUP V23.S[0], V23.S4
+	VCMTST V22.S4, V22.S4, V22.S4
+	WORD $0x4e361ef8 // and v24.16b, v23.16b, v22.16b
+	WORD $0x4ea0d479 // fsub v25.4s, v3.4s, v0.4s
+	FMOVS 232(R2), F26
+	VDUP V26.S[0], V26.S4
+	WORD $0x6e3a1f3b // eor v27.16b, v25.16b, v26.16b
+	FMOVS 236(R2), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x4ebc877d // add v29.4s, v27.4s, v28.4s
+	WORD $0x4ebd6f3e // smin v30.4s, v25.4s, v29.4s
+	FMOVS 52(R2), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x4ebf67c1 // smax v1.4s, v30.4s, v31.4s
+	FMOVS 64(R2), F4
+	VDUP V4.S[0], V4.S4
+	VCMTST V1.S4, V1.S4, V1.S4
+	WORD $0x4e211c82 // and v2.16b, v4.16b, v1.16b
+	WORD $0x4ea21f05 // orr v5.16b, v24.16b, v2.16b
+	WORD $0x6e251dc6 // eor v6.16b, v14.16b, v5.16b
+	FMOVS 64(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x6e271cc8 // eor v8.16b, v6.16b, v7.16b
+	FMOVQ F8, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonSelect(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD (mapArgs_pointers+24)(R0), R6
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R5), F0
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R6), F2
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R6), F3
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e221c04 // eor v4.16b, v0.16b, v2.16b
+	WORD $0x6e231c25 // eor v5.16b, v1.16b, v3.16b
+	FMOVQ 0(R4), F6
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F7
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	VCMTST V6.S4, V6.S4, V6.S4
+	WORD $0x4e261c88 // and v8.16b, v4.16b, v6.16b
+	VCMTST V7.S4, V7.S4, V7.S4
+	WORD $0x4e271ca9 // and v9.16b, v5.16b, v7.16b
+	WORD $0x6e221d0a // eor v10.16b, v8.16b, v2.16b
+	WORD $0x6e231d2b // eor v11.16b, v9.16b, v3.16b
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R5), F0
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R6), F1
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
+	FMOVQ 0(R4), F3
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	VCMTST V3.S4, V3.S4, V3.S4
+	WORD $0x4e231c44 // and v4.16b, v2.16b, v3.16b
+	WORD $0x6e211c85 // eor v5.16b, v4.16b, v1.16b
+	FMOVQ F5, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_skips+24)(R0), R15
+	ADD R15, R6
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
 TEXT ·neonLSTMCell(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $constants<>(SB), R2
@@ -11984,6 +13933,30 @@ l4:
 	ADD $-1, R1
 	MOVD R1, (mapArgs_counters+0)(R0)
 	CBNZ R1, l1
+	RET
+
+TEXT ·neonSumColumns(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	FMOVQ mapArgs_total(R0), F0
+	MOVD (mapArgs_pointers+0)(R0), R2
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_vectors(R0), R1
+l2:
+	FMOVQ 0(R2), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R2
+	ADD $-1, R1
+	CBNZ R1, l2
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R2
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	FMOVQ F0, mapArgs_total(R0)
 	RET
 
 TEXT ·neonFoldSum(SB), NOSPLIT, $0-8
@@ -14057,11 +16030,11 @@ TEXT ·neonEncode(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	FMOVS 56(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 228(R2), F6
+	FMOVS 308(R2), F6
 	VDUP V6.S[0], V6.S4
 	FMOVS 52(R2), F7
 	VDUP V7.S[0], V7.S4
-	FMOVS 232(R2), F8
+	FMOVS 312(R2), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
 	MOVD (mapArgs_pointers+0)(R0), R3
@@ -14106,7 +16079,7 @@ TEXT ·neonDecode(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	FMOVS 56(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 236(R2), F6
+	FMOVS 316(R2), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
 	MOVD (mapArgs_pointers+0)(R0), R3
@@ -14267,7 +16240,7 @@ l2:
 	VDUP V14.S[0], V14.S4
 	VMOV V9.B16, V15.B16
 	VFMLA V1.S4, V14.S4, V15.S4
-	FMOVS 240(R2), F16
+	FMOVS 320(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V5.S4, V16.S4, V15.S4
 	FMOVQ F15, 0(R1)
@@ -14287,7 +16260,7 @@ l2:
 	FMOVQ F27, 0(R1)
 	ADD R6, R1
 	WORD $0x4ea5d53e // fsub v30.4s, v9.4s, v5.4s
-	FMOVS 244(R2), F31
+	FMOVS 324(R2), F31
 	VDUP V31.S[0], V31.S4
 	WORD $0x6e3fdc60 // fmul v0.4s, v3.4s, v31.4s
 	FMOVS 48(R2), F2
@@ -14302,7 +16275,7 @@ l2:
 	FMOVS 128(R2), F14
 	VDUP V14.S[0], V14.S4
 	VFMLA V3.S4, V14.S4, V11.S4
-	FMOVS 240(R2), F16
+	FMOVS 320(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V7.S4, V16.S4, V11.S4
 	FMOVQ F11, 0(R1)
@@ -14367,7 +16340,7 @@ l2:
 	FMOVQ F14, 0(R1)
 	ADD R6, R1
 	WORD $0x4e2fd57e // fadd v30.4s, v11.4s, v15.4s
-	FMOVS 248(R2), F31
+	FMOVS 328(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V17.S4, V31.S4, V30.S4
 	FMOVQ F30, 0(R1)
@@ -14417,20 +16390,20 @@ l2:
 	ADD R5, R1
 	MOVD R4, R1
 	WORD $0x4ea1d5b2 // fsub v18.4s, v13.4s, v1.4s
-	FMOVS 252(R2), F19
+	FMOVS 332(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V5.S4, V19.S4, V18.S4
-	FMOVS 256(R2), F21
+	FMOVS 336(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V9.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R6, R1
 	WORD $0x4e25d5b9 // fadd v25.4s, v13.4s, v5.4s
-	FMOVS 260(R2), F26
+	FMOVS 340(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V9.S4, V26.S4, V25.S4
 	WORD $0x4e23d57c // fadd v28.4s, v11.4s, v3.4s
-	FMOVS 260(R2), F29
+	FMOVS 340(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V7.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
@@ -14439,17 +16412,17 @@ l2:
 	WORD $0x4ebcd724 // fsub v4.4s, v25.4s, v28.4s
 	FMOVQ F4, 0(R1)
 	ADD R6, R1
-	FMOVS 264(R2), F10
+	FMOVS 344(R2), F10
 	VDUP V10.S[0], V10.S4
 	VMOV V13.B16, V12.B16
 	VFMLA V5.S4, V10.S4, V12.S4
-	FMOVS 268(R2), F14
+	FMOVS 348(R2), F14
 	VDUP V14.S[0], V14.S4
 	VFMLA V9.S4, V14.S4, V12.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
 	WORD $0x6e31dc61 // fmul v1.4s, v3.4s, v17.4s
-	FMOVS 272(R2), F20
+	FMOVS 352(R2), F20
 	VDUP V20.S[0], V20.S4
 	VFMLA V7.S4, V20.S4, V1.S4
 	FMOVS 48(R2), F22
@@ -14464,13 +16437,13 @@ l2:
 	FMOVS 128(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V5.S4, V29.S4, V13.S4
-	FMOVS 240(R2), F31
+	FMOVS 320(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V9.S4, V31.S4, V13.S4
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
 	WORD $0x6e39dc7c // fmul v28.4s, v3.4s, v25.4s
-	FMOVS 272(R2), F6
+	FMOVS 352(R2), F6
 	VDUP V6.S[0], V6.S4
 	VFMLA V7.S4, V6.S4, V28.S4
 	FMOVS 180(R2), F8
@@ -14483,10 +16456,10 @@ l2:
 	FMOVQ F19, 0(R1)
 	ADD R6, R1
 	WORD $0x4ea3d5f6 // fsub v22.4s, v15.4s, v3.4s
-	FMOVS 252(R2), F18
+	FMOVS 332(R2), F18
 	VDUP V18.S[0], V18.S4
 	VFMLA V7.S4, V18.S4, V22.S4
-	FMOVS 256(R2), F24
+	FMOVS 336(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V11.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
@@ -14558,16 +16531,16 @@ l2:
 	FMOVS 128(R2), F6
 	VDUP V6.S[0], V6.S4
 	VFMLA V20.S4, V6.S4, V18.S4
-	FMOVS 264(R2), F10
+	FMOVS 344(R2), F10
 	VDUP V10.S[0], V10.S4
 	VFMLA V22.S4, V10.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R6, R1
 	WORD $0x4e33d5f1 // fadd v17.4s, v15.4s, v19.4s
-	FMOVS 248(R2), F3
+	FMOVS 328(R2), F3
 	VDUP V3.S[0], V3.S4
 	VFMLA V21.S4, V3.S4, V17.S4
-	FMOVS 276(R2), F7
+	FMOVS 356(R2), F7
 	VDUP V7.S[0], V7.S4
 	VFMLA V23.S4, V7.S4, V17.S4
 	FMOVQ F17, 0(R1)
@@ -14617,20 +16590,20 @@ l2:
 	ADD R5, R1
 	MOVD R4, R1
 	WORD $0x4ea1d5b2 // fsub v18.4s, v13.4s, v1.4s
-	FMOVS 252(R2), F19
+	FMOVS 332(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V5.S4, V19.S4, V18.S4
-	FMOVS 256(R2), F21
+	FMOVS 336(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V9.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R6, R1
 	WORD $0x4e25d5b9 // fadd v25.4s, v13.4s, v5.4s
-	FMOVS 260(R2), F26
+	FMOVS 340(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V9.S4, V26.S4, V25.S4
 	WORD $0x4e23d57c // fadd v28.4s, v11.4s, v3.4s
-	FMOVS 260(R2), F29
+	FMOVS 340(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V7.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
@@ -14639,17 +16612,17 @@ l2:
 	WORD $0x4ebcd724 // fsub v4.4s, v25.4s, v28.4s
 	FMOVQ F4, 0(R1)
 	ADD R6, R1
-	FMOVS 264(R2), F10
+	FMOVS 344(R2), F10
 	VDUP V10.S[0], V10.S4
 	VMOV V13.B16, V12.B16
 	VFMLA V5.S4, V10.S4, V12.S4
-	FMOVS 268(R2), F14
+	FMOVS 348(R2), F14
 	VDUP V14.S[0], V14.S4
 	VFMLA V9.S4, V14.S4, V12.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
 	WORD $0x6e31dc61 // fmul v1.4s, v3.4s, v17.4s
-	FMOVS 272(R2), F20
+	FMOVS 352(R2), F20
 	VDUP V20.S[0], V20.S4
 	VFMLA V7.S4, V20.S4, V1.S4
 	FMOVS 48(R2), F22
@@ -14664,13 +16637,13 @@ l2:
 	FMOVS 128(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V5.S4, V29.S4, V13.S4
-	FMOVS 240(R2), F31
+	FMOVS 320(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V9.S4, V31.S4, V13.S4
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
 	WORD $0x6e39dc7c // fmul v28.4s, v3.4s, v25.4s
-	FMOVS 272(R2), F6
+	FMOVS 352(R2), F6
 	VDUP V6.S[0], V6.S4
 	VFMLA V7.S4, V6.S4, V28.S4
 	FMOVS 180(R2), F8
@@ -14683,10 +16656,10 @@ l2:
 	FMOVQ F19, 0(R1)
 	ADD R6, R1
 	WORD $0x4ea3d5f6 // fsub v22.4s, v15.4s, v3.4s
-	FMOVS 252(R2), F18
+	FMOVS 332(R2), F18
 	VDUP V18.S[0], V18.S4
 	VFMLA V7.S4, V18.S4, V22.S4
-	FMOVS 256(R2), F24
+	FMOVS 336(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V11.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
@@ -14860,17 +16833,37 @@ DATA constants<>+212(SB)/4, $0xbf000000 // -0.5
 DATA constants<>+216(SB)/4, $0xbd922279 // -0.071354814
 DATA constants<>+220(SB)/4, $0xbfcc422a // -1.5957692
 DATA constants<>+224(SB)/4, $0x41a00000 // 20
-DATA constants<>+228(SB)/4, $0xd0002000 // -8.598323e+09
-DATA constants<>+232(SB)/4, $0x1fffc000 // 1.0831434e-19
-DATA constants<>+236(SB)/4, $0x30000000 // 4.656613e-10
-DATA constants<>+240(SB)/4, $0xc0a00000 // -5
-DATA constants<>+244(SB)/4, $0xc0000000 // -2
-DATA constants<>+248(SB)/4, $0x41000000 // 8
-DATA constants<>+252(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+256(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+260(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+264(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+268(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+272(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+276(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $280
+DATA constants<>+228(SB)/4, $0x00800000 // 1.1754944e-38
+DATA constants<>+232(SB)/4, $0xffffffff // NaN
+DATA constants<>+236(SB)/4, $0x7f800002 // NaN
+DATA constants<>+240(SB)/4, $0x4afffffe // 8.388607e+06
+DATA constants<>+244(SB)/4, $0x004afb0d // 6.885887e-39
+DATA constants<>+248(SB)/4, $0x4b000000 // 8.388608e+06
+DATA constants<>+252(SB)/4, $0x4b00007f // 8.388735e+06
+DATA constants<>+256(SB)/4, $0xc1b80000 // -23
+DATA constants<>+260(SB)/4, $0x007fffff // 1.1754942e-38
+DATA constants<>+264(SB)/4, $0x3f3504f3 // 0.70710677
+DATA constants<>+268(SB)/4, $0x3e638e39 // 0.22222222
+DATA constants<>+272(SB)/4, $0x3e924925 // 0.2857143
+DATA constants<>+276(SB)/4, $0x3ecccccd // 0.4
+DATA constants<>+280(SB)/4, $0x3f2aaaab // 0.6666667
+DATA constants<>+284(SB)/4, $0x3f317218 // 0.6931472
+DATA constants<>+288(SB)/4, $0x7f800001 // NaN
+DATA constants<>+292(SB)/4, $0x3e088889 // 0.13333334
+DATA constants<>+296(SB)/4, $0x3e1d89d9 // 0.15384616
+DATA constants<>+300(SB)/4, $0x3e3a2e8c // 0.18181819
+DATA constants<>+304(SB)/4, $0x4b000001 // 8.388609e+06
+DATA constants<>+308(SB)/4, $0xd0002000 // -8.598323e+09
+DATA constants<>+312(SB)/4, $0x1fffc000 // 1.0831434e-19
+DATA constants<>+316(SB)/4, $0x30000000 // 4.656613e-10
+DATA constants<>+320(SB)/4, $0xc0a00000 // -5
+DATA constants<>+324(SB)/4, $0xc0000000 // -2
+DATA constants<>+328(SB)/4, $0x41000000 // 8
+DATA constants<>+332(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+336(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+340(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+344(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+348(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+352(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+356(SB)/4, $0x3e000000 // 0.125
+GLOBL constants<>(SB), RODATA|NOPTR, $360

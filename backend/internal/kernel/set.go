@@ -28,6 +28,7 @@ type Set struct {
 
 	// gemm has a kernel for each number of vectors and, within that, of rows.
 	gemm           [][]func(*gemmArgs)
+	sumColumns     func(*mapArgs)
 	maps           [functionCount]func(*mapArgs)
 	folds          [3]func(*mapArgs)
 	windows        [3][4]func(*windowArgs)

@@ -37,10 +37,23 @@ var vxSet = Set{
 		GeluTanh:          vxGeluTanh,
 		Swish:             vxSwish,
 		Mish:              vxMish,
+		Log:               vxLog,
+		Elu:               vxElu,
+		Softplus:          vxSoftplus,
+		Floor:             vxFloor,
+		Ceil:              vxCeil,
+		Round:             vxRound,
+		Lerp:              vxLerp,
+		Greater:           vxGreater,
+		GreaterEqual:      vxGreaterEqual,
+		Equal:             vxEqual,
+		NotEqual:          vxNotEqual,
+		Select:            vxSelect,
 		LSTMCell:          vxLSTMCell,
 		GRUCell:           vxGRUCell,
 	},
-	folds: [3]func(*mapArgs){vxFoldSum, vxFoldLargest, vxFoldDeviation},
+	sumColumns: vxSumColumns,
+	folds:      [3]func(*mapArgs){vxFoldSum, vxFoldLargest, vxFoldDeviation},
 	windows: [3][4]func(*windowArgs){
 		{vxWindowWeighted4x2, vxWindowWeighted4x1, vxWindowWeighted1x4, vxWindowWeighted1x1},
 		{vxWindowAverage4x2, vxWindowAverage4x1, vxWindowAverage1x4, vxWindowAverage1x1},
@@ -192,10 +205,49 @@ func vxSwish(args *mapArgs)
 func vxMish(args *mapArgs)
 
 //go:noescape
+func vxLog(args *mapArgs)
+
+//go:noescape
+func vxElu(args *mapArgs)
+
+//go:noescape
+func vxSoftplus(args *mapArgs)
+
+//go:noescape
+func vxFloor(args *mapArgs)
+
+//go:noescape
+func vxCeil(args *mapArgs)
+
+//go:noescape
+func vxRound(args *mapArgs)
+
+//go:noescape
+func vxLerp(args *mapArgs)
+
+//go:noescape
+func vxGreater(args *mapArgs)
+
+//go:noescape
+func vxGreaterEqual(args *mapArgs)
+
+//go:noescape
+func vxEqual(args *mapArgs)
+
+//go:noescape
+func vxNotEqual(args *mapArgs)
+
+//go:noescape
+func vxSelect(args *mapArgs)
+
+//go:noescape
 func vxLSTMCell(args *mapArgs)
 
 //go:noescape
 func vxGRUCell(args *mapArgs)
+
+//go:noescape
+func vxSumColumns(args *mapArgs)
 
 //go:noescape
 func vxFoldSum(args *mapArgs)

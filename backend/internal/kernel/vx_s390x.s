@@ -6209,6 +6209,1569 @@ l4:
 	CMPBNE R2, $0, l1
 	RET
 
+TEXT ·vxLog(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VLREPF 228(R3), V0
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V2
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7301000; BYTE $0x20; BYTE $0xe2 // vfssb %v3,%v0,%v1
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	VLREPF 232(R3), V5
+	VX V3, V5, V6
+	VX V4, V5, V7
+	VLREPF 236(R3), V8
+	VAF V6, V8, V9
+	VAF V7, V8, V10
+	VMNF V3, V9, V11
+	VMNF V4, V10, V12
+	VLREPF 52(R3), V13
+	VMXF V11, V13, V14
+	VMXF V12, V13, V15
+	VLREPF 64(R3), V16
+	VLCF V14, V14
+	VESRAF $31, V14, V14
+	VN V16, V14, V17
+	VLCF V15, V15
+	VESRAF $31, V15, V15
+	VN V16, V15, V18
+	VLREPF 64(R3), V19
+	VLREPF 240(R3), V20
+	WORD $0xe7514200; BYTE $0x3f; BYTE $0x8f // vfmasb %v21,%v17,%v20,%v19
+	WORD $0xe7324200; BYTE $0x3f; BYTE $0x8f // vfmasb %v19,%v18,%v20,%v19
+	WORD $0xe7715000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v23,%v1,%v21
+	WORD $0xe7823000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v24,%v2,%v19
+	VLREPF 244(R3), V25
+	VAF V23, V25, V26
+	VAF V24, V25, V27
+	VESRLF $23, V26, V28
+	VESRLF $23, V27, V29
+	VLREPF 248(R3), V30
+	VO V28, V30, V31
+	VO V29, V30, V0
+	VLREPF 252(R3), V5
+	WORD $0xe76f5000; BYTE $0x24; BYTE $0xe2 // vfssb %v6,%v31,%v5
+	WORD $0xe7705000; BYTE $0x20; BYTE $0xe2 // vfssb %v7,%v0,%v5
+	VLREPF 256(R3), V8
+	WORD $0xe7618200; BYTE $0x64; BYTE $0x8f // vfmasb %v6,%v17,%v8,%v6
+	WORD $0xe7728200; BYTE $0x74; BYTE $0x8f // vfmasb %v7,%v18,%v8,%v7
+	VLREPF 260(R3), V4
+	VN V26, V4, V10
+	VN V27, V4, V11
+	VLREPF 264(R3), V12
+	VAF V10, V12, V13
+	VAF V11, V12, V14
+	VLREPF 64(R3), V16
+	WORD $0xe7fd0000; BYTE $0x22; BYTE $0xe2 // vfssb %v15,%v13,%v16
+	WORD $0xe76e0000; BYTE $0x2a; BYTE $0xe2 // vfssb %v22,%v14,%v16
+	VLREPF 64(R3), V20
+	WORD $0xe75d4000; BYTE $0x2a; BYTE $0xe3 // vfasb %v21,%v13,%v20
+	WORD $0xe73e4000; BYTE $0x2a; BYTE $0xe3 // vfasb %v19,%v14,%v20
+	WORD $0xe77f5000; BYTE $0x2a; BYTE $0xe5 // vfdsb %v23,%v15,%v21
+	WORD $0xe7863000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v24,%v22,%v19
+	WORD $0xe7977000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v25,%v23,%v23
+	WORD $0xe7c88000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v28,%v24,%v24
+	VLREPF 272(R3), V29
+	VLREPF 268(R3), V30
+	WORD $0xe7fe9200; BYTE $0xdf; BYTE $0x8f // vfmasb %v31,%v30,%v25,%v29
+	WORD $0xe7dec200; BYTE $0xdf; BYTE $0x8f // vfmasb %v29,%v30,%v28,%v29
+	VLREPF 276(R3), V5
+	WORD $0xe7ff9200; BYTE $0x5e; BYTE $0x8f // vfmasb %v31,%v31,%v25,%v5
+	WORD $0xe75dc200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v29,%v28,%v5
+	VLREPF 280(R3), V9
+	WORD $0xe7ff9200; BYTE $0x9e; BYTE $0x8f // vfmasb %v31,%v31,%v25,%v9
+	WORD $0xe795c200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v5,%v28,%v9
+	VLREPF 48(R3), V26
+	WORD $0xe7ff9200; BYTE $0xaf; BYTE $0x8f // vfmasb %v31,%v31,%v25,%v26
+	WORD $0xe7a9c200; BYTE $0xab; BYTE $0x8f // vfmasb %v26,%v9,%v28,%v26
+	WORD $0xe7a7f000; BYTE $0x26; BYTE $0xe7 // vfmsb %v10,%v23,%v31
+	WORD $0xe7b8a000; BYTE $0x26; BYTE $0xe7 // vfmsb %v11,%v24,%v26
+	VLREPF 284(R3), V12
+	WORD $0xe7a6c200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v6,%v12,%v10
+	WORD $0xe7b7c200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v7,%v12,%v11
+	WORD $0xe7e10000; BYTE $0x20; BYTE $0xce // vfsqsb %v14,%v1
+	WORD $0xe7420000; BYTE $0x28; BYTE $0xce // vfsqsb %v20,%v2
+	VLREPF 56(R3), V15
+	VN V1, V15, V21
+	VN V2, V15, V22
+	VLREPF 64(R3), V19
+	WORD $0xe7035000; BYTE $0x26; BYTE $0xe5 // vfdsb %v0,%v19,%v21
+	WORD $0xe7e36000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v30,%v19,%v22
+	WORD $0xe73e0000; BYTE $0x20; BYTE $0xe2 // vfssb %v3,%v14,%v0
+	WORD $0xe714e000; BYTE $0x2e; BYTE $0xe2 // vfssb %v17,%v20,%v30
+	VLREPF 232(R3), V29
+	VX V1, V29, V18
+	VX V2, V29, V8
+	VLREPF 288(R3), V5
+	VAF V18, V5, V27
+	VAF V8, V5, V25
+	VLREPF 52(R3), V4
+	VMXF V27, V4, V9
+	VMXF V25, V4, V28
+	VLREPF 52(R3), V23
+	VMXF V1, V23, V31
+	VMXF V2, V23, V24
+	VLCF V31, V31
+	VESRAF $31, V31, V31
+	VN V9, V31, V26
+	VLCF V24, V24
+	VESRAF $31, V24, V24
+	VN V28, V24, V16
+	VX V10, V3, V6
+	VX V11, V17, V13
+	VLCF V26, V26
+	VESRAF $31, V26, V26
+	VN V6, V26, V7
+	VLCF V16, V16
+	VESRAF $31, V16, V16
+	VN V13, V16, V12
+	VX V7, V3, V15
+	VX V12, V17, V21
+	VST V15, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V21, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VLREPF 228(R3), V0
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
+	VLREPF 232(R3), V3
+	VX V2, V3, V4
+	VLREPF 236(R3), V5
+	VAF V4, V5, V6
+	VMNF V2, V6, V7
+	VLREPF 52(R3), V8
+	VMXF V7, V8, V9
+	VLREPF 64(R3), V10
+	VLCF V9, V9
+	VESRAF $31, V9, V9
+	VN V10, V9, V11
+	VLREPF 64(R3), V12
+	VLREPF 240(R3), V13
+	WORD $0xe7cbd200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v11,%v13,%v12
+	WORD $0xe7f1c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v15,%v1,%v12
+	VLREPF 244(R3), V16
+	VAF V15, V16, V17
+	VESRLF $23, V17, V18
+	VLREPF 248(R3), V19
+	VO V18, V19, V20
+	VLREPF 252(R3), V21
+	WORD $0xe7645000; BYTE $0x2e; BYTE $0xe2 // vfssb %v22,%v20,%v21
+	VLREPF 256(R3), V23
+	WORD $0xe76b7200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v11,%v23,%v22
+	VLREPF 260(R3), V25
+	VN V17, V25, V26
+	VLREPF 264(R3), V27
+	VAF V26, V27, V28
+	VLREPF 64(R3), V29
+	WORD $0xe7ecd000; BYTE $0x2e; BYTE $0xe2 // vfssb %v30,%v28,%v29
+	VLREPF 64(R3), V31
+	WORD $0xe70cf000; BYTE $0x26; BYTE $0xe3 // vfasb %v0,%v28,%v31
+	WORD $0xe73e0000; BYTE $0x24; BYTE $0xe5 // vfdsb %v3,%v30,%v0
+	WORD $0xe7433000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v3,%v3
+	VLREPF 272(R3), V5
+	VLREPF 268(R3), V2
+	WORD $0xe7524200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v2,%v4,%v5
+	VLREPF 276(R3), V7
+	WORD $0xe7754200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v5,%v4,%v7
+	VLREPF 280(R3), V10
+	WORD $0xe7a74200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v7,%v4,%v10
+	VLREPF 48(R3), V14
+	WORD $0xe7ea4200; BYTE $0xe0; BYTE $0x8f // vfmasb %v14,%v10,%v4,%v14
+	WORD $0xe7c3e000; BYTE $0x20; BYTE $0xe7 // vfmsb %v12,%v3,%v14
+	VLREPF 284(R3), V15
+	WORD $0xe7c6f200; BYTE $0xc4; BYTE $0x8f // vfmasb %v12,%v22,%v15,%v12
+	WORD $0xe7210000; BYTE $0x28; BYTE $0xce // vfsqsb %v18,%v1
+	VLREPF 56(R3), V19
+	VN V1, V19, V20
+	VLREPF 64(R3), V21
+	WORD $0xe7854000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v24,%v21,%v20
+	WORD $0xe7b28000; BYTE $0x26; BYTE $0xe2 // vfssb %v11,%v18,%v24
+	VLREPF 232(R3), V23
+	VX V1, V23, V17
+	VLREPF 288(R3), V25
+	VAF V17, V25, V26
+	VLREPF 52(R3), V27
+	VMXF V26, V27, V29
+	VLREPF 52(R3), V28
+	VMXF V1, V28, V31
+	VLCF V31, V31
+	VESRAF $31, V31, V31
+	VN V29, V31, V30
+	VX V12, V11, V0
+	VLCF V30, V30
+	VESRAF $31, V30, V30
+	VN V0, V30, V6
+	VX V6, V11, V2
+	VST V2, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxElu(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VLREPF 52(R3), V0
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V2
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7301000; BYTE $0x20; BYTE $0xe2 // vfssb %v3,%v0,%v1
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	VLREPF 232(R3), V5
+	VX V3, V5, V6
+	VX V4, V5, V7
+	VLREPF 236(R3), V8
+	VAF V6, V8, V9
+	VAF V7, V8, V10
+	VMNF V3, V9, V11
+	VMNF V4, V10, V12
+	VLREPF 52(R3), V13
+	VMXF V11, V13, V14
+	VMXF V12, V13, V15
+	VLREPF 64(R3), V16
+	VLCF V14, V14
+	VESRAF $31, V14, V14
+	VN V16, V14, V17
+	VLCF V15, V15
+	VESRAF $31, V15, V15
+	VN V16, V15, V18
+	VLREPF 0(R3), V19
+	WORD $0xe7413010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v20,%v1,%v19,1
+	WORD $0xe7523010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v21,%v2,%v19,1
+	VLREPF 4(R3), V22
+	WORD $0xe7746010; BYTE $0x2e; BYTE $0xee // vfminsb %v23,%v20,%v22,1
+	WORD $0xe7856010; BYTE $0x2e; BYTE $0xee // vfminsb %v24,%v21,%v22,1
+	VLREPF 12(R3), V25
+	VLREPF 8(R3), V26
+	WORD $0xe7b7a200; BYTE $0x9f; BYTE $0x8f // vfmasb %v27,%v23,%v26,%v25
+	WORD $0xe798a200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v24,%v26,%v25
+	VLREPF 12(R3), V29
+	WORD $0xe7ebd000; BYTE $0x2e; BYTE $0xe2 // vfssb %v30,%v27,%v29
+	WORD $0xe7f9d000; BYTE $0x2e; BYTE $0xe2 // vfssb %v31,%v25,%v29
+	VLREPF 20(R3), V0
+	WORD $0xe77e0200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v30,%v0,%v23
+	WORD $0xe78f0200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v31,%v0,%v24
+	VLREPF 16(R3), V7
+	WORD $0xe77e7200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v30,%v7,%v23
+	WORD $0xe78f7200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v31,%v7,%v24
+	VLREPF 28(R3), V9
+	VLREPF 24(R3), V4
+	WORD $0xe7a47200; BYTE $0x92; BYTE $0x8f // vfmasb %v10,%v4,%v23,%v9
+	WORD $0xe7948200; BYTE $0x92; BYTE $0x8f // vfmasb %v9,%v4,%v24,%v9
+	VLREPF 32(R3), V12
+	WORD $0xe7aa7200; BYTE $0xc2; BYTE $0x8f // vfmasb %v10,%v10,%v23,%v12
+	WORD $0xe7c98200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v9,%v24,%v12
+	VLREPF 36(R3), V16
+	WORD $0xe7aa7200; BYTE $0x03; BYTE $0x8f // vfmasb %v10,%v10,%v23,%v16
+	WORD $0xe70c8200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v12,%v24,%v16
+	VLREPF 40(R3), V20
+	WORD $0xe7aa7200; BYTE $0x43; BYTE $0x8f // vfmasb %v10,%v10,%v23,%v20
+	WORD $0xe7408200; BYTE $0x4f; BYTE $0x8f // vfmasb %v20,%v16,%v24,%v20
+	VLREPF 44(R3), V28
+	WORD $0xe7aa7200; BYTE $0xc3; BYTE $0x8f // vfmasb %v10,%v10,%v23,%v28
+	WORD $0xe7c48200; BYTE $0xcf; BYTE $0x8f // vfmasb %v28,%v20,%v24,%v28
+	VLREPF 48(R3), V5
+	WORD $0xe7aa7200; BYTE $0x52; BYTE $0x8f // vfmasb %v10,%v10,%v23,%v5
+	WORD $0xe75c8200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v28,%v24,%v5
+	VLREPF 48(R3), V8
+	WORD $0xe7aa7200; BYTE $0x82; BYTE $0x8f // vfmasb %v10,%v10,%v23,%v8
+	WORD $0xe7858200; BYTE $0x82; BYTE $0x8f // vfmasb %v8,%v5,%v24,%v8
+	VESLF $23, V27, V31
+	VESLF $23, V25, V7
+	WORD $0xe7baf000; BYTE $0x22; BYTE $0xe7 // vfmsb %v11,%v10,%v31
+	WORD $0xe7487000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v8,%v7
+	VLREPF 64(R3), V13
+	WORD $0xe7ebd000; BYTE $0x20; BYTE $0xe2 // vfssb %v14,%v11,%v13
+	WORD $0xe794d000; BYTE $0x20; BYTE $0xe2 // vfssb %v9,%v4,%v13
+	VX V14, V1, V15
+	VX V9, V2, V19
+	VLCF V17, V17
+	VESRAF $31, V17, V17
+	VN V15, V17, V12
+	VLCF V18, V18
+	VESRAF $31, V18, V18
+	VN V19, V18, V21
+	VX V12, V1, V22
+	VX V21, V2, V16
+	VST V22, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V16, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VLREPF 52(R3), V0
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
+	VLREPF 232(R3), V3
+	VX V2, V3, V4
+	VLREPF 236(R3), V5
+	VAF V4, V5, V6
+	VMNF V2, V6, V7
+	VLREPF 52(R3), V8
+	VMXF V7, V8, V9
+	VLREPF 64(R3), V10
+	VLCF V9, V9
+	VESRAF $31, V9, V9
+	VN V10, V9, V11
+	VLREPF 0(R3), V12
+	WORD $0xe7d1c010; BYTE $0x20; BYTE $0xef // vfmaxsb %v13,%v1,%v12,1
+	VLREPF 4(R3), V14
+	WORD $0xe7fde010; BYTE $0x20; BYTE $0xee // vfminsb %v15,%v13,%v14,1
+	VLREPF 12(R3), V16
+	VLREPF 8(R3), V17
+	WORD $0xe70f1200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v15,%v17,%v16
+	VLREPF 12(R3), V19
+	WORD $0xe7403000; BYTE $0x2e; BYTE $0xe2 // vfssb %v20,%v16,%v19
+	VLREPF 20(R3), V21
+	WORD $0xe7f45200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v20,%v21,%v15
+	VLREPF 16(R3), V23
+	WORD $0xe7f47200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v20,%v23,%v15
+	VLREPF 28(R3), V25
+	VLREPF 24(R3), V26
+	WORD $0xe79af200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v26,%v15,%v25
+	VLREPF 32(R3), V28
+	WORD $0xe7c9f200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v25,%v15,%v28
+	VLREPF 36(R3), V30
+	WORD $0xe7ecf200; BYTE $0xed; BYTE $0x8f // vfmasb %v30,%v28,%v15,%v30
+	VLREPF 40(R3), V0
+	WORD $0xe70ef200; BYTE $0x04; BYTE $0x8f // vfmasb %v0,%v30,%v15,%v0
+	VLREPF 44(R3), V4
+	WORD $0xe740f200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v0,%v15,%v4
+	VLREPF 48(R3), V2
+	WORD $0xe724f200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v4,%v15,%v2
+	VLREPF 48(R3), V7
+	WORD $0xe772f200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v2,%v15,%v7
+	VESLF $23, V16, V10
+	WORD $0xe797a000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v7,%v10
+	VLREPF 64(R3), V12
+	WORD $0xe7d9c000; BYTE $0x20; BYTE $0xe2 // vfssb %v13,%v9,%v12
+	VX V13, V1, V14
+	VLCF V11, V11
+	VESRAF $31, V11, V11
+	VN V14, V11, V18
+	VX V18, V1, V17
+	VST V17, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxSoftplus(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 60(R3), V2
+	VO V0, V2, V3
+	VO V1, V2, V4
+	VLREPF 0(R3), V5
+	WORD $0xe7635010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v3,%v5,1
+	WORD $0xe7745010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v4,%v5,1
+	VLREPF 4(R3), V8
+	WORD $0xe7968010; BYTE $0x20; BYTE $0xee // vfminsb %v9,%v6,%v8,1
+	WORD $0xe7a78010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v8,1
+	VLREPF 12(R3), V11
+	VLREPF 8(R3), V12
+	WORD $0xe7d9c200; BYTE $0xb0; BYTE $0x8f // vfmasb %v13,%v9,%v12,%v11
+	WORD $0xe7bac200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v12,%v11
+	VLREPF 12(R3), V15
+	WORD $0xe70df000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v13,%v15
+	WORD $0xe71bf000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v11,%v15
+	VLREPF 20(R3), V18
+	WORD $0xe7902200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v18,%v9
+	WORD $0xe7a12200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v18,%v10
+	VLREPF 16(R3), V21
+	WORD $0xe7905200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v16,%v21,%v9
+	WORD $0xe7a15200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v17,%v21,%v10
+	VLREPF 28(R3), V24
+	VLREPF 24(R3), V25
+	WORD $0xe7a99200; BYTE $0x8d; BYTE $0x8f // vfmasb %v26,%v25,%v9,%v24
+	WORD $0xe789a200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v25,%v10,%v24
+	VLREPF 32(R3), V28
+	WORD $0xe7aa9200; BYTE $0xcd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v28
+	WORD $0xe7c8a200; BYTE $0xcd; BYTE $0x8f // vfmasb %v28,%v24,%v10,%v28
+	VLREPF 36(R3), V31
+	WORD $0xe7aa9200; BYTE $0xfd; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v31
+	WORD $0xe7fca200; BYTE $0xfd; BYTE $0x8f // vfmasb %v31,%v28,%v10,%v31
+	VLREPF 40(R3), V4
+	WORD $0xe7aa9200; BYTE $0x4c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v4
+	WORD $0xe74fa200; BYTE $0x44; BYTE $0x8f // vfmasb %v4,%v31,%v10,%v4
+	VLREPF 44(R3), V7
+	WORD $0xe7aa9200; BYTE $0x7c; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v7
+	WORD $0xe774a200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v4,%v10,%v7
+	VLREPF 48(R3), V12
+	WORD $0xe7aa9200; BYTE $0xcc; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v12
+	WORD $0xe7c7a200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v7,%v10,%v12
+	VLREPF 48(R3), V20
+	WORD $0xe7aa9200; BYTE $0x4d; BYTE $0x8f // vfmasb %v26,%v26,%v9,%v20
+	WORD $0xe74ca200; BYTE $0x49; BYTE $0x8f // vfmasb %v20,%v12,%v10,%v20
+	VESLF $23, V13, V16
+	VESLF $23, V11, V23
+	WORD $0xe71a0000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v17,%v26,%v16
+	WORD $0xe7547000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v21,%v20,%v23
+	VLREPF 48(R3), V27
+	WORD $0xe791b000; BYTE $0x2e; BYTE $0xe3 // vfasb %v25,%v17,%v27
+	WORD $0xe7d5b000; BYTE $0x2e; BYTE $0xe3 // vfasb %v29,%v21,%v27
+	WORD $0xe7e19000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v30,%v17,%v25
+	WORD $0xe785d000; BYTE $0x2e; BYTE $0xe5 // vfdsb %v24,%v21,%v29
+	WORD $0xe72ee000; BYTE $0x26; BYTE $0xe7 // vfmsb %v2,%v30,%v30
+	WORD $0xe7388000; BYTE $0x26; BYTE $0xe7 // vfmsb %v3,%v24,%v24
+	VLREPF 296(R3), V28
+	VLREPF 292(R3), V5
+	WORD $0xe7652200; BYTE $0xc1; BYTE $0x8f // vfmasb %v6,%v5,%v2,%v28
+	WORD $0xe7c53200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v5,%v3,%v28
+	VLREPF 300(R3), V8
+	WORD $0xe7662200; BYTE $0x80; BYTE $0x8f // vfmasb %v6,%v6,%v2,%v8
+	WORD $0xe78c3200; BYTE $0x84; BYTE $0x8f // vfmasb %v8,%v28,%v3,%v8
+	VLREPF 268(R3), V15
+	WORD $0xe7662200; BYTE $0xf0; BYTE $0x8f // vfmasb %v6,%v6,%v2,%v15
+	WORD $0xe7f83200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v8,%v3,%v15
+	VLREPF 272(R3), V18
+	WORD $0xe7662200; BYTE $0x21; BYTE $0x8f // vfmasb %v6,%v6,%v2,%v18
+	WORD $0xe72f3200; BYTE $0x29; BYTE $0x8f // vfmasb %v18,%v15,%v3,%v18
+	VLREPF 276(R3), V12
+	WORD $0xe7662200; BYTE $0xc0; BYTE $0x8f // vfmasb %v6,%v6,%v2,%v12
+	WORD $0xe7c23200; BYTE $0xc4; BYTE $0x8f // vfmasb %v12,%v18,%v3,%v12
+	VLREPF 280(R3), V11
+	WORD $0xe7662200; BYTE $0xb0; BYTE $0x8f // vfmasb %v6,%v6,%v2,%v11
+	WORD $0xe7bc3200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v12,%v3,%v11
+	VLREPF 48(R3), V20
+	WORD $0xe7662200; BYTE $0x41; BYTE $0x8f // vfmasb %v6,%v6,%v2,%v20
+	WORD $0xe74b3200; BYTE $0x49; BYTE $0x8f // vfmasb %v20,%v11,%v3,%v20
+	WORD $0xe71e6000; BYTE $0x2c; BYTE $0xe7 // vfmsb %v17,%v30,%v6
+	WORD $0xe7984000; BYTE $0x2e; BYTE $0xe7 // vfmsb %v25,%v24,%v20
+	VLREPF 52(R3), V21
+	WORD $0xe7d05010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v29,%v0,%v21,1
+	WORD $0xe7f15010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v31,%v1,%v21,1
+	WORD $0xe751d000; BYTE $0x26; BYTE $0xe3 // vfasb %v5,%v17,%v29
+	WORD $0xe7e9f000; BYTE $0x26; BYTE $0xe3 // vfasb %v14,%v25,%v31
+	VST V5, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V14, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 60(R3), V1
+	VO V0, V1, V2
+	VLREPF 0(R3), V3
+	WORD $0xe7423010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v2,%v3,1
+	VLREPF 4(R3), V5
+	WORD $0xe7645010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v4,%v5,1
+	VLREPF 12(R3), V7
+	VLREPF 8(R3), V8
+	WORD $0xe7768200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v6,%v8,%v7
+	VLREPF 12(R3), V10
+	WORD $0xe7b7a000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v7,%v10
+	VLREPF 20(R3), V12
+	WORD $0xe76bc200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v12,%v6
+	VLREPF 16(R3), V14
+	WORD $0xe76be200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v14,%v6
+	VLREPF 28(R3), V16
+	VLREPF 24(R3), V17
+	WORD $0xe7016200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v17,%v6,%v16
+	VLREPF 32(R3), V19
+	WORD $0xe7306200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v16,%v6,%v19
+	VLREPF 36(R3), V21
+	WORD $0xe7536200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v19,%v6,%v21
+	VLREPF 40(R3), V23
+	WORD $0xe7756200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v21,%v6,%v23
+	VLREPF 44(R3), V25
+	WORD $0xe7976200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v23,%v6,%v25
+	VLREPF 48(R3), V27
+	WORD $0xe7b96200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v6,%v27
+	VLREPF 48(R3), V29
+	WORD $0xe7db6200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v6,%v29
+	VESLF $23, V7, V31
+	WORD $0xe71df000; BYTE $0x26; BYTE $0xe7 // vfmsb %v1,%v29,%v31
+	VLREPF 48(R3), V2
+	WORD $0xe7312000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v1,%v2
+	WORD $0xe7413000; BYTE $0x20; BYTE $0xe5 // vfdsb %v4,%v1,%v3
+	WORD $0xe7544000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v4,%v4
+	VLREPF 296(R3), V9
+	VLREPF 292(R3), V8
+	WORD $0xe7985200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v8,%v5,%v9
+	VLREPF 300(R3), V13
+	WORD $0xe7d95200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v9,%v5,%v13
+	VLREPF 268(R3), V15
+	WORD $0xe7fd5200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v13,%v5,%v15
+	VLREPF 272(R3), V14
+	WORD $0xe7ef5200; BYTE $0xe0; BYTE $0x8f // vfmasb %v14,%v15,%v5,%v14
+	VLREPF 276(R3), V17
+	WORD $0xe71e5200; BYTE $0x19; BYTE $0x8f // vfmasb %v17,%v14,%v5,%v17
+	VLREPF 280(R3), V16
+	WORD $0xe7015200; BYTE $0x0d; BYTE $0x8f // vfmasb %v16,%v17,%v5,%v16
+	VLREPF 48(R3), V19
+	WORD $0xe7305200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v16,%v5,%v19
+	WORD $0xe7543000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v21,%v4,%v19
+	VLREPF 52(R3), V26
+	WORD $0xe770a010; BYTE $0x2a; BYTE $0xef // vfmaxsb %v23,%v0,%v26,1
+	WORD $0xe7c57000; BYTE $0x2e; BYTE $0xe3 // vfasb %v28,%v21,%v23
+	VST V28, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxFloor(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V2
+	VN V0, V2, V3
+	VN V1, V2, V4
+	VLREPF 232(R3), V5
+	VX V3, V5, V6
+	VX V4, V5, V7
+	VLREPF 304(R3), V8
+	VAF V6, V8, V9
+	VAF V7, V8, V10
+	VLREPF 52(R3), V11
+	VMXF V9, V11, V12
+	VMXF V10, V11, V13
+	VLREPF 248(R3), V14
+	VLCF V12, V12
+	VESRAF $31, V12, V12
+	VN V14, V12, V15
+	VLCF V13, V13
+	VESRAF $31, V13, V13
+	VN V14, V13, V16
+	WORD $0xe713f000; BYTE $0x28; BYTE $0xe3 // vfasb %v17,%v3,%v15
+	WORD $0xe7240000; BYTE $0x2a; BYTE $0xe3 // vfasb %v18,%v4,%v16
+	WORD $0xe731f000; BYTE $0x2c; BYTE $0xe2 // vfssb %v19,%v17,%v15
+	WORD $0xe7420000; BYTE $0x2e; BYTE $0xe2 // vfssb %v20,%v18,%v16
+	VLREPF 60(R3), V21
+	VN V0, V21, V22
+	VN V1, V21, V23
+	VO V19, V22, V24
+	VO V20, V23, V25
+	WORD $0xe7a80000; BYTE $0x2c; BYTE $0xe2 // vfssb %v26,%v24,%v0
+	WORD $0xe7b91000; BYTE $0x2c; BYTE $0xe2 // vfssb %v27,%v25,%v1
+	VLREPF 232(R3), V28
+	VX V26, V28, V29
+	VX V27, V28, V30
+	VLREPF 236(R3), V31
+	VAF V29, V31, V2
+	VAF V30, V31, V5
+	VMNF V26, V2, V6
+	VMNF V27, V5, V7
+	VLREPF 52(R3), V8
+	VMXF V6, V8, V9
+	VMXF V7, V8, V10
+	VLREPF 64(R3), V11
+	VLCF V9, V9
+	VESRAF $31, V9, V9
+	VN V11, V9, V12
+	VLCF V10, V10
+	VESRAF $31, V10, V10
+	VN V11, V10, V14
+	WORD $0xe7d8c000; BYTE $0x24; BYTE $0xe2 // vfssb %v13,%v24,%v12
+	WORD $0xe739e000; BYTE $0x24; BYTE $0xe2 // vfssb %v3,%v25,%v14
+	VST V13, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V3, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V1
+	VN V0, V1, V2
+	VLREPF 232(R3), V3
+	VX V2, V3, V4
+	VLREPF 304(R3), V5
+	VAF V4, V5, V6
+	VLREPF 52(R3), V7
+	VMXF V6, V7, V8
+	VLREPF 248(R3), V9
+	VLCF V8, V8
+	VESRAF $31, V8, V8
+	VN V9, V8, V10
+	WORD $0xe7b2a000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v2,%v10
+	WORD $0xe7cba000; BYTE $0x20; BYTE $0xe2 // vfssb %v12,%v11,%v10
+	VLREPF 60(R3), V13
+	VN V0, V13, V14
+	VO V12, V14, V15
+	WORD $0xe70f0000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v15,%v0
+	VLREPF 232(R3), V17
+	VX V16, V17, V18
+	VLREPF 236(R3), V19
+	VAF V18, V19, V20
+	VMNF V16, V20, V21
+	VLREPF 52(R3), V22
+	VMXF V21, V22, V23
+	VLREPF 64(R3), V24
+	VLCF V23, V23
+	VESRAF $31, V23, V23
+	VN V24, V23, V25
+	WORD $0xe7af9000; BYTE $0x2a; BYTE $0xe2 // vfssb %v26,%v15,%v25
+	VST V26, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxCeil(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 60(R3), V2
+	VX V0, V2, V3
+	VX V1, V2, V4
+	VLREPF 56(R3), V5
+	VN V3, V5, V6
+	VN V4, V5, V7
+	VLREPF 232(R3), V8
+	VX V6, V8, V9
+	VX V7, V8, V10
+	VLREPF 304(R3), V11
+	VAF V9, V11, V12
+	VAF V10, V11, V13
+	VLREPF 52(R3), V14
+	VMXF V12, V14, V15
+	VMXF V13, V14, V16
+	VLREPF 248(R3), V17
+	VLCF V15, V15
+	VESRAF $31, V15, V15
+	VN V17, V15, V18
+	VLCF V16, V16
+	VESRAF $31, V16, V16
+	VN V17, V16, V19
+	WORD $0xe7462000; BYTE $0x2a; BYTE $0xe3 // vfasb %v20,%v6,%v18
+	WORD $0xe7573000; BYTE $0x2a; BYTE $0xe3 // vfasb %v21,%v7,%v19
+	WORD $0xe7642000; BYTE $0x2e; BYTE $0xe2 // vfssb %v22,%v20,%v18
+	WORD $0xe7753000; BYTE $0x2e; BYTE $0xe2 // vfssb %v23,%v21,%v19
+	VLREPF 60(R3), V24
+	VN V3, V24, V25
+	VN V4, V24, V26
+	VO V22, V25, V27
+	VO V23, V26, V28
+	WORD $0xe7db3000; BYTE $0x2c; BYTE $0xe2 // vfssb %v29,%v27,%v3
+	WORD $0xe7ec4000; BYTE $0x2c; BYTE $0xe2 // vfssb %v30,%v28,%v4
+	VLREPF 232(R3), V31
+	VX V29, V31, V0
+	VX V30, V31, V1
+	VLREPF 236(R3), V2
+	VAF V0, V2, V5
+	VAF V1, V2, V8
+	VMNF V29, V5, V9
+	VMNF V30, V8, V10
+	VLREPF 52(R3), V11
+	VMXF V9, V11, V12
+	VMXF V10, V11, V13
+	VLREPF 64(R3), V14
+	VLCF V12, V12
+	VESRAF $31, V12, V12
+	VN V14, V12, V15
+	VLCF V13, V13
+	VESRAF $31, V13, V13
+	VN V14, V13, V17
+	WORD $0xe70bf000; BYTE $0x2c; BYTE $0xe2 // vfssb %v16,%v27,%v15
+	WORD $0xe76c1000; BYTE $0x26; BYTE $0xe2 // vfssb %v6,%v28,%v17
+	VLREPF 60(R3), V7
+	VX V16, V7, V20
+	VX V6, V7, V18
+	VST V20, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V18, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 60(R3), V1
+	VX V0, V1, V2
+	VLREPF 56(R3), V3
+	VN V2, V3, V4
+	VLREPF 232(R3), V5
+	VX V4, V5, V6
+	VLREPF 304(R3), V7
+	VAF V6, V7, V8
+	VLREPF 52(R3), V9
+	VMXF V8, V9, V10
+	VLREPF 248(R3), V11
+	VLCF V10, V10
+	VESRAF $31, V10, V10
+	VN V11, V10, V12
+	WORD $0xe7d4c000; BYTE $0x20; BYTE $0xe3 // vfasb %v13,%v4,%v12
+	WORD $0xe7edc000; BYTE $0x20; BYTE $0xe2 // vfssb %v14,%v13,%v12
+	VLREPF 60(R3), V15
+	VN V2, V15, V16
+	VO V14, V16, V17
+	WORD $0xe7212000; BYTE $0x2c; BYTE $0xe2 // vfssb %v18,%v17,%v2
+	VLREPF 232(R3), V19
+	VX V18, V19, V20
+	VLREPF 236(R3), V21
+	VAF V20, V21, V22
+	VMNF V18, V22, V23
+	VLREPF 52(R3), V24
+	VMXF V23, V24, V25
+	VLREPF 64(R3), V26
+	VLCF V25, V25
+	VESRAF $31, V25, V25
+	VN V26, V25, V27
+	WORD $0xe7c1b000; BYTE $0x2e; BYTE $0xe2 // vfssb %v28,%v17,%v27
+	VLREPF 60(R3), V29
+	VX V28, V29, V30
+	VST V30, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxRound(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V2
+	VN V0, V2, V3
+	VN V1, V2, V4
+	VLREPF 232(R3), V5
+	VX V3, V5, V6
+	VX V4, V5, V7
+	VLREPF 304(R3), V8
+	VAF V6, V8, V9
+	VAF V7, V8, V10
+	VLREPF 52(R3), V11
+	VMXF V9, V11, V12
+	VMXF V10, V11, V13
+	VLREPF 248(R3), V14
+	VLCF V12, V12
+	VESRAF $31, V12, V12
+	VN V14, V12, V15
+	VLCF V13, V13
+	VESRAF $31, V13, V13
+	VN V14, V13, V16
+	WORD $0xe713f000; BYTE $0x28; BYTE $0xe3 // vfasb %v17,%v3,%v15
+	WORD $0xe7240000; BYTE $0x2a; BYTE $0xe3 // vfasb %v18,%v4,%v16
+	WORD $0xe731f000; BYTE $0x2c; BYTE $0xe2 // vfssb %v19,%v17,%v15
+	WORD $0xe7420000; BYTE $0x2e; BYTE $0xe2 // vfssb %v20,%v18,%v16
+	VLREPF 60(R3), V21
+	VN V0, V21, V22
+	VN V1, V21, V23
+	VO V19, V22, V24
+	VO V20, V23, V25
+	VST V24, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V25, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V1
+	VN V0, V1, V2
+	VLREPF 232(R3), V3
+	VX V2, V3, V4
+	VLREPF 304(R3), V5
+	VAF V4, V5, V6
+	VLREPF 52(R3), V7
+	VMXF V6, V7, V8
+	VLREPF 248(R3), V9
+	VLCF V8, V8
+	VESRAF $31, V8, V8
+	VN V9, V8, V10
+	WORD $0xe7b2a000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v2,%v10
+	WORD $0xe7cba000; BYTE $0x20; BYTE $0xe2 // vfssb %v12,%v11,%v10
+	VLREPF 60(R3), V13
+	VN V0, V13, V14
+	VO V12, V14, V15
+	VST V15, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxLerp(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD (mapArgs_pointers+24)(R1), R7
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R6), V0
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R5), V2
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V3
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v1,%v3
+	VL 0(R7), V6
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R7), V7
+	ADD (mapArgs_steps+24)(R1), R7
+	WORD $0xe7846000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v4,%v6
+	WORD $0xe7957000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v5,%v7
+	WORD $0xe7a28000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v2,%v8
+	WORD $0xe7b39000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v3,%v9
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R6), V0
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
+	VL 0(R7), V3
+	ADD (mapArgs_steps+24)(R1), R7
+	WORD $0xe7423000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v2,%v3
+	WORD $0xe7514000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v1,%v4
+	VST V5, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	ADD (mapArgs_skips+24)(R1), R7
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGreater(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v1,%v3
+	VLREPF 232(R3), V6
+	VX V4, V6, V7
+	VX V5, V6, V8
+	VLREPF 236(R3), V9
+	VAF V7, V9, V10
+	VAF V8, V9, V11
+	VMNF V4, V10, V12
+	VMNF V5, V11, V13
+	VLREPF 52(R3), V14
+	VMXF V12, V14, V15
+	VMXF V13, V14, V16
+	VLREPF 64(R3), V17
+	VLCF V15, V15
+	VESRAF $31, V15, V15
+	VN V17, V15, V18
+	VLCF V16, V16
+	VESRAF $31, V16, V16
+	VN V17, V16, V19
+	VST V18, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V19, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
+	VLREPF 232(R3), V3
+	VX V2, V3, V4
+	VLREPF 236(R3), V5
+	VAF V4, V5, V6
+	VMNF V2, V6, V7
+	VLREPF 52(R3), V8
+	VMXF V7, V8, V9
+	VLREPF 64(R3), V10
+	VLCF V9, V9
+	VESRAF $31, V9, V9
+	VN V10, V9, V11
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxGreaterEqual(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V2
+	VN V0, V2, V3
+	VN V1, V2, V4
+	VL 0(R6), V5
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V6
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 56(R3), V7
+	VN V5, V7, V8
+	VN V6, V7, V9
+	VMXF V3, V8, V10
+	VMXF V4, V9, V11
+	VLREPF 232(R3), V12
+	VX V10, V12, V13
+	VX V11, V12, V14
+	VLREPF 236(R3), V15
+	VAF V13, V15, V16
+	VAF V14, V15, V17
+	VLREPF 52(R3), V18
+	VMXF V16, V18, V19
+	VMXF V17, V18, V20
+	VLREPF 64(R3), V21
+	VLCF V19, V19
+	VESRAF $31, V19, V19
+	VN V21, V19, V22
+	VLCF V20, V20
+	VESRAF $31, V20, V20
+	VN V21, V20, V23
+	WORD $0xe7850000; BYTE $0x28; BYTE $0xe2 // vfssb %v24,%v5,%v0
+	WORD $0xe7961000; BYTE $0x28; BYTE $0xe2 // vfssb %v25,%v6,%v1
+	VLREPF 232(R3), V26
+	VX V24, V26, V27
+	VX V25, V26, V28
+	VLREPF 236(R3), V29
+	VAF V27, V29, V30
+	VAF V28, V29, V31
+	VMNF V24, V30, V2
+	VMNF V25, V31, V7
+	VLREPF 52(R3), V3
+	VMXF V2, V3, V8
+	VMXF V7, V3, V4
+	VLREPF 64(R3), V9
+	VLCF V8, V8
+	VESRAF $31, V8, V8
+	VN V9, V8, V10
+	VLCF V4, V4
+	VESRAF $31, V4, V4
+	VN V9, V4, V11
+	VX V22, V10, V12
+	VX V23, V11, V13
+	VST V12, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V13, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V1
+	VN V0, V1, V2
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 56(R3), V4
+	VN V3, V4, V5
+	VMXF V2, V5, V6
+	VLREPF 232(R3), V7
+	VX V6, V7, V8
+	VLREPF 236(R3), V9
+	VAF V8, V9, V10
+	VLREPF 52(R3), V11
+	VMXF V10, V11, V12
+	VLREPF 64(R3), V13
+	VLCF V12, V12
+	VESRAF $31, V12, V12
+	VN V13, V12, V14
+	WORD $0xe7f30000; BYTE $0x20; BYTE $0xe2 // vfssb %v15,%v3,%v0
+	VLREPF 232(R3), V16
+	VX V15, V16, V17
+	VLREPF 236(R3), V18
+	VAF V17, V18, V19
+	VMNF V15, V19, V20
+	VLREPF 52(R3), V21
+	VMXF V20, V21, V22
+	VLREPF 64(R3), V23
+	VLCF V22, V22
+	VESRAF $31, V22, V22
+	VN V23, V22, V24
+	VX V14, V24, V25
+	VST V25, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxEqual(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V2
+	VN V0, V2, V3
+	VN V1, V2, V4
+	VL 0(R6), V5
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V6
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 56(R3), V7
+	VN V5, V7, V8
+	VN V6, V7, V9
+	VMXF V3, V8, V10
+	VMXF V4, V9, V11
+	VLREPF 232(R3), V12
+	VX V10, V12, V13
+	VX V11, V12, V14
+	VLREPF 236(R3), V15
+	VAF V13, V15, V16
+	VAF V14, V15, V17
+	VLREPF 52(R3), V18
+	VMXF V16, V18, V19
+	VMXF V17, V18, V20
+	VLREPF 64(R3), V21
+	VLCF V19, V19
+	VESRAF $31, V19, V19
+	VN V21, V19, V22
+	VLCF V20, V20
+	VESRAF $31, V20, V20
+	VN V21, V20, V23
+	WORD $0xe7805000; BYTE $0x28; BYTE $0xe2 // vfssb %v24,%v0,%v5
+	WORD $0xe7916000; BYTE $0x28; BYTE $0xe2 // vfssb %v25,%v1,%v6
+	VLREPF 232(R3), V26
+	VX V24, V26, V27
+	VX V25, V26, V28
+	VLREPF 236(R3), V29
+	VAF V27, V29, V30
+	VAF V28, V29, V31
+	VMNF V24, V30, V2
+	VMNF V25, V31, V7
+	VLREPF 52(R3), V3
+	VMXF V2, V3, V8
+	VMXF V7, V3, V4
+	VLREPF 64(R3), V9
+	VLCF V8, V8
+	VESRAF $31, V8, V8
+	VN V9, V8, V10
+	VLCF V4, V4
+	VESRAF $31, V4, V4
+	VN V9, V4, V11
+	WORD $0xe7c50000; BYTE $0x20; BYTE $0xe2 // vfssb %v12,%v5,%v0
+	WORD $0xe7d61000; BYTE $0x20; BYTE $0xe2 // vfssb %v13,%v6,%v1
+	VLREPF 232(R3), V14
+	VX V12, V14, V15
+	VX V13, V14, V16
+	VLREPF 236(R3), V17
+	VAF V15, V17, V18
+	VAF V16, V17, V19
+	VMNF V12, V18, V21
+	VMNF V13, V19, V20
+	VLREPF 52(R3), V26
+	VMXF V21, V26, V27
+	VMXF V20, V26, V28
+	VLREPF 64(R3), V29
+	VLCF V27, V27
+	VESRAF $31, V27, V27
+	VN V29, V27, V24
+	VLCF V28, V28
+	VESRAF $31, V28, V28
+	VN V29, V28, V30
+	VO V10, V24, V25
+	VO V11, V30, V31
+	VX V22, V25, V2
+	VX V23, V31, V7
+	VST V2, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V7, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V1
+	VN V0, V1, V2
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 56(R3), V4
+	VN V3, V4, V5
+	VMXF V2, V5, V6
+	VLREPF 232(R3), V7
+	VX V6, V7, V8
+	VLREPF 236(R3), V9
+	VAF V8, V9, V10
+	VLREPF 52(R3), V11
+	VMXF V10, V11, V12
+	VLREPF 64(R3), V13
+	VLCF V12, V12
+	VESRAF $31, V12, V12
+	VN V13, V12, V14
+	WORD $0xe7f03000; BYTE $0x20; BYTE $0xe2 // vfssb %v15,%v0,%v3
+	VLREPF 232(R3), V16
+	VX V15, V16, V17
+	VLREPF 236(R3), V18
+	VAF V17, V18, V19
+	VMNF V15, V19, V20
+	VLREPF 52(R3), V21
+	VMXF V20, V21, V22
+	VLREPF 64(R3), V23
+	VLCF V22, V22
+	VESRAF $31, V22, V22
+	VN V23, V22, V24
+	WORD $0xe7930000; BYTE $0x28; BYTE $0xe2 // vfssb %v25,%v3,%v0
+	VLREPF 232(R3), V26
+	VX V25, V26, V27
+	VLREPF 236(R3), V28
+	VAF V27, V28, V29
+	VMNF V25, V29, V30
+	VLREPF 52(R3), V31
+	VMXF V30, V31, V1
+	VLREPF 64(R3), V4
+	VLCF V1, V1
+	VESRAF $31, V1, V1
+	VN V4, V1, V2
+	VO V24, V2, V5
+	VX V14, V5, V6
+	VST V6, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxNotEqual(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V2
+	VN V0, V2, V3
+	VN V1, V2, V4
+	VL 0(R6), V5
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V6
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 56(R3), V7
+	VN V5, V7, V8
+	VN V6, V7, V9
+	VMXF V3, V8, V10
+	VMXF V4, V9, V11
+	VLREPF 232(R3), V12
+	VX V10, V12, V13
+	VX V11, V12, V14
+	VLREPF 236(R3), V15
+	VAF V13, V15, V16
+	VAF V14, V15, V17
+	VLREPF 52(R3), V18
+	VMXF V16, V18, V19
+	VMXF V17, V18, V20
+	VLREPF 64(R3), V21
+	VLCF V19, V19
+	VESRAF $31, V19, V19
+	VN V21, V19, V22
+	VLCF V20, V20
+	VESRAF $31, V20, V20
+	VN V21, V20, V23
+	WORD $0xe7805000; BYTE $0x28; BYTE $0xe2 // vfssb %v24,%v0,%v5
+	WORD $0xe7916000; BYTE $0x28; BYTE $0xe2 // vfssb %v25,%v1,%v6
+	VLREPF 232(R3), V26
+	VX V24, V26, V27
+	VX V25, V26, V28
+	VLREPF 236(R3), V29
+	VAF V27, V29, V30
+	VAF V28, V29, V31
+	VMNF V24, V30, V2
+	VMNF V25, V31, V7
+	VLREPF 52(R3), V3
+	VMXF V2, V3, V8
+	VMXF V7, V3, V4
+	VLREPF 64(R3), V9
+	VLCF V8, V8
+	VESRAF $31, V8, V8
+	VN V9, V8, V10
+	VLCF V4, V4
+	VESRAF $31, V4, V4
+	VN V9, V4, V11
+	WORD $0xe7c50000; BYTE $0x20; BYTE $0xe2 // vfssb %v12,%v5,%v0
+	WORD $0xe7d61000; BYTE $0x20; BYTE $0xe2 // vfssb %v13,%v6,%v1
+	VLREPF 232(R3), V14
+	VX V12, V14, V15
+	VX V13, V14, V16
+	VLREPF 236(R3), V17
+	VAF V15, V17, V18
+	VAF V16, V17, V19
+	VMNF V12, V18, V21
+	VMNF V13, V19, V20
+	VLREPF 52(R3), V26
+	VMXF V21, V26, V27
+	VMXF V20, V26, V28
+	VLREPF 64(R3), V29
+	VLCF V27, V27
+	VESRAF $31, V27, V27
+	VN V29, V27, V24
+	VLCF V28, V28
+	VESRAF $31, V28, V28
+	VN V29, V28, V30
+	VO V10, V24, V25
+	VO V11, V30, V31
+	VX V22, V25, V2
+	VX V23, V31, V7
+	VLREPF 64(R3), V3
+	VX V2, V3, V8
+	VX V7, V3, V9
+	VST V8, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V9, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V1
+	VN V0, V1, V2
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	VLREPF 56(R3), V4
+	VN V3, V4, V5
+	VMXF V2, V5, V6
+	VLREPF 232(R3), V7
+	VX V6, V7, V8
+	VLREPF 236(R3), V9
+	VAF V8, V9, V10
+	VLREPF 52(R3), V11
+	VMXF V10, V11, V12
+	VLREPF 64(R3), V13
+	VLCF V12, V12
+	VESRAF $31, V12, V12
+	VN V13, V12, V14
+	WORD $0xe7f03000; BYTE $0x20; BYTE $0xe2 // vfssb %v15,%v0,%v3
+	VLREPF 232(R3), V16
+	VX V15, V16, V17
+	VLREPF 236(R3), V18
+	VAF V17, V18, V19
+	VMNF V15, V19, V20
+	VLREPF 52(R3), V21
+	VMXF V20, V21, V22
+	VLREPF 64(R3), V23
+	VLCF V22, V22
+	VESRAF $31, V22, V22
+	VN V23, V22, V24
+	WORD $0xe7930000; BYTE $0x28; BYTE $0xe2 // vfssb %v25,%v3,%v0
+	VLREPF 232(R3), V26
+	VX V25, V26, V27
+	VLREPF 236(R3), V28
+	VAF V27, V28, V29
+	VMNF V25, V29, V30
+	VLREPF 52(R3), V31
+	VMXF V30, V31, V1
+	VLREPF 64(R3), V4
+	VLCF V1, V1
+	VESRAF $31, V1, V1
+	VN V4, V1, V2
+	VO V24, V2, V5
+	VX V14, V5, V6
+	VLREPF 64(R3), V7
+	VX V6, V7, V8
+	VST V8, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxSelect(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD (mapArgs_pointers+24)(R1), R7
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R6), V0
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R7), V2
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R7), V3
+	ADD (mapArgs_steps+24)(R1), R7
+	VX V0, V2, V4
+	VX V1, V3, V5
+	VL 0(R5), V6
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V7
+	ADD (mapArgs_steps+8)(R1), R5
+	VLCF V6, V6
+	VESRAF $31, V6, V6
+	VN V4, V6, V8
+	VLCF V7, V7
+	VESRAF $31, V7, V7
+	VN V5, V7, V9
+	VX V8, V2, V10
+	VX V9, V3, V11
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R6), V0
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R7), V1
+	ADD (mapArgs_steps+24)(R1), R7
+	VX V0, V1, V2
+	VL 0(R5), V3
+	ADD (mapArgs_steps+8)(R1), R5
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V2, V3, V4
+	VX V4, V1, V5
+	VST V5, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	ADD (mapArgs_skips+24)(R1), R7
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
 TEXT ·vxLSTMCell(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
@@ -7061,6 +8624,28 @@ l4:
 	ADD $-1, R2
 	MOVD R2, (mapArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxSumColumns(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	VL mapArgs_total(R1), V0
+	MOVD (mapArgs_pointers+0)(R1), R3
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_vectors(R1), R2
+l2:
+	VL 0(R3), V1
+	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
+	ADD (mapArgs_steps+0)(R1), R3
+	ADD $-1, R2
+	CMPBNE R2, $0, l2
+	ADD (mapArgs_skips+0)(R1), R3
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	VST V0, mapArgs_total(R1)
 	RET
 
 TEXT ·vxFoldSum(SB), NOSPLIT, $0-8
@@ -8783,9 +10368,9 @@ TEXT ·vxEncode(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
 	VLREPF 56(R3), V5
-	VLREPF 228(R3), V6
+	VLREPF 308(R3), V6
 	VLREPF 52(R3), V7
-	VLREPF 232(R3), V8
+	VLREPF 312(R3), V8
 	VX V0, V0, V0
 	VZERO V1
 	MOVD (mapArgs_pointers+0)(R1), R4
@@ -8824,7 +10409,7 @@ TEXT ·vxDecode(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
 	VLREPF 56(R3), V5
-	VLREPF 236(R3), V6
+	VLREPF 316(R3), V6
 	VX V0, V0, V0
 	VZERO V1
 	MOVD (mapArgs_pointers+0)(R1), R4
@@ -8975,7 +10560,7 @@ l2:
 	MOVD R5, R2
 	VLREPF 128(R3), V14
 	WORD $0xe711e200; BYTE $0x90; BYTE $0x8f // vfmasb %v1,%v1,%v14,%v9
-	VLREPF 240(R3), V16
+	VLREPF 320(R3), V16
 	WORD $0xe7150200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v5,%v16,%v1
 	VST V1, 0(R2)
 	ADD R7, R2
@@ -8990,7 +10575,7 @@ l2:
 	VST V27, 0(R2)
 	ADD R7, R2
 	WORD $0xe7e95000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v9,%v5
-	VLREPF 244(R3), V31
+	VLREPF 324(R3), V31
 	WORD $0xe703f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v3,%v31
 	VLREPF 48(R3), V2
 	WORD $0xe7072200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v7,%v2,%v0
@@ -9002,7 +10587,7 @@ l2:
 	ADD R7, R2
 	VLREPF 128(R3), V14
 	WORD $0xe7b3e200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v3,%v14,%v11
-	VLREPF 240(R3), V16
+	VLREPF 320(R3), V16
 	WORD $0xe7b70200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v7,%v16,%v11
 	VST V11, 0(R2)
 	ADD R7, R2
@@ -9061,7 +10646,7 @@ l2:
 	VST V14, 0(R2)
 	ADD R7, R2
 	WORD $0xe7ebf000; BYTE $0x28; BYTE $0xe3 // vfasb %v30,%v11,%v15
-	VLREPF 248(R3), V31
+	VLREPF 328(R3), V31
 	WORD $0xe7e1f200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v17,%v31,%v30
 	VST V30, 0(R2)
 	ADD R7, R2
@@ -9108,17 +10693,17 @@ l2:
 	ADD R6, R2
 	MOVD R5, R2
 	WORD $0xe72d1000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v13,%v1
-	VLREPF 252(R3), V19
+	VLREPF 332(R3), V19
 	WORD $0xe7253200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v5,%v19,%v18
-	VLREPF 256(R3), V21
+	VLREPF 336(R3), V21
 	WORD $0xe7295200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v9,%v21,%v18
 	VST V18, 0(R2)
 	ADD R7, R2
 	WORD $0xe79d5000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v13,%v5
-	VLREPF 260(R3), V26
+	VLREPF 340(R3), V26
 	WORD $0xe799a200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v9,%v26,%v25
 	WORD $0xe7cb3000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v11,%v3
-	VLREPF 260(R3), V29
+	VLREPF 340(R3), V29
 	WORD $0xe7c7d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v7,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -9126,13 +10711,13 @@ l2:
 	WORD $0xe749c000; BYTE $0x26; BYTE $0xe2 // vfssb %v4,%v25,%v28
 	VST V4, 0(R2)
 	ADD R7, R2
-	VLREPF 264(R3), V10
+	VLREPF 344(R3), V10
 	WORD $0xe7c5a200; BYTE $0xd0; BYTE $0x8f // vfmasb %v12,%v5,%v10,%v13
-	VLREPF 268(R3), V14
+	VLREPF 348(R3), V14
 	WORD $0xe7c9e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v9,%v14,%v12
 	VLREPF 180(R3), V17
 	WORD $0xe7131000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v3,%v17
-	VLREPF 272(R3), V20
+	VLREPF 352(R3), V20
 	WORD $0xe7174200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v7,%v20,%v1
 	VLREPF 48(R3), V22
 	WORD $0xe71b6200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v11,%v22,%v1
@@ -9144,11 +10729,11 @@ l2:
 	ADD R7, R2
 	VLREPF 128(R3), V29
 	WORD $0xe7d5d200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v5,%v29,%v13
-	VLREPF 240(R3), V31
+	VLREPF 320(R3), V31
 	WORD $0xe7d9f200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v9,%v31,%v13
 	VLREPF 48(R3), V25
 	WORD $0xe7c39000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v3,%v25
-	VLREPF 272(R3), V6
+	VLREPF 352(R3), V6
 	WORD $0xe7c76200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v7,%v6,%v28
 	VLREPF 180(R3), V8
 	WORD $0xe7cb8200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v11,%v8,%v28
@@ -9159,9 +10744,9 @@ l2:
 	VST V19, 0(R2)
 	ADD R7, R2
 	WORD $0xe76f3000; BYTE $0x28; BYTE $0xe2 // vfssb %v22,%v15,%v3
-	VLREPF 252(R3), V18
+	VLREPF 332(R3), V18
 	WORD $0xe7672200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v7,%v18,%v22
-	VLREPF 256(R3), V24
+	VLREPF 336(R3), V24
 	WORD $0xe76b8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v11,%v24,%v22
 	VST V22, 0(R2)
 	ADD R7, R2
@@ -9226,14 +10811,14 @@ l2:
 	ADD R7, R2
 	VLREPF 128(R3), V6
 	WORD $0xe7246200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v20,%v6,%v18
-	VLREPF 264(R3), V10
+	VLREPF 344(R3), V10
 	WORD $0xe726a200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v22,%v10,%v18
 	VST V18, 0(R2)
 	ADD R7, R2
 	WORD $0xe71f3000; BYTE $0x2a; BYTE $0xe3 // vfasb %v17,%v15,%v19
-	VLREPF 248(R3), V3
+	VLREPF 328(R3), V3
 	WORD $0xe7153200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v21,%v3,%v17
-	VLREPF 276(R3), V7
+	VLREPF 356(R3), V7
 	WORD $0xe7177200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v23,%v7,%v17
 	VST V17, 0(R2)
 	ADD R7, R2
@@ -9280,17 +10865,17 @@ l2:
 	ADD R6, R2
 	MOVD R5, R2
 	WORD $0xe72d1000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v13,%v1
-	VLREPF 252(R3), V19
+	VLREPF 332(R3), V19
 	WORD $0xe7253200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v5,%v19,%v18
-	VLREPF 256(R3), V21
+	VLREPF 336(R3), V21
 	WORD $0xe7295200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v9,%v21,%v18
 	VST V18, 0(R2)
 	ADD R7, R2
 	WORD $0xe79d5000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v13,%v5
-	VLREPF 260(R3), V26
+	VLREPF 340(R3), V26
 	WORD $0xe799a200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v9,%v26,%v25
 	WORD $0xe7cb3000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v11,%v3
-	VLREPF 260(R3), V29
+	VLREPF 340(R3), V29
 	WORD $0xe7c7d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v7,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -9298,13 +10883,13 @@ l2:
 	WORD $0xe749c000; BYTE $0x26; BYTE $0xe2 // vfssb %v4,%v25,%v28
 	VST V4, 0(R2)
 	ADD R7, R2
-	VLREPF 264(R3), V10
+	VLREPF 344(R3), V10
 	WORD $0xe7c5a200; BYTE $0xd0; BYTE $0x8f // vfmasb %v12,%v5,%v10,%v13
-	VLREPF 268(R3), V14
+	VLREPF 348(R3), V14
 	WORD $0xe7c9e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v9,%v14,%v12
 	VLREPF 180(R3), V17
 	WORD $0xe7131000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v3,%v17
-	VLREPF 272(R3), V20
+	VLREPF 352(R3), V20
 	WORD $0xe7174200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v7,%v20,%v1
 	VLREPF 48(R3), V22
 	WORD $0xe71b6200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v11,%v22,%v1
@@ -9316,11 +10901,11 @@ l2:
 	ADD R7, R2
 	VLREPF 128(R3), V29
 	WORD $0xe7d5d200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v5,%v29,%v13
-	VLREPF 240(R3), V31
+	VLREPF 320(R3), V31
 	WORD $0xe7d9f200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v9,%v31,%v13
 	VLREPF 48(R3), V25
 	WORD $0xe7c39000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v3,%v25
-	VLREPF 272(R3), V6
+	VLREPF 352(R3), V6
 	WORD $0xe7c76200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v7,%v6,%v28
 	VLREPF 180(R3), V8
 	WORD $0xe7cb8200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v11,%v8,%v28
@@ -9331,9 +10916,9 @@ l2:
 	VST V19, 0(R2)
 	ADD R7, R2
 	WORD $0xe76f3000; BYTE $0x28; BYTE $0xe2 // vfssb %v22,%v15,%v3
-	VLREPF 252(R3), V18
+	VLREPF 332(R3), V18
 	WORD $0xe7672200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v7,%v18,%v22
-	VLREPF 256(R3), V24
+	VLREPF 336(R3), V24
 	WORD $0xe76b8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v11,%v24,%v22
 	VST V22, 0(R2)
 	ADD R7, R2
@@ -9500,17 +11085,37 @@ DATA constants<>+212(SB)/4, $0xbf000000 // -0.5
 DATA constants<>+216(SB)/4, $0xbd922279 // -0.071354814
 DATA constants<>+220(SB)/4, $0xbfcc422a // -1.5957692
 DATA constants<>+224(SB)/4, $0x41a00000 // 20
-DATA constants<>+228(SB)/4, $0xd0002000 // -8.598323e+09
-DATA constants<>+232(SB)/4, $0x1fffc000 // 1.0831434e-19
-DATA constants<>+236(SB)/4, $0x30000000 // 4.656613e-10
-DATA constants<>+240(SB)/4, $0xc0a00000 // -5
-DATA constants<>+244(SB)/4, $0xc0000000 // -2
-DATA constants<>+248(SB)/4, $0x41000000 // 8
-DATA constants<>+252(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+256(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+260(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+264(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+268(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+272(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+276(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $280
+DATA constants<>+228(SB)/4, $0x00800000 // 1.1754944e-38
+DATA constants<>+232(SB)/4, $0xffffffff // NaN
+DATA constants<>+236(SB)/4, $0x7f800002 // NaN
+DATA constants<>+240(SB)/4, $0x4afffffe // 8.388607e+06
+DATA constants<>+244(SB)/4, $0x004afb0d // 6.885887e-39
+DATA constants<>+248(SB)/4, $0x4b000000 // 8.388608e+06
+DATA constants<>+252(SB)/4, $0x4b00007f // 8.388735e+06
+DATA constants<>+256(SB)/4, $0xc1b80000 // -23
+DATA constants<>+260(SB)/4, $0x007fffff // 1.1754942e-38
+DATA constants<>+264(SB)/4, $0x3f3504f3 // 0.70710677
+DATA constants<>+268(SB)/4, $0x3e638e39 // 0.22222222
+DATA constants<>+272(SB)/4, $0x3e924925 // 0.2857143
+DATA constants<>+276(SB)/4, $0x3ecccccd // 0.4
+DATA constants<>+280(SB)/4, $0x3f2aaaab // 0.6666667
+DATA constants<>+284(SB)/4, $0x3f317218 // 0.6931472
+DATA constants<>+288(SB)/4, $0x7f800001 // NaN
+DATA constants<>+292(SB)/4, $0x3e088889 // 0.13333334
+DATA constants<>+296(SB)/4, $0x3e1d89d9 // 0.15384616
+DATA constants<>+300(SB)/4, $0x3e3a2e8c // 0.18181819
+DATA constants<>+304(SB)/4, $0x4b000001 // 8.388609e+06
+DATA constants<>+308(SB)/4, $0xd0002000 // -8.598323e+09
+DATA constants<>+312(SB)/4, $0x1fffc000 // 1.0831434e-19
+DATA constants<>+316(SB)/4, $0x30000000 // 4.656613e-10
+DATA constants<>+320(SB)/4, $0xc0a00000 // -5
+DATA constants<>+324(SB)/4, $0xc0000000 // -2
+DATA constants<>+328(SB)/4, $0x41000000 // 8
+DATA constants<>+332(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+336(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+340(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+344(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+348(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+352(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+356(SB)/4, $0x3e000000 // 0.125
+GLOBL constants<>(SB), RODATA|NOPTR, $360
