@@ -1,0 +1,66 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+)
+
+// Narrowing lets a Device multiply constant weights with operands that are narrower than float32.
+type Narrowing struct {
+	*kernel.Narrow
+	// Kept has the names of the nodes that must stay in float32.
+	Kept map[string]bool
+}
+
+// NamesOf gives the names by which a node and its copies in plans are known.
+func NamesOf(node *ir.Node) []string {
+	if len(node.Sources) == 0 {
+		return []string{device.NodeName(node)}
+	}
+	return node.Sources
+}
+
+// narrowFor gives the way to multiply a node's weights, which have a row for each output. nil stands for float32.
+func (d *Device) narrowFor(node *ir.Node, weights *ir.Value, g kernel.Geometry, outputs int) *kernel.Narrow {
+	n := d.Narrowing
+	if n == nil || !weights.IsConstant() || !n.Pays(g, channels(weights.Shape), outputs) {
+		return nil
+	}
+	isKept := slices.ContainsFunc(NamesOf(node), func(name string) bool { return n.Kept[name] })
+	// Round weights select, count or average, and their sums may be meant to be exact.
+	if isKept || !tensors.HasUnround(tensors.F32(weights.Tensor()), 1) {
+		return nil
+	}
+	return n.Narrow
+}
+
+// packedFor is packed for the weights of a node that may multiply narrow operands.
+// Only Multiply and Part can read the result.
+func (d *Device) packedFor(
+	node *ir.Node, weights *ir.Value, g kernel.Geometry, first, count int,
+) (kernel.Packed, error) {
+	narrow := d.narrowFor(node, weights, g, count)
+	if narrow == nil {
+		return d.packed(weights, first, count)
+	}
+	type key struct {
+		*ir.Value
+		*kernel.Narrow
+		first, count int
+	}
+	return device.Form(d.Weights, key{weights, narrow, first, count}, func() (kernel.Packed, error) {
+		depth := weights.Shape[1:].Elements()
+		data, err := d.Weights.Floats(narrow.PackedSize(depth, count))
+		if err != nil {
+			return kernel.Packed{}, err
+		}
+		p := narrow.NewPacked(data, depth, count)
+		rows := tensors.F32(weights.Tensor())[first*depth:]
+		d.Team.Run(p.Panels(), kernel.JobFunc(func(w *kernel.Worker, panel int) { w.FillNarrow(&p, panel, rows) }))
+		return p, nil
+	})
+}
