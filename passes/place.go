@@ -7,6 +7,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/hazard"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -37,7 +38,12 @@ func (p Placement) keepsOnCPU(node *ir.Node) bool {
 // It gives up when ctx ends, and then leaves g partly placed.
 func Place(ctx context.Context, g *ir.Graph, placement Placement) error {
 	if placement.Target == "cpu" {
-		ops.Walk(g, func(node *ir.Node) { node.Device, node.Reason = ir.CPU, "the target is the CPU" })
+		ops.Walk(g, func(node *ir.Node) {
+			node.Device, node.Reason = ir.CPU, "the target is the CPU"
+			if placement.keepsOnCPU(node) { // which keeps it out of bfloat16 too
+				node.Reason = hazard.Named
+			}
+		})
 		return nil
 	}
 	target, known := machine.Named(cmp.Or(placement.Target, machine.Z16.Name))
@@ -111,14 +117,14 @@ func (p *placer) offer(ctx context.Context, g *ir.Graph) error {
 
 // firstDevice gives a node's device before any time is weighed, and the reason.
 func (p *placer) firstDevice(node *ir.Node) (ir.Device, string) {
-	refusal, hazard := p.pricer.refusal(node), p.Evidence.Float32[node]
+	refusal, danger := p.pricer.refusal(node), p.Evidence.Float32[node]
 	switch {
+	case p.keepsOnCPU(node):
+		return ir.CPU, hazard.Named
 	case refusal != "":
 		return ir.CPU, refusal
-	case p.keepsOnCPU(node):
-		return ir.CPU, "--keep-on-cpu names it"
-	case hazard != "":
-		return ir.CPU, hazard
+	case danger != "":
+		return ir.CPU, danger
 	}
 	return ir.NNPA, "NNPA can run it"
 }
@@ -126,7 +132,7 @@ func (p *placer) firstDevice(node *ir.Node) (ir.Device, string) {
 // keepForCheck puts a node, and any graphs of its own, on the CPU. In 16 bits, a check could stop the wrong rows.
 func keepForCheck(node *ir.Node) {
 	ops.Walk(&ir.Graph{Nodes: []*ir.Node{node}}, func(part *ir.Node) {
-		part.Device, part.Reason = ir.CPU, "it is part of a check, which 16 bits could change"
+		part.Device, part.Reason = ir.CPU, hazard.Checking
 	})
 }
 

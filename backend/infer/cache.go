@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/cpu"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
@@ -51,6 +52,8 @@ type source struct {
 	kernels      map[*ops.Definition]Kernel
 	// graph is the one to plan.
 	graph *ir.Graph
+	// narrowing is nil in float32.
+	narrowing *cpu.Narrowing
 	// rows gives nil for a model that does not keep its rows apart.
 	rows func() *rowAxes
 

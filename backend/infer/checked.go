@@ -101,7 +101,7 @@ func (s *Session) runner() *Session {
 func (s *Session) twin() *Session {
 	if s.checking.twin == nil {
 		s.releasePrograms()
-		s.checking.twin = s.withoutNNPA(s.machine.CPU, s.machine.Budget)
+		s.checking.twin = s.inFloat32()
 	}
 	return s.checking.twin
 }

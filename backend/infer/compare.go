@@ -13,6 +13,8 @@ import (
 
 // Comparison is what 16 bits cost a model on some inputs. Errors are relative L2 errors against float32.
 //
+// With the precision BFloat16, what is said of NNPA holds for the CPU's products too, and no cure is sought.
+//
 // A row that fell back to the CPU shows nothing of NNPA, so every figure is of the other rows alone.
 type Comparison struct {
 	// NNPA has all that Run gives, without its accuracy check, and Float32 all that the CPU gives.
@@ -79,9 +81,10 @@ func (s *Session) Compare(ctx context.Context, inputs ...*tensor.Tensor) (_ *Com
 	if err := s.check(inputs); err != nil {
 		return nil, err
 	}
-	if s.driver == nil {
+	if s.driver == nil && s.model.narrowing == nil {
 		return nil, fault.Errorf(ErrOption,
-			"NNPA is not in use, so there is nothing to compare; unset NNPA_DEVICES, or choose another device")
+			"neither NNPA nor bfloat16 is in use, so there is nothing to compare; "+
+				"unset NNPA_DEVICES, or choose another device")
 	}
 	inputs = clones(inputs) // they may be results of the last run, which the next one overwrites
 	c := &Comparison{graph: s.model.pkg.Graph}
@@ -95,7 +98,7 @@ func (s *Session) Compare(ctx context.Context, inputs ...*tensor.Tensor) (_ *Com
 			return nil, err
 		}
 	}
-	c.Float32, err = s.once(ctx, c.graph, inputs, s.devicesWithoutNNPA())
+	c.Float32, err = s.inFloat32().once(ctx, c.graph, inputs, s.devicesWithoutNNPA())
 	if err != nil {
 		return nil, err
 	}
@@ -150,6 +153,10 @@ func (s *Session) measure(ctx context.Context, c *Comparison, counted *countedRo
 	}
 	for _, layer := range layers {
 		c.Layers = append(c.Layers, layer.Layer)
+	}
+	if s.model.narrowing != nil {
+		c.Cured, c.cured = c.Error, c.placed
+		return nil
 	}
 	return s.cure(ctx, c, layers, parts)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// Layer is one op's result on NNPA.
+// Layer is one op's result in 16 bits.
 type Layer struct {
 	// Node names the tensor of the source that the result equals, or else the first node that the op stands for.
 	Node  string  `json:"node"`
@@ -25,8 +25,9 @@ type measuredLayer struct {
 	node *ir.Node
 }
 
-// layerMeter compares the results of the nodes on NNPA with those of a run in float32 that came before.
+// layerMeter compares the results of the nodes in 16 bits with those of a run in float32 that came before.
 type layerMeter struct {
+	mayRound func(*ir.Node) bool
 	// waiting has a node's results in float32, for each turn that NNPA has yet to take.
 	waiting map[*ir.Node][][]*tensor.Tensor
 	sums    map[*ir.Value]accuracy.Errors
@@ -36,10 +37,10 @@ type layerMeter struct {
 }
 
 func (s *Session) measureLayers(ctx context.Context, g *ir.Graph, parts []countedPart) ([]measuredLayer, error) {
-	meter := &layerMeter{sums: map[*ir.Value]accuracy.Errors{}, errors: map[*ir.Value]float64{}}
+	meter := &layerMeter{mayRound: s.mayRound, sums: map[*ir.Value]accuracy.Errors{}, errors: map[*ir.Value]float64{}}
 	for _, part := range parts {
 		meter.waiting = map[*ir.Node][][]*tensor.Tensor{}
-		_, err := s.once(ctx, engine.Tapped(g, meter.remember), part.inputs, s.devicesWithoutNNPA())
+		_, err := s.inFloat32().once(ctx, engine.Tapped(g, meter.remember), part.inputs, s.devicesWithoutNNPA())
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +54,7 @@ func (s *Session) measureLayers(ctx context.Context, g *ir.Graph, parts []counte
 }
 
 func (m *layerMeter) remember(node *ir.Node, results []*tensor.Tensor) {
-	if node.Device == ir.NNPA {
+	if m.mayRound(node) {
 		m.waiting[node] = append(m.waiting[node], clones(results))
 	}
 }

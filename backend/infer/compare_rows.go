@@ -34,7 +34,7 @@ func (s *Session) countRows(inputs []*tensor.Tensor) *countedRows {
 		switch {
 		case hasFallen:
 			counted.fallen = append(counted.fallen, row)
-		case s.machine.Counts.Instructions > 0:
+		case s.machine.Counts.Instructions > 0 || s.model.narrowing != nil:
 			counted.onNNPA = append(counted.onNNPA, row)
 		}
 	}

@@ -33,6 +33,8 @@ const (
 // Config sets up a System. Its zero value is ready to use.
 type Config struct {
 	Device Device
+	// Precision is Float32 by default.
+	Precision Precision
 	// Threads is by default the number of CPUs that the process may use.
 	Threads int
 	// MaxMemory bounds, in bytes, the tensors of one session, and the prepared weights of one model.
@@ -57,9 +59,9 @@ type Config struct {
 
 func (c Config) String() string {
 	return fmt.Sprintf(
-		"device %s, %d threads, %d bytes of memory and %d of cache, startup timeout %v, "+
+		"device %s, precision %s, %d threads, %d bytes of memory and %d of cache, startup timeout %v, "+
 			"emulating %q, accuracy check %t, %d handlers, preloads %q, logger %p",
-		c.Device, c.Threads, c.MaxMemory, c.CacheBytes, c.StartupTimeout,
+		c.Device, c.Precision, c.Threads, c.MaxMemory, c.CacheBytes, c.StartupTimeout,
 		c.Emulate, !c.NoAccuracyCheck, len(c.Handlers), c.Preload, c.Logger)
 }
 
@@ -93,6 +95,9 @@ func DefaultDevice(preferred Device) (Device, error) {
 // resolved checks the settings, fills in the defaults, and makes the device one of Hardware, Emulator and CPU.
 func (c Config) resolved() (_ Config, err error) {
 	c.Device, err = c.Device.resolved()
+	if err == nil {
+		c.Precision, err = c.Precision.resolved()
+	}
 	if err == nil {
 		err = c.check()
 	}

@@ -134,6 +134,7 @@ func (s *System) newSource(ctx context.Context, st *store, pkg *frontend.Placed)
 		routes:       map[*ops.Definition]ir.Device{},
 		kernels:      map[*ops.Definition]Kernel{},
 		graph:        graph,
+		narrowing:    s.narrowingFor(pkg.Graph),
 		rows:         sync.OnceValue(func() *rowAxes { return findRows(pkg.Graph) }),
 		warnings:     slices.Clone(pkg.Warnings),
 		sessions:     map[*Session]bool{},

@@ -52,7 +52,7 @@ func (m *Model) NewSession() (*Session, error) {
 		copies:  make([]*tensor.Tensor, len(m.pkg.Graph.Inputs)),
 	}
 	s.machine = engine.Machine{
-		CPU:      &cpu.Device{Team: resources.Team, Weights: m.weights},
+		CPU:      &cpu.Device{Team: resources.Team, Weights: m.weights, Narrowing: m.narrowing},
 		Handlers: chain{s},
 		Counts:   resources.Counts,
 		Budget:   resources.Budget,

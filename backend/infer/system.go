@@ -33,6 +33,7 @@ import (
 type System struct {
 	config       Config
 	set          *kernel.Set
+	narrow       *kernel.Narrow // nil in float32
 	pool         *kernel.Pool
 	hardware     *accelerator
 	capabilities isa.Capabilities
@@ -121,6 +122,10 @@ func start(config Config) (*System, error) {
 		cache:  cache{stores: map[*store]bool{}},
 		users:  1,
 		models: map[*Model]bool{},
+	}
+	if config.Precision == BFloat16 {
+		s.narrow = set.BFloat16()
+		s.log(slog.LevelInfo, "products are in bfloat16", "instructions", s.narrow.Name())
 	}
 	s.answered = sync.OnceValue(s.answer)
 	s.preloaded = sync.OnceValue(s.preload)

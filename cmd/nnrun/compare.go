@@ -27,6 +27,7 @@ type comparer struct {
 
 // difference is what `nnrun compare --json` prints.
 type difference struct {
+	Precision  infer.Precision  `json:"precision"`
 	Layers     []infer.Layer    `json:"layers"`
 	Rows       int              `json:"rows"`
 	FallenRows []int            `json:"fallen_rows"`
@@ -45,12 +46,13 @@ type difference struct {
 	placed, cured accuracy.Agreement
 	hasEmptyInput bool
 	areRandom     bool
+	onCPU         bool
 }
 
 func newCompareCommand() *cobra.Command {
 	var c comparer
 	command := &cobra.Command{
-		Use: "compare PACKAGE", Short: "Compare NNPA with float32, layer by layer", Args: onePackage,
+		Use: "compare PACKAGE", Short: "Compare NNPA or bfloat16 with float32, layer by layer", Args: onePackage,
 		Example: "  nnrun compare inception_v3 -i cat.jpg\n" +
 			"  nnrun compare fraud -i transactions.csv --threshold 0.5 --min-agreement 0.999 --max-fallbacks 0",
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0]) },
@@ -69,6 +71,9 @@ func (c *comparer) run(path string) error {
 	if err != nil {
 		return err
 	}
+	if c.wantsBFloat16() {
+		c.preferred = infer.CPU // so that the cost is that of bfloat16 alone
+	}
 	var d difference
 	err = c.with(func(system *infer.System) (err error) {
 		d, err = c.compare(system, path)
@@ -81,6 +86,11 @@ func (c *comparer) run(path string) error {
 }
 
 func (c *comparer) compare(system *infer.System, path string) (difference, error) {
+	config := system.Config()
+	if c.wantsBFloat16() && config.Precision != infer.BFloat16 && config.Device == infer.CPU {
+		return difference{}, errors.New("this CPU has no instructions for bfloat16, or NNRUN_ISA rules them out, " +
+			"so there is nothing to compare; run this on a CPU with AVX-512 BF16")
+	}
 	ctx := c.command.Context()
 	model, err := c.open(ctx, system, path)
 	if err != nil {
@@ -102,6 +112,8 @@ func (c *comparer) compare(system *infer.System, path string) (difference, error
 		return difference{}, fmt.Errorf("%s: %w", path, err)
 	}
 	d := c.describe(result, session.Report())
+	d.Precision = config.Precision
+	d.onCPU = config.Device == infer.CPU
 	d.hasEmptyInput = slices.ContainsFunc(inputs, isEmpty)
 	d.areRandom = !c.areReal() && len(inputs) > 0
 	return d, nil
@@ -198,6 +210,17 @@ func (c *comparer) judgeError(relative float64) error {
 
 func (c *comparer) spellError(relative float64) string {
 	return accuracy.SpellError(relative, c.maxError)
+}
+
+// subject names what was compared with float32.
+func (d difference) subject() review.Text {
+	switch {
+	case d.onCPU:
+		return "bfloat16"
+	case d.Precision == infer.BFloat16:
+		return "NNPA and bfloat16"
+	}
+	return "NNPA"
 }
 
 // whyNoRows says why NNPA computed no row, and what to do.

@@ -22,8 +22,8 @@ func (c *comparer) writeMarkdown(page *review.Page, path string, d difference, c
 		page.Paragraph("Nothing was compared: %s", d.whyNoRows())
 		return
 	}
-	page.Paragraph("NNPA against float32: the outputs have a relative L2 error of %s, and %s.",
-		review.Text(c.spellError(d.Error)), review.Text(d.placed.String()))
+	page.Paragraph("%s against float32: the outputs have a relative L2 error of %s, and %s.",
+		d.subject(), review.Text(c.spellError(d.Error)), review.Text(d.placed.String()))
 	var fallbacks []review.Text
 	for _, f := range d.Fallbacks {
 		fallbacks = append(fallbacks, review.Textf("The CPU took over at node %s: %s", f.Node, f.Reason))

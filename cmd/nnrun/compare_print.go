@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 )
@@ -48,6 +49,10 @@ func listRows(rows []int) string {
 }
 
 func (c *comparer) printAdvice(w io.Writer, d difference) {
+	if d.Precision == infer.BFloat16 {
+		cli.Printf(w, "to keep a layer in float32, compile again and add --keep-on-cpu with its node\n")
+		return
+	}
 	cli.Printf(w, "to find the cheapest layers to keep in float32 for your data, compile with %s\n",
 		c.calibrationFlags())
 	if d.KeepOnCPU == "" {

@@ -44,7 +44,7 @@ type comparison struct {
 func (g *gates) addGates(set *pflag.FlagSet, defaultTolerance string) {
 	g.addBounds(set)
 	set.Float64Var(&g.tolerance, "tolerance", 0,
-		"the relative L2 error to accept in floats (default "+defaultTolerance+", or 3e-2 once NNPA ran)")
+		"the relative L2 error to accept in floats (default "+defaultTolerance+", or 3e-2 once NNPA ran or in bfloat16)")
 	set.Float64Var(&g.integerTolerance, "integer-tolerance", 0,
 		"the `SHARE` of an output's integers or bools that may differ, such as 0.01 (default: none)")
 }
@@ -65,7 +65,7 @@ func (g *gates) judge(r *report, outputs []*tensor.Tensor, expected []expectatio
 	var differs error
 	var agreement accuracy.Agreement
 	for _, e := range expected {
-		c := g.compare(e, outputs[e.output], r.Instructions > 0)
+		c := g.compare(e, outputs[e.output], r.isRounded())
 		c.Name = r.Outputs[e.output].Name
 		r.Comparisons = append(r.Comparisons, c)
 		agreement = agreement.Plus(c.agreement)
@@ -92,14 +92,14 @@ func (g *gates) judge(r *report, outputs []*tensor.Tensor, expected []expectatio
 }
 
 // compare judges one output by all but --min-agreement, which counts the decisions of all outputs together.
-func (g *gates) compare(e expectation, got *tensor.Tensor, ranNNPA bool) comparison {
+func (g *gates) compare(e expectation, got *tensor.Tensor, isRounded bool) comparison {
 	classes := g.classesFor(e, got)
 	if classes != nil {
 		return g.compareClasses(e, got, classes)
 	}
 	want := e.valuesFor(got)
 	d := accuracy.CompareAtAnyScale(got, want)
-	c := g.compareValues(d, ranNNPA)
+	c := g.compareValues(d, isRounded)
 	if d.Mismatch != "" {
 		c.advice = ""
 		return c
@@ -130,14 +130,14 @@ func (g *gates) byDecisionsAlone(a accuracy.Agreement) comparison {
 	}
 }
 
-func (g *gates) compareValues(d accuracy.Difference, ranNNPA bool) comparison {
+func (g *gates) compareValues(d accuracy.Difference, isRounded bool) comparison {
 	c := comparison{Error: d.Error}
 	switch {
 	case d.Whole:
 		c.Tolerance = g.integerTolerance
 		c.Passed = d.Error <= c.Tolerance
 		c.Detail = d.String()
-	case g.holdsAbsolutely(d, ranNNPA):
+	case g.holdsAbsolutely(d, isRounded):
 		c.Error = d.Absolute
 		c.Tolerance = g.absolute
 		if g.isCompilersTest {
@@ -146,7 +146,7 @@ func (g *gates) compareValues(d accuracy.Difference, ranNNPA bool) comparison {
 		c.Passed = d.Absolute <= c.Tolerance
 		c.Detail = fmt.Sprintf("off by at most %s; %v", accuracy.SpellError(d.Absolute, c.Tolerance), d)
 	default:
-		c.Tolerance = g.relativeTolerance(ranNNPA)
+		c.Tolerance = g.relativeTolerance(isRounded)
 		c.Passed = d.Within(c.Tolerance)
 		c.Detail = d.Spell(c.Tolerance)
 	}
@@ -160,15 +160,15 @@ func (g *gates) compareValues(d accuracy.Difference, ranNNPA bool) comparison {
 
 // holdsAbsolutely reports whether the absolute bound decides. The relative one comes first, since an absolute bound
 // alone would pass anything in place of small values, such as probabilities.
-func (g *gates) holdsAbsolutely(d accuracy.Difference, ranNNPA bool) bool {
-	return g.absolute != 0 && !ranNNPA && !g.set.Changed("tolerance") && d.Within(accuracy.DLFloat16)
+func (g *gates) holdsAbsolutely(d accuracy.Difference, isRounded bool) bool {
+	return g.absolute != 0 && !isRounded && !g.set.Changed("tolerance") && d.Within(accuracy.DLFloat16)
 }
 
-func (g *gates) relativeTolerance(ranNNPA bool) float64 {
+func (g *gates) relativeTolerance(isRounded bool) float64 {
 	switch {
 	case g.set.Changed("tolerance"):
 		return g.tolerance
-	case ranNNPA || g.absolute != 0:
+	case isRounded || g.absolute != 0:
 		return accuracy.DLFloat16
 	}
 	return accuracy.Float32

@@ -18,11 +18,12 @@ const (
 
 // report is what --json prints.
 type report struct {
-	Device    string  `json:"device"`
-	Emulated  bool    `json:"emulated"`
-	Threads   int     `json:"threads"`
-	LoadMS    float64 `json:"load_ms"`
-	LatencyMS latency `json:"latency_ms"`
+	Device    string          `json:"device"`
+	Emulated  bool            `json:"emulated"`
+	Precision infer.Precision `json:"precision"`
+	Threads   int             `json:"threads"`
+	LoadMS    float64         `json:"load_ms"`
+	LatencyMS latency         `json:"latency_ms"`
 	MACs      struct {
 		NNPA, CPU int64
 	} `json:"macs"`
@@ -66,6 +67,7 @@ func (r *report) describe(config infer.Config, ran infer.Report, model *infer.Mo
 		r.Device = cpuDevice
 	}
 	r.Emulated = config.Device == infer.Emulator
+	r.Precision = config.Precision
 	r.Threads = config.Threads
 	r.Provenance = model.Provenance()
 	r.Warnings = append([]string{}, model.Warnings()...)

@@ -22,6 +22,7 @@ type systemFlags struct {
 	command                        *cobra.Command
 	preferred                      infer.Device
 	device, emulate, memory, cache string
+	precision                      string
 	threads                        int
 	startupTimeout                 time.Duration
 	quiet, noAccuracyCheck         bool
@@ -36,6 +37,7 @@ func (f *systemFlags) add(command *cobra.Command, preferred infer.Device) {
 		"nnpa, auto, hardware, emulator or cpu (default "+string(preferred)+"; cpu if NNPA_DEVICES=0)")
 	set.StringVar(&f.emulate, "emulate", "",
 		"the machine that the emulator is: z16 or z17 (default: the package's target)")
+	f.addPrecision()
 	set.IntVar(&f.threads, "threads", 0, "the number of threads (default: the CPUs that the process may use)")
 	set.StringVar(&f.memory, "max-memory", "8GiB", "the most memory that a run's tensors may take")
 	set.StringVar(&f.cache, "cache-size", "4GiB", "the most memory for the plans and prepared weights of all models")
@@ -113,6 +115,10 @@ func (f *systemFlags) config() (config infer.Config, err error) {
 	case f.startupTimeout <= 0:
 		return config, cli.Usage("--startup-timeout is %v, and must be positive", f.startupTimeout)
 	}
+	config.Precision, err = f.chosenPrecision()
+	if err != nil {
+		return config, err
+	}
 	config.MaxMemory, err = parseSize("max-memory", f.memory)
 	if err == nil {
 		config.CacheBytes, err = parseSize("cache-size", f.cache)
@@ -135,14 +141,16 @@ func (f *systemFlags) with(use func(*infer.System) error) error {
 }
 
 func (f *systemFlags) sayDevice(system *infer.System) {
-	switch system.Config().Device {
+	config := system.Config()
+	switch config.Device {
 	case infer.CPU:
-		f.say("device: the CPU, in float32")
+		f.say("device: the CPU, in %s", config.Precision)
 	case infer.Emulator:
-		f.say("device: NNPA, emulated in software; --device cpu is faster here, and computes in float32")
+		f.say("device: NNPA, emulated in software; --device cpu is faster here, and computes in %s", config.Precision)
 	default:
 		f.say("device: the NNPA accelerator")
 	}
+	f.sayPrecision(system)
 }
 
 func onePackage(_ *cobra.Command, args []string) error {

@@ -123,6 +123,8 @@ func (all testOutcomes) markdown(page *review.Page) {
 // ranOn says what a test has checked.
 func (r *report) ranOn() review.Text {
 	switch {
+	case r.Instructions == 0 && r.isRounded():
+		return "the CPU, in bfloat16"
 	case r.Instructions == 0:
 		return "the CPU"
 	case r.Emulated:

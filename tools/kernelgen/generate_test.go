@@ -16,7 +16,7 @@ import (
 func TestCommittedAssemblyIsCurrent(t *testing.T) {
 	files, err := generate()
 	require.NoError(t, err)
-	require.Len(t, files, 8)
+	require.Len(t, files, 10)
 	for name, want := range files {
 		got, err := os.ReadFile(filepath.Join("../../backend/internal/kernel", name))
 		require.NoError(t, err)

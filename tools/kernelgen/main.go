@@ -59,5 +59,5 @@ func generate() (map[string][]byte, error) {
 		files[base+".s"] = []byte(g.text.String())
 		files[base+".go"] = stubs
 	}
-	return files, nil
+	return files, narrowFiles(files)
 }

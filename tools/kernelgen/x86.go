@@ -9,6 +9,8 @@ import (
 type x86 struct {
 	machine
 	wide bool
+	// dot, if it is set, takes the place of the multiply-add in products, for lanes that hold several operands.
+	dot func(sum, a, b vec)
 }
 
 func newX86(name string, lanes, vectors, tileVectors int) *x86 {
@@ -47,9 +49,16 @@ func (x *x86) load(v vec, m mem)                { x.emit("VMOVUPS %v, %s", m, x.
 func (x *x86) store(v vec, m mem)               { x.emit("VMOVUPS %s, %v", x.v(v), m) }
 func (x *x86) broadcast(v vec, m mem)           { x.emit("VBROADCASTSS %v, %s", m, x.v(v)) }
 func (x *x86) loadScalar(v vec, m mem)          { x.broadcast(v, m) }
-func (x *x86) fmaScalar(sum, a, scalar vec)     { x.fma(sum, a, scalar) }
 func (x *x86) fma(sum, a, b vec)                { x.emit("VFMADD231PS %s, %s, %s", x.v(a), x.v(b), x.v(sum)) }
 func (x *x86) squareRoot(to, a vec)             { x.emit("VSQRTPS %s, %s", x.v(a), x.v(to)) }
+
+func (x *x86) fmaScalar(sum, a, scalar vec) {
+	if x.dot != nil {
+		x.dot(sum, a, scalar)
+		return
+	}
+	x.fma(sum, a, scalar)
+}
 
 func (x *x86) fmaTo(to, a, b, c vec) {
 	if to == a {

@@ -135,7 +135,7 @@ func (b binding) directly(c convolution) (device.Kernel, error) {
 		first, depth, constant := group*k.Out.Channels, b.Inputs[1].Shape[1:].Elements(), b.Inputs[1].IsConstant()
 		var err error
 		if constant {
-			k.Weights, err = b.packed(b.Inputs[1], first, k.Out.Channels)
+			k.Weights, err = b.packedFor(c.main, b.Inputs[1], k.Geometry, first, k.Out.Channels)
 		}
 		if err != nil {
 			return nil, err

@@ -19,6 +19,8 @@ import (
 type Device struct {
 	Team    *kernel.Team
 	Weights *device.Weights
+	// Narrowing is nil if all products are in float32.
+	Narrowing *Narrowing
 	// sums holds the gates of a recurrent op.
 	sums memory.Buffer
 	// partial holds the sums of a reduction's parts, and stages what one of its stages gives the next.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
@@ -24,15 +25,28 @@ func NamesOf(node *ir.Node) []string {
 	return node.Sources
 }
 
+// Keeps reports whether a node must stay in float32.
+func (n *Narrowing) Keeps(node *ir.Node) bool {
+	return slices.ContainsFunc(NamesOf(node), func(name string) bool { return n.Kept[name] })
+}
+
+// IsProduct reports whether a node is of a kind that a Narrowing applies to.
+func IsProduct(node *ir.Node) bool {
+	switch node.Op.(type) {
+	case ops.Dense, ops.Conv, ops.Recurrent:
+		return true
+	}
+	return false
+}
+
 // narrowFor gives the way to multiply a node's weights, which have a row for each output. nil stands for float32.
 func (d *Device) narrowFor(node *ir.Node, weights *ir.Value, g kernel.Geometry, outputs int) *kernel.Narrow {
 	n := d.Narrowing
 	if n == nil || !weights.IsConstant() || !n.Pays(g, channels(weights.Shape), outputs) {
 		return nil
 	}
-	isKept := slices.ContainsFunc(NamesOf(node), func(name string) bool { return n.Kept[name] })
 	// Round weights select, count or average, and their sums may be meant to be exact.
-	if isKept || !tensors.HasUnround(tensors.F32(weights.Tensor()), 1) {
+	if n.Keeps(node) || !tensors.HasUnround(tensors.F32(weights.Tensor()), 1) {
 		return nil
 	}
 	return n.Narrow

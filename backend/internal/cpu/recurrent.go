@@ -24,8 +24,8 @@ func (b binding) recurrent(op ops.Recurrent) (device.Kernel, error) {
 	own := product(x, tensor.Shape{steps * batch, width})
 	fed := product(tensor.Shape{batch, units}, tensor.Shape{batch, width})
 	var ownErr, fedErr error
-	own.Weights, ownErr = b.packed(b.Inputs[ops.RecurrentWeights], 0, width)
-	fed.Weights, fedErr = b.packed(b.Inputs[ops.RecurrentHiddenWeights], 0, width)
+	own.Weights, ownErr = b.packedFor(b.Node, b.Inputs[ops.RecurrentWeights], kernel.Pointwise, 0, width)
+	fed.Weights, fedErr = b.packedFor(b.Node, b.Inputs[ops.RecurrentHiddenWeights], kernel.Pointwise, 0, width)
 	sizeErr := limits.CheckTensor(tensor.Float32, tensor.Shape{steps, batch, width})
 	if err := errors.Join(ownErr, fedErr, sizeErr); err != nil {
 		return nil, err

@@ -174,7 +174,7 @@ func (c *Convolution) Do(w *Worker, task int) {
 	p := Product{
 		Rows:    rows,
 		Runs:    c.runs,
-		Weights: w.NewPacked(c.Weights.Data[left*c.Weights.Depth:], c.Weights.Depth, columns),
+		Weights: c.Weights.Part(left, columns),
 		Start:   c.Start.From(top, left),
 		Out:     c.Out.From(top, left),
 		Finish:  c.Finish.From(top, left),

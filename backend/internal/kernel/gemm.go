@@ -71,7 +71,13 @@ type gemmSpace struct {
 }
 
 // Multiply computes a product.
-func (w *Worker) Multiply(product *Product) { w.multiplyEach(product, series{count: 1}) }
+func (w *Worker) Multiply(product *Product) {
+	if product.Weights.narrow != nil {
+		w.multiplyNarrow(product)
+		return
+	}
+	w.multiplyEach(product, series{count: 1})
+}
 
 // series is products of one shape, without a Start or a Finish, whose weights follow each other.
 // The steps lead from one product's matrices to those of the next.

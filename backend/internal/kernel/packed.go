@@ -11,6 +11,9 @@ type Packed struct {
 	Data           []float32
 	Depth, Columns int
 	width, lanes   int
+	// A narrow matrix has words in place of Data.
+	narrow *Narrow
+	words  []float32
 }
 
 // PackedSize is the number of floats that a packed matrix takes.
@@ -18,7 +21,7 @@ func (s *Set) PackedSize(depth, columns int) int { return depth * roundUp(column
 
 // NewPacked makes a matrix in data, which has PackedSize floats. Its panels are still to be filled.
 func (s *Set) NewPacked(data []float32, depth, columns int) Packed {
-	return Packed{data, depth, columns, s.PanelWidth(), s.lanes}
+	return Packed{Data: data, Depth: depth, Columns: columns, width: s.PanelWidth(), lanes: s.lanes}
 }
 
 // Panels is the number of panels.

@@ -264,6 +264,7 @@ type Worker struct {
 	windowArgs    windowArgs
 	transformArgs transformArgs
 	gemmSpace
+	narrowSpace
 	halves   Halves
 	numbers  [2]float32
 	rows     []int
