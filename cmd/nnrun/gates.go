@@ -44,7 +44,7 @@ type comparison struct {
 func (g *gates) addGates(set *pflag.FlagSet, defaultTolerance string) {
 	g.addBounds(set)
 	set.Float64Var(&g.tolerance, "tolerance", 0,
-		"the relative L2 error to accept in floats (default "+defaultTolerance+", or 3e-2 once NNPA ran or in bfloat16)")
+		"the relative L2 error to accept in floats (default "+defaultTolerance+", or 3e-2 on NNPA or in bfloat16)")
 	set.Float64Var(&g.integerTolerance, "integer-tolerance", 0,
 		"the `SHARE` of an output's integers or bools that may differ, such as 0.01 (default: none)")
 }
