@@ -92,6 +92,8 @@ func (b binding) compute() (device.Kernel, error) {
 		return b.reduce(op), nil
 	case ops.MatMul:
 		return b.matMul(op), nil
+	case bottleneck:
+		return b.bottleneck(op)
 	case attention:
 		return b.attention(op), nil
 	case ops.Recurrent:

@@ -12,7 +12,7 @@ import (
 
 // Fuse joins a graph's nodes that can share one pass over memory, and says which values to compute inside
 // the concatenations that they end up in. It changes the graph. Fused nodes have ops that only this device runs.
-func (*Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
+func (d *Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
 	f := &fuser{reads: build.Reads(g)}
 	for _, node := range g.Nodes {
 		if node.Device == ir.NNPA || len(node.Outputs) != 1 || !isPlainFloat(node) {
@@ -24,6 +24,7 @@ func (*Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
 		f.fuseAttention(node)
 		f.fuseAttentionOutput(node)
 	}
+	f.fuseBottlenecks(g, d.Team)
 	g.Nodes = build.Needed(g.Nodes, g.Outputs)
 	fuseChains(g)
 	g.Nodes = build.Needed(g.Nodes, g.Outputs)
@@ -113,7 +114,8 @@ func (f *fuser) fuseActivation(node *ir.Node) {
 
 // takesStrides reports whether a node can write its result, and read the given input, as a part of wider pixels.
 func takesStrides(node *ir.Node, input int) bool {
-	if _, ok := convolutionOf(node); ok {
+	_, isBottleneck := node.Op.(bottleneck)
+	if _, ok := convolutionOf(node); ok || isBottleneck {
 		return input == 0 || input == 3
 	}
 	if _, scales := node.Op.(ops.ScaleShift); scales && isPlainFloat(node) || slides(node) && !multiplies(node) {

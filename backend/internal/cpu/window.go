@@ -65,15 +65,22 @@ func (b binding) window() device.Kernel {
 			}
 		}
 		if times > 1 {
-			// Each channel is repeated, once for each of its outputs.
 			repeated := b.Team.Caller().Scratch[0].Floats(v.In.Pixels() * v.Out.Channels)
-			for i := range repeated {
-				repeated[i] = v.In.Data[i/times]
-			}
+			repeatEach(repeated, v.In.Data, times)
 			v.In = kernel.NewImage(repeated, v.In.Count, v.In.Height, v.In.Width, v.Out.Channels)
 		}
 		v.Run(b.Team)
 		return nil
+	}
+}
+
+// repeatEach gives each output of a depthwise convolution a copy of the channel that it reads.
+func repeatEach(to, from []float32, times int) {
+	for i, x := range from[:len(to)/times] {
+		copies := to[i*times:][:times]
+		for k := range copies {
+			copies[k] = x
+		}
 	}
 }
 

@@ -139,14 +139,6 @@ func (v *Window) pointAtRows(w *Worker, n, y, column int) {
 	}
 }
 
-// rowStart is where a row of the input begins, counting through all images.
-func (v *Window) rowStart(row int) int {
-	if v.ring > 0 {
-		row &= v.ring - 1
-	}
-	return row * v.In.Width * v.In.Stride
-}
-
 func (w *Worker) sweepChannels(k *sweep, channels int) {
 	a := &w.windowArgs.sweep
 	if channels >= w.lanes {

@@ -27,8 +27,8 @@ type Window struct {
 	Bottomless bool
 
 	tasks int
-	// ring, if it is not 0, is the power of two of rows that In holds. Later rows take the place of earlier ones.
-	ring int
+	// ring, if it has rows, is the part of the input that In holds. Only a sweep can read that.
+	ring ring
 }
 
 // windowArgs describes blocks of pixels along a row, which all have the same taps. Distances are in bytes.

@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase/reference"
+	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
+)
+
+// invertedResidual is one block of a mobile network, of a random shape, with or without its options.
+func invertedResidual(s *sketch) *ir.Graph {
+	w := &weaver{sketch: s}
+	x := s.input(tensor.Float32, w.from(1, 2), w.from(44, 60), pick(w, 1, 7, 20, 33), pick(w, 3, 16))
+	window := ops.UnitWindow
+	window.Same = true
+	switch w.from(0, 2) {
+	case 0:
+		window.Stride = [2]int{2, 2}
+	case 1:
+		window.Dilation = [2]int{w.from(2, 4), 2}
+	}
+	channels := pick(w, 16, 24, 70)
+	y := s.conv(x, 1, 1, channels)
+	if w.oneIn(2) {
+		y = s.Unary(ops.Tanh, y)
+	}
+	y = s.One(ops.Depthwise{Window: window}, y, s.constant(1, 3, 3, channels), s.constant(channels))
+	y = s.conv(y, 1, 1, x.Shape[3])
+	if window.Stride[0] == 1 && w.oneIn(2) {
+		y = s.One(ops.Binary{Kind: ops.Add}, y, x)
+	}
+	if w.oneIn(2) {
+		y = s.Unary(ops.Tanh, y)
+	}
+	return s.Graph(s.inputs, []*ir.Value{y})
+}
+
+func TestAnInvertedResidualIsOneStepWithTheSameBitsOnAnyThreads(t *testing.T) {
+	for seed := range 24 {
+		s := newSketch(seed)
+		g := invertedResidual(s)
+		inputs := []*tensor.Tensor{s.noise(1, g.Inputs[0].Shape)}
+		want := reference.Run(t, g, inputs)
+		for _, set := range kernel.Available()[1:] {
+			t.Run(fmt.Sprint(set.Name(), "/", seed), func(t *testing.T) {
+				run := func(threads int) (got []*tensor.Tensor, steps int) {
+					pool := kernel.NewPool(threads)
+					defer pool.Close()
+					processor := newCPU(t, set)
+					processor.Team = kernel.NewTeam(pool, set)
+					program := loadGraph(t, newMachine(processor), g, Devices{})
+					return runProgram(t, program, inputs), len(program.plan.graph.Nodes)
+				}
+				alone, steps := run(1)
+				require.Equal(t, 1, steps)
+				requireClose(t, want, alone, 0)
+
+				shared, steps := run(3)
+				require.Equal(t, 1, steps)
+				require.Equal(t, alone[0].Bytes(), shared[0].Bytes())
+
+				const moreThanTheRowsAreWorth = 41
+				inTurn, steps := run(moreThanTheRowsAreWorth)
+				require.Equal(t, 2, steps)
+				require.Equal(t, alone[0].Bytes(), inTurn[0].Bytes())
+			})
+		}
+	}
+}
