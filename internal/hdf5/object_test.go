@@ -167,7 +167,11 @@ func TestChecksumsAreVerified(t *testing.T) {
 }
 
 // readAll reads all that it can reach, whatever fails.
-func readAll(o *Object) (size int) {
+func readAll(o *Object, seen map[*header]bool) (size int) {
+	if seen[o.header] {
+		return 0
+	}
+	seen[o.header] = true
 	for name := range o.attributes() {
 		_, _ = o.Attribute(name)
 	}
@@ -179,7 +183,7 @@ func readAll(o *Object) (size int) {
 	names, _ := o.Members()
 	for _, name := range names {
 		if member, err := o.Get(name); err == nil {
-			size += readAll(member)
+			size += readAll(member, seen)
 		}
 	}
 	return size
@@ -200,7 +204,7 @@ func FuzzDecode(f *testing.F) {
 		file.ignoreChecksums = true
 		room := int(file.tensorRoom)
 		if root, err := file.open(); err == nil {
-			require.LessOrEqual(t, readAll(root), 2*room)
+			require.LessOrEqual(t, readAll(root, map[*header]bool{}), 2*room)
 		}
 	})
 }

@@ -78,11 +78,12 @@ func compile(source string) (*Pattern, error) {
 }
 
 func matcherOf(tree *syntax.Regexp) (matcher, error) {
-	anywhere, err := regexp.Compile(tree.String())
+	source := spell(tree)
+	anywhere, err := regexp.Compile(source)
 	if err != nil {
 		return matcher{}, err
 	}
-	whole, err := regexp.Compile(`\A(?:` + tree.String() + `)\z`)
+	whole, err := regexp.Compile(`\A(?:` + source + `)\z`)
 	return matcher{anywhere: anywhere, whole: whole}, err
 }
 

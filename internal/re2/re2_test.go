@@ -36,6 +36,7 @@ func TestWhatRE2ReadsOtherwiseIsRefused(t *testing.T) {
 
 func FuzzReplace(f *testing.F) {
 	f.Add([]byte(`(a)|[^b]*`), []byte(`\1\\`), []byte("ab\xffé"))
+	f.Add(bytes.Repeat([]byte("."), 2000), []byte("x"), []byte("ab"))
 	f.Fuzz(func(t *testing.T, source, rewrite, value []byte) {
 		pattern, err := Compile(source)
 		if err != nil {
