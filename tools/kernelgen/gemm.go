@@ -145,6 +145,10 @@ func (t tile) step(rows []gpr, weights gpr, k int) {
 		t.load(t.temporary(column), at(weights, t.bytes(k*t.width+column)))
 	}
 	for i, row := range rows {
+		if t.edge != nil && t.width == 1 {
+			t.edge.fmaMemory(t.sum(i, 0), t.temporary(0), at(row, floatBytes*k))
+			continue
+		}
 		scalar := t.temporary(t.width + i%2)
 		t.loadScalar(scalar, at(row, floatBytes*k))
 		for column := range t.width {

@@ -8,7 +8,7 @@ import (
 )
 
 // schemes lists Winograd's F(outputs, taps), as kernel.schemes does.
-var schemes = []struct{ outputs, taps int }{{2, 3}, {4, 3}, {4, 5}, {2, 7}}
+var schemes = []struct{ outputs, taps int }{{2, 3}, {4, 3}, {4, 5}, {2, 7}, {3, 2}, {3, 4}}
 
 // points are where the polynomials are evaluated, besides infinity, as in kernel.points.
 var points = []float64{0, 1, -1, 2, -2, 0.5, -0.5}
@@ -61,7 +61,7 @@ func (g *generator) transforms() string {
 	return "transforms: [][2]func(*transformArgs){\n" + strings.Join(table, "") + "}"
 }
 
-// writeTransform multiplies a matrix with points that are each a run of channels, for several lines of points.
+// writeTransform multiplies a matrix with points that are each a run of channels, for planes of lines of points.
 func (g *generator) writeTransform(matrix [][]float64) {
 	f := &formula{generator: g, table: g.table()}
 	argument := func(name string) gpr {
@@ -71,17 +71,17 @@ func (g *generator) writeTransform(matrix [][]float64) {
 	}
 	in := argument("in")
 	out := argument("out")
-	inStep := argument("inStep")
 	outStep := argument("outStep")
 	counter := g.register()
-	g.outerLoop(g.field("lines"), func() {
+	lines := g.register()
+	line := func() {
 		g.set(counter, g.field("vectors"))
 		g.loop(counter, func() {
 			x := make([]value, len(matrix[0]))
 			f.do(func() { g.set(g.spare, in) })
 			for i := range x {
+				f.do(func() { g.addMemory(g.spare, g.element("inSteps", i, wordBytes)) })
 				x[i] = f.read(at(g.spare, 0))
-				f.do(func() { g.advanceBy(g.spare, inStep) })
 			}
 			f.do(func() { g.set(g.spare, out) })
 			f.multiply(matrix, x, func(y value) {
@@ -94,6 +94,12 @@ func (g *generator) writeTransform(matrix [][]float64) {
 		})
 		g.addMemory(in, g.field("inSkip"))
 		g.addMemory(out, g.field("outSkip"))
+	}
+	g.outerLoop(g.field("planes"), func() {
+		g.set(lines, g.field("lines"))
+		g.loop(lines, line)
+		g.addMemory(in, g.field("inPlaneSkip"))
+		g.addMemory(out, g.field("outPlaneSkip"))
 	})
 }
 

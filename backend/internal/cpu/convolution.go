@@ -13,11 +13,14 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// convolution is a Conv or a Dense with what has been fused into it. Its inputs are theirs, and then a residual.
+// convolution is a Conv or a Dense with what has been fused into it. Its inputs are theirs, then the data of
+// further terms, and then a residual.
 type convolution struct {
 	// nodes are those that it stands for, and main is the one that multiplies.
 	nodes []*ir.Node
 	main  *ir.Node
+	// more are further convolutions like main, whose results are added to its own.
+	more []*ir.Node
 	// source computes main's input from input 0: a ScaleShift, or a depthwise convolution.
 	source *ir.Node
 	params kernel.Params
@@ -104,10 +107,9 @@ func (d *Device) packed(weights *ir.Value, first, count int) (kernel.Packed, err
 
 func (b binding) convolution(c convolution) (device.Kernel, error) {
 	in, out := imageOf(c.main.Inputs[0].Shape), imageOf(c.main.Outputs[0].Shape)
-	tiling, pays := kernel.ChooseTiling(c.geometry(), in.Channels, out)
+	tiling, pays := kernel.ChooseTiling(c.geometry(), 1+len(c.more), in.Channels, out)
 	// Winograd's transforms would make an exact sum, such as a count of neighbours, inexact.
-	weights := b.Inputs[1]
-	if pays && c.groups() == 1 && weights.IsConstant() && tensors.HasUnround(tensors.F32(weights.Tensor()), 1) {
+	if pays && c.groups() == 1 && b.Inputs[1].IsConstant() && b.filters(&c).areTrained() {
 		return b.winograd(c, tiling)
 	}
 	return b.directly(c)
@@ -116,14 +118,18 @@ func (b binding) convolution(c convolution) (device.Kernel, error) {
 func (b binding) finish(c *convolution) kernel.Finish {
 	f := kernel.Finish{Params: c.params}
 	if c.residualBefore {
-		f.Before = matrix(b.in[3])
+		f.Before = matrix(b.in[ownInputs+len(c.more)])
 	} else if c.residualAfter {
-		f.After = matrix(b.in[3])
+		f.After = matrix(b.in[ownInputs+len(c.more)])
 	}
 	return f
 }
 
 func (b binding) directly(c convolution) (device.Kernel, error) {
+	inBands, err := b.banded(c)
+	if inBands != nil || err != nil {
+		return inBands, err
+	}
 	groups := make([]device.Kernel, c.groups())
 	for group := range groups {
 		k := &kernel.Convolution{
@@ -133,7 +139,6 @@ func (b binding) directly(c convolution) (device.Kernel, error) {
 		}
 		k.In.Channels, k.Out.Channels = k.In.Channels/len(groups), k.Out.Channels/len(groups)
 		first, depth, constant := group*k.Out.Channels, b.Inputs[1].Shape[1:].Elements(), b.Inputs[1].IsConstant()
-		var err error
 		if constant {
 			k.Weights, err = b.packedFor(c.main, b.Inputs[1], k.Geometry, first, k.Out.Channels)
 		}
@@ -182,21 +187,23 @@ func (b binding) attachSource(k *kernel.Convolution, source *ir.Node) *kernel.Op
 
 func (b binding) winograd(c convolution, tiling kernel.Tiling) (device.Kernel, error) {
 	type key struct {
-		*ir.Value
+		filters
 		kernel.Tiling
 	}
 	k := &kernel.Winograd{
-		In:  imageOf(c.main.Inputs[0].Shape),
-		Out: imageOf(c.main.Outputs[0].Shape),
-		Pad: c.geometry().Pad,
+		In:   imageOf(c.main.Inputs[0].Shape),
+		Out:  imageOf(c.main.Outputs[0].Shape),
+		More: make([]kernel.Operand, len(c.more)),
+		Pad:  c.geometry().Pad,
 	}
+	all, inputs := b.filters(&c), (1+len(c.more))*k.In.Channels
 	var err error
-	k.Filters, err = device.Form(b.Weights, key{b.Inputs[1], tiling}, func() (*kernel.Filters, error) {
-		data, err := b.Weights.Floats(tiling.Size(b.Team.Set, k.In.Channels, k.Out.Channels))
+	k.Filters, err = device.Form(b.Weights, key{all, tiling}, func() (*kernel.Filters, error) {
+		data, err := b.Weights.Floats(tiling.Size(b.Team.Set, inputs, k.Out.Channels))
 		if err != nil {
 			return nil, err
 		}
-		return kernel.NewFilters(b.Team, tiling, data, floats(b.in[1]), k.In.Channels, k.Out.Channels), nil
+		return kernel.NewFilters(b.Team, tiling, data, all.joined(k.In.Channels), inputs, k.Out.Channels), nil
 	})
 	if c.last != nil {
 		k.Sink = c.last
@@ -204,6 +211,7 @@ func (b binding) winograd(c convolution, tiling kernel.Tiling) (device.Kernel, e
 	var direct device.Kernel
 	return func() (err error) {
 		k.In.Operand = matrix(b.in[0])
+		bindTerms(k.More, b.in)
 		k.Out.Operand = matrix(b.out[0])
 		k.Bias = floats(b.in[2])
 		k.Finish = b.finish(&c)

@@ -19,6 +19,8 @@ func (d *Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
 			continue
 		}
 		f.fuseSource(node)
+		f.fuseTerm(node)
+		f.fuseBias(node)
 		f.fuseResidual(node)
 		f.fuseActivation(node)
 		f.fuseAttention(node)
@@ -116,7 +118,7 @@ func (f *fuser) fuseActivation(node *ir.Node) {
 func takesStrides(node *ir.Node, input int) bool {
 	_, isBottleneck := node.Op.(bottleneck)
 	if _, ok := convolutionOf(node); ok || isBottleneck {
-		return input == 0 || input == 3
+		return input == 0 || input >= ownInputs
 	}
 	if _, scales := node.Op.(ops.ScaleShift); scales && isPlainFloat(node) || slides(node) && !multiplies(node) {
 		return input == 0

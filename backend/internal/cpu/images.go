@@ -18,12 +18,18 @@ func (b binding) exactly(c convolution) (device.Kernel, error) {
 	main.Inputs, main.Outputs = withOneImage(main.Inputs), withOneImage(main.Outputs)
 	c.main = &main
 	single := binding{b.Device, b.Node, slices.Clone(b.in), slices.Clone(b.out)}
+	inPixels, outPixels := pixelsOf(main.Inputs[0].Shape), pixelsOf(main.Outputs[0].Shape)
 	convolve, err := single.convolution(c)
 	return func() error {
 		for image := range images {
-			single.in[0], single.out[0] = fromImage(b.in[0], image), fromImage(b.out[0], image)
-			if c.residualBefore || c.residualAfter {
-				single.in[3] = fromImage(b.in[3], image)
+			single.in[0] = fromPixel(b.in[0], image*inPixels)
+			single.out[0] = fromPixel(b.out[0], image*outPixels)
+			for i := ownInputs; i < len(b.in); i++ {
+				pixels := inPixels
+				if isResidual := i == ownInputs+len(c.more); isResidual {
+					pixels = outPixels
+				}
+				single.in[i] = fromPixel(b.in[i], image*pixels)
 			}
 			if err := convolve(); err != nil {
 				return err
@@ -40,8 +46,8 @@ func withOneImage(values []*ir.Value) []*ir.Value {
 	return append([]*ir.Value{image}, values[1:]...)
 }
 
-// fromImage gives an argument that starts at one of its images.
-func fromImage(a device.Argument, image int) device.Argument {
-	a.Offset += image * a.Shape()[1:].Elements()
+// fromPixel gives an argument that starts at one of its pixels.
+func fromPixel(a device.Argument, pixel int) device.Argument {
+	a.Offset += pixel * channels(a.Shape())
 	return a
 }

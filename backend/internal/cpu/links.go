@@ -140,11 +140,6 @@ func (f *fuser) fuseIntoConvolution(node *ir.Node, c chain) bool {
 	if !ok || before.last != nil || before.groups() != 1 || f.reads[x] != countReads(c.nodes, x) {
 		return false
 	}
-	// Winograd's method gives its result in small pieces, which cost more than another pass.
-	_, isTiled := kernel.ChooseTiling(before.geometry(), channels(before.main.Inputs[0].Shape), imageOf(x.Shape))
-	if isTiled {
-		return false
-	}
 	before.last = &mapping{tail: tail}
 	before.nodes = slices.Concat(before.nodes, c.nodes)
 	node.Op = before

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/compose"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -70,10 +71,22 @@ func schemes(s *sketch) []*ir.Value {
 		s.conv(large, 5, 5, 64),
 		s.conv(large, 1, 7, 64),
 		s.conv(large, 3, 1, 64),
+		s.conv(large, 2, 4, 64),
 		s.conv(small, 3, 3, 128),
 		s.conv(large, 1, 1, 64),
 		s.conv(colours, 3, 3, 64),
 	}
+}
+
+// volumes has convolutions of volumes, each of which runs as one step with its bias and its activation.
+func volumes(s *sketch) []*ir.Value {
+	x := s.input(tensor.Float32, 1, 4, 16, 16, 2)
+	window := compose.Window{Strides: []int{1, 1, 1}, Same: true}
+	for _, outputs := range []int{32, 32} {
+		x = compose.Builder{Builder: s.Builder}.Convolve(x, s.filter(3, 3, 3, x.Shape[4], outputs), window)
+		x = s.Unary(ops.Relu, s.Add(x, s.filter(outputs)))
+	}
+	return []*ir.Value{x}
 }
 
 // reusedMemory is a chain of values of 1 KiB, of which no more than three are alive at once.
@@ -91,6 +104,7 @@ func TestPlansOfSketches(t *testing.T) {
 	for name, draw := range map[string]func(*sketch) []*ir.Value{
 		"fused_layers":   fusedLayers,
 		"shared_results": sharedResults,
+		"volumes":        volumes,
 		"schemes":        schemes,
 		"reused_memory":  reusedMemory,
 	} {

@@ -67,6 +67,8 @@ var avx2Set = Set{
 		{avx2Input4x3, avx2Output4x3},
 		{avx2Input4x5, avx2Output4x5},
 		{avx2Input2x7, avx2Output2x7},
+		{avx2Input3x2, avx2Output3x2},
+		{avx2Input3x4, avx2Output3x4},
 	},
 	peak: avx2Peak,
 }
@@ -313,6 +315,18 @@ func avx2Input2x7(args *transformArgs)
 
 //go:noescape
 func avx2Output2x7(args *transformArgs)
+
+//go:noescape
+func avx2Input3x2(args *transformArgs)
+
+//go:noescape
+func avx2Output3x2(args *transformArgs)
+
+//go:noescape
+func avx2Input3x4(args *transformArgs)
+
+//go:noescape
+func avx2Output3x4(args *transformArgs)
 
 //go:noescape
 func avx2Peak(args *mapArgs)

@@ -9494,42 +9494,48 @@ TEXT ·avx2Input2x3(SB), NOSPLIT, $0-8
 	LEAQ constants<>(SB), BX
 	MOVQ transformArgs_in(DI), CX
 	MOVQ transformArgs_out(DI), DX
-	MOVQ transformArgs_inStep(DI), SI
-	MOVQ transformArgs_outStep(DI), R8
-	MOVQ transformArgs_lines(DI), AX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
 l1:
-	MOVQ transformArgs_vectors(DI), R9
+	MOVQ transformArgs_lines(DI), R9
 l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
 	MOVQ CX, AX
-	VMOVUPS 0(AX), Y1
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y3
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y5
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y7
-	ADDQ SI, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
 	MOVQ DX, AX
-	VSUBPS Y1, Y5, Y10
+	VSUBPS Y2, Y6, Y10
 	VMOVUPS Y10, 0(AX)
-	ADDQ R8, AX
-	VADDPS Y3, Y5, Y13
+	ADDQ SI, AX
+	VADDPS Y4, Y6, Y13
 	VMOVUPS Y13, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y3, Y5, Y0
+	ADDQ SI, AX
+	VSUBPS Y4, Y6, Y0
 	VMOVUPS Y0, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y3, Y7, Y6
-	VMOVUPS Y6, 0(AX)
-	ADDQ R8, AX
+	ADDQ SI, AX
+	VSUBPS Y4, Y8, Y5
+	VMOVUPS Y5, 0(AX)
+	ADDQ SI, AX
 	ADDQ $32, CX
 	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
 	ADDQ $-1, R9
 	TESTQ R9, R9
 	JNZ l2
-	ADDQ transformArgs_inSkip(DI), CX
-	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
 	MOVQ (transformArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
@@ -9543,38 +9549,44 @@ TEXT ·avx2Output2x3(SB), NOSPLIT, $0-8
 	LEAQ constants<>(SB), BX
 	MOVQ transformArgs_in(DI), CX
 	MOVQ transformArgs_out(DI), DX
-	MOVQ transformArgs_inStep(DI), SI
-	MOVQ transformArgs_outStep(DI), R8
-	MOVQ transformArgs_lines(DI), AX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
 l1:
-	MOVQ transformArgs_vectors(DI), R9
+	MOVQ transformArgs_lines(DI), R9
 l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
 	MOVQ CX, AX
-	VMOVUPS 0(AX), Y1
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y3
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y5
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y7
-	ADDQ SI, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
 	MOVQ DX, AX
-	VADDPS Y5, Y3, Y10
-	VSUBPS Y5, Y3, Y11
-	VADDPS Y1, Y10, Y12
+	VADDPS Y6, Y4, Y10
+	VSUBPS Y6, Y4, Y11
+	VADDPS Y2, Y10, Y12
 	VMOVUPS Y12, 0(AX)
-	ADDQ R8, AX
-	VADDPS Y11, Y7, Y15
+	ADDQ SI, AX
+	VADDPS Y11, Y8, Y15
 	VMOVUPS Y15, 0(AX)
-	ADDQ R8, AX
+	ADDQ SI, AX
 	ADDQ $32, CX
 	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
 	ADDQ $-1, R9
 	TESTQ R9, R9
 	JNZ l2
-	ADDQ transformArgs_inSkip(DI), CX
-	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
 	MOVQ (transformArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
@@ -9588,69 +9600,75 @@ TEXT ·avx2Input4x3(SB), NOSPLIT, $0-8
 	LEAQ constants<>(SB), BX
 	MOVQ transformArgs_in(DI), CX
 	MOVQ transformArgs_out(DI), DX
-	MOVQ transformArgs_inStep(DI), SI
-	MOVQ transformArgs_outStep(DI), R8
-	MOVQ transformArgs_lines(DI), AX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
 l1:
-	MOVQ transformArgs_vectors(DI), R9
+	MOVQ transformArgs_lines(DI), R9
 l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
 	MOVQ CX, AX
-	VMOVUPS 0(AX), Y1
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y3
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y5
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y7
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y9
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y11
-	ADDQ SI, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ (transformArgs_inSteps+32)(DI), AX
+	VMOVUPS 0(AX), Y10
+	ADDQ (transformArgs_inSteps+40)(DI), AX
+	VMOVUPS 0(AX), Y12
 	MOVQ DX, AX
 	VBROADCASTSS 128(BX), Y14
-	VFMADD213PS Y9, Y14, Y1
+	VFMADD213PS Y10, Y14, Y2
 	VBROADCASTSS 320(BX), Y0
-	VFMADD231PS Y5, Y0, Y1
-	VMOVUPS Y1, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 124(BX), Y8
-	VMOVAPS Y9, Y10
-	VFMADD231PS Y5, Y8, Y10
-	VBROADCASTSS 124(BX), Y12
-	VMOVAPS Y7, Y13
-	VFMADD231PS Y3, Y12, Y13
-	VADDPS Y13, Y10, Y15
-	VMOVUPS Y15, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y13, Y10, Y0
-	VMOVUPS Y0, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y5, Y9, Y6
-	VBROADCASTSS 324(BX), Y8
-	VMULPS Y8, Y3, Y12
-	VBROADCASTSS 48(BX), Y14
-	VFMADD231PS Y7, Y14, Y12
-	VADDPS Y12, Y6, Y2
+	VFMADD231PS Y6, Y0, Y2
 	VMOVUPS Y2, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y12, Y6, Y4
-	VMOVUPS Y4, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 128(BX), Y9
-	VFMADD231PS Y3, Y9, Y11
-	VBROADCASTSS 320(BX), Y8
-	VFMADD231PS Y7, Y8, Y11
-	VMOVUPS Y11, 0(AX)
-	ADDQ R8, AX
+	ADDQ SI, AX
+	VBROADCASTSS 124(BX), Y7
+	VMOVAPS Y10, Y9
+	VFMADD231PS Y6, Y7, Y9
+	VBROADCASTSS 124(BX), Y11
+	VMOVAPS Y8, Y13
+	VFMADD231PS Y4, Y11, Y13
+	VADDPS Y13, Y9, Y15
+	VMOVUPS Y15, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y13, Y9, Y0
+	VMOVUPS Y0, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y6, Y10, Y5
+	VBROADCASTSS 324(BX), Y7
+	VMULPS Y7, Y4, Y11
+	VBROADCASTSS 48(BX), Y14
+	VFMADD231PS Y8, Y14, Y11
+	VADDPS Y11, Y5, Y1
+	VMOVUPS Y1, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y11, Y5, Y3
+	VMOVUPS Y3, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 128(BX), Y10
+	VFMADD231PS Y4, Y10, Y12
+	VBROADCASTSS 320(BX), Y7
+	VFMADD231PS Y8, Y7, Y12
+	VMOVUPS Y12, 0(AX)
+	ADDQ SI, AX
 	ADDQ $32, CX
 	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
 	ADDQ $-1, R9
 	TESTQ R9, R9
 	JNZ l2
-	ADDQ transformArgs_inSkip(DI), CX
-	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
 	MOVQ (transformArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
@@ -9664,56 +9682,62 @@ TEXT ·avx2Output4x3(SB), NOSPLIT, $0-8
 	LEAQ constants<>(SB), BX
 	MOVQ transformArgs_in(DI), CX
 	MOVQ transformArgs_out(DI), DX
-	MOVQ transformArgs_inStep(DI), SI
-	MOVQ transformArgs_outStep(DI), R8
-	MOVQ transformArgs_lines(DI), AX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
 l1:
-	MOVQ transformArgs_vectors(DI), R9
+	MOVQ transformArgs_lines(DI), R9
 l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
 	MOVQ CX, AX
-	VMOVUPS 0(AX), Y1
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y3
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y5
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y7
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y9
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y11
-	ADDQ SI, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ (transformArgs_inSteps+32)(DI), AX
+	VMOVUPS 0(AX), Y10
+	ADDQ (transformArgs_inSteps+40)(DI), AX
+	VMOVUPS 0(AX), Y12
 	MOVQ DX, AX
-	VADDPS Y5, Y3, Y14
-	VSUBPS Y5, Y3, Y15
-	VADDPS Y9, Y7, Y0
-	VSUBPS Y9, Y7, Y2
-	VADDPS Y1, Y0, Y4
-	VADDPS Y14, Y4, Y6
-	VMOVUPS Y6, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 48(BX), Y12
+	VADDPS Y6, Y4, Y14
+	VSUBPS Y6, Y4, Y15
+	VADDPS Y10, Y8, Y0
+	VSUBPS Y10, Y8, Y1
+	VADDPS Y2, Y0, Y3
+	VADDPS Y14, Y3, Y5
+	VMOVUPS Y5, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 48(BX), Y11
 	VMOVAPS Y15, Y13
-	VFMADD231PS Y2, Y12, Y13
+	VFMADD231PS Y1, Y11, Y13
 	VMOVUPS Y13, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 128(BX), Y7
-	VFMADD231PS Y0, Y7, Y14
+	ADDQ SI, AX
+	VBROADCASTSS 128(BX), Y8
+	VFMADD231PS Y0, Y8, Y14
 	VMOVUPS Y14, 0(AX)
-	ADDQ R8, AX
-	VADDPS Y15, Y11, Y8
-	VBROADCASTSS 328(BX), Y6
-	VFMADD231PS Y2, Y6, Y8
-	VMOVUPS Y8, 0(AX)
-	ADDQ R8, AX
+	ADDQ SI, AX
+	VADDPS Y15, Y12, Y7
+	VBROADCASTSS 328(BX), Y5
+	VFMADD231PS Y1, Y5, Y7
+	VMOVUPS Y7, 0(AX)
+	ADDQ SI, AX
 	ADDQ $32, CX
 	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
 	ADDQ $-1, R9
 	TESTQ R9, R9
 	JNZ l2
-	ADDQ transformArgs_inSkip(DI), CX
-	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
 	MOVQ (transformArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
@@ -9727,97 +9751,103 @@ TEXT ·avx2Input4x5(SB), NOSPLIT, $0-8
 	LEAQ constants<>(SB), BX
 	MOVQ transformArgs_in(DI), CX
 	MOVQ transformArgs_out(DI), DX
-	MOVQ transformArgs_inStep(DI), SI
-	MOVQ transformArgs_outStep(DI), R8
-	MOVQ transformArgs_lines(DI), AX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
 l1:
-	MOVQ transformArgs_vectors(DI), R9
+	MOVQ transformArgs_lines(DI), R9
 l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
 	MOVQ CX, AX
-	VMOVUPS 0(AX), Y1
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y3
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y5
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y7
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y9
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y11
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y13
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y15
-	ADDQ SI, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ (transformArgs_inSteps+32)(DI), AX
+	VMOVUPS 0(AX), Y10
+	ADDQ (transformArgs_inSteps+40)(DI), AX
+	VMOVUPS 0(AX), Y12
+	ADDQ (transformArgs_inSteps+48)(DI), AX
+	VMOVUPS 0(AX), Y14
+	ADDQ (transformArgs_inSteps+56)(DI), AX
+	VMOVUPS 0(AX), Y0
 	MOVQ DX, AX
-	VSUBPS Y1, Y13, Y4
-	VBROADCASTSS 332(BX), Y6
-	VFMADD231PS Y5, Y6, Y4
-	VBROADCASTSS 336(BX), Y10
-	VFMADD231PS Y9, Y10, Y4
-	VMOVUPS Y4, 0(AX)
-	ADDQ R8, AX
-	VADDPS Y5, Y13, Y2
-	VBROADCASTSS 340(BX), Y1
-	VFMADD231PS Y9, Y1, Y2
-	VADDPS Y3, Y11, Y6
-	VBROADCASTSS 340(BX), Y12
-	VFMADD231PS Y7, Y12, Y6
-	VADDPS Y6, Y2, Y14
-	VMOVUPS Y14, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y6, Y2, Y8
-	VMOVUPS Y8, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 344(BX), Y12
-	VMOVAPS Y13, Y4
-	VFMADD231PS Y5, Y12, Y4
-	VBROADCASTSS 348(BX), Y14
-	VFMADD231PS Y9, Y14, Y4
-	VBROADCASTSS 180(BX), Y2
-	VMULPS Y2, Y3, Y6
-	VBROADCASTSS 352(BX), Y1
-	VFMADD231PS Y7, Y1, Y6
-	VBROADCASTSS 48(BX), Y10
-	VFMADD231PS Y11, Y10, Y6
-	VADDPS Y6, Y4, Y0
-	VMOVUPS Y0, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y6, Y4, Y8
-	VMOVUPS Y8, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 128(BX), Y10
-	VFMADD231PS Y5, Y10, Y13
-	VBROADCASTSS 320(BX), Y0
-	VFMADD231PS Y9, Y0, Y13
-	VBROADCASTSS 48(BX), Y4
-	VMULPS Y4, Y3, Y6
-	VBROADCASTSS 352(BX), Y1
-	VFMADD231PS Y7, Y1, Y6
-	VBROADCASTSS 180(BX), Y12
-	VFMADD231PS Y11, Y12, Y6
-	VADDPS Y6, Y13, Y5
-	VMOVUPS Y5, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y6, Y13, Y9
-	VMOVUPS Y9, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y3, Y15, Y8
-	VBROADCASTSS 332(BX), Y1
-	VFMADD231PS Y7, Y1, Y8
-	VBROADCASTSS 336(BX), Y12
-	VFMADD231PS Y11, Y12, Y8
-	VMOVUPS Y8, 0(AX)
-	ADDQ R8, AX
+	VSUBPS Y2, Y14, Y3
+	VBROADCASTSS 332(BX), Y5
+	VFMADD231PS Y6, Y5, Y3
+	VBROADCASTSS 336(BX), Y9
+	VFMADD231PS Y10, Y9, Y3
+	VMOVUPS Y3, 0(AX)
+	ADDQ SI, AX
+	VADDPS Y6, Y14, Y1
+	VBROADCASTSS 340(BX), Y2
+	VFMADD231PS Y10, Y2, Y1
+	VADDPS Y4, Y12, Y5
+	VBROADCASTSS 340(BX), Y11
+	VFMADD231PS Y8, Y11, Y5
+	VADDPS Y5, Y1, Y13
+	VMOVUPS Y13, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y5, Y1, Y7
+	VMOVUPS Y7, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 344(BX), Y11
+	VMOVAPS Y14, Y3
+	VFMADD231PS Y6, Y11, Y3
+	VBROADCASTSS 348(BX), Y13
+	VFMADD231PS Y10, Y13, Y3
+	VBROADCASTSS 180(BX), Y1
+	VMULPS Y1, Y4, Y5
+	VBROADCASTSS 352(BX), Y2
+	VFMADD231PS Y8, Y2, Y5
+	VBROADCASTSS 48(BX), Y9
+	VFMADD231PS Y12, Y9, Y5
+	VADDPS Y5, Y3, Y15
+	VMOVUPS Y15, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y5, Y3, Y7
+	VMOVUPS Y7, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 128(BX), Y9
+	VFMADD231PS Y6, Y9, Y14
+	VBROADCASTSS 320(BX), Y15
+	VFMADD231PS Y10, Y15, Y14
+	VBROADCASTSS 48(BX), Y3
+	VMULPS Y3, Y4, Y5
+	VBROADCASTSS 352(BX), Y2
+	VFMADD231PS Y8, Y2, Y5
+	VBROADCASTSS 180(BX), Y11
+	VFMADD231PS Y12, Y11, Y5
+	VADDPS Y5, Y14, Y6
+	VMOVUPS Y6, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y5, Y14, Y10
+	VMOVUPS Y10, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y4, Y0, Y7
+	VBROADCASTSS 332(BX), Y2
+	VFMADD231PS Y8, Y2, Y7
+	VBROADCASTSS 336(BX), Y11
+	VFMADD231PS Y12, Y11, Y7
+	VMOVUPS Y7, 0(AX)
+	ADDQ SI, AX
 	ADDQ $32, CX
 	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
 	ADDQ $-1, R9
 	TESTQ R9, R9
 	JNZ l2
-	ADDQ transformArgs_inSkip(DI), CX
-	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
 	MOVQ (transformArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
@@ -9831,69 +9861,75 @@ TEXT ·avx2Output4x5(SB), NOSPLIT, $0-8
 	LEAQ constants<>(SB), BX
 	MOVQ transformArgs_in(DI), CX
 	MOVQ transformArgs_out(DI), DX
-	MOVQ transformArgs_inStep(DI), SI
-	MOVQ transformArgs_outStep(DI), R8
-	MOVQ transformArgs_lines(DI), AX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
 l1:
-	MOVQ transformArgs_vectors(DI), R9
+	MOVQ transformArgs_lines(DI), R9
 l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
 	MOVQ CX, AX
-	VMOVUPS 0(AX), Y1
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y3
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y5
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y7
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y9
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y11
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y13
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y15
-	ADDQ SI, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ (transformArgs_inSteps+32)(DI), AX
+	VMOVUPS 0(AX), Y10
+	ADDQ (transformArgs_inSteps+40)(DI), AX
+	VMOVUPS 0(AX), Y12
+	ADDQ (transformArgs_inSteps+48)(DI), AX
+	VMOVUPS 0(AX), Y14
+	ADDQ (transformArgs_inSteps+56)(DI), AX
+	VMOVUPS 0(AX), Y0
 	MOVQ DX, AX
-	VADDPS Y5, Y3, Y4
-	VSUBPS Y5, Y3, Y6
-	VADDPS Y9, Y7, Y8
-	VSUBPS Y9, Y7, Y10
-	VADDPS Y13, Y11, Y12
-	VSUBPS Y13, Y11, Y14
-	VADDPS Y1, Y12, Y0
-	VADDPS Y4, Y0, Y2
-	VADDPS Y8, Y2, Y3
-	VMOVUPS Y3, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 48(BX), Y9
-	VMOVAPS Y6, Y11
-	VFMADD231PS Y10, Y9, Y11
-	VBROADCASTSS 180(BX), Y13
-	VFMADD231PS Y14, Y13, Y11
-	VMOVUPS Y11, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 128(BX), Y5
-	VFMADD231PS Y8, Y5, Y4
-	VBROADCASTSS 344(BX), Y7
-	VFMADD231PS Y12, Y7, Y4
+	VADDPS Y6, Y4, Y3
+	VSUBPS Y6, Y4, Y5
+	VADDPS Y10, Y8, Y7
+	VSUBPS Y10, Y8, Y9
+	VADDPS Y14, Y12, Y11
+	VSUBPS Y14, Y12, Y13
+	VADDPS Y2, Y11, Y15
+	VADDPS Y3, Y15, Y1
+	VADDPS Y7, Y1, Y4
 	VMOVUPS Y4, 0(AX)
-	ADDQ R8, AX
-	VADDPS Y6, Y15, Y0
-	VBROADCASTSS 328(BX), Y11
-	VFMADD231PS Y10, Y11, Y0
-	VBROADCASTSS 356(BX), Y3
-	VFMADD231PS Y14, Y3, Y0
-	VMOVUPS Y0, 0(AX)
-	ADDQ R8, AX
+	ADDQ SI, AX
+	VBROADCASTSS 48(BX), Y10
+	VMOVAPS Y5, Y12
+	VFMADD231PS Y9, Y10, Y12
+	VBROADCASTSS 180(BX), Y14
+	VFMADD231PS Y13, Y14, Y12
+	VMOVUPS Y12, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 128(BX), Y6
+	VFMADD231PS Y7, Y6, Y3
+	VBROADCASTSS 344(BX), Y8
+	VFMADD231PS Y11, Y8, Y3
+	VMOVUPS Y3, 0(AX)
+	ADDQ SI, AX
+	VADDPS Y5, Y0, Y15
+	VBROADCASTSS 328(BX), Y12
+	VFMADD231PS Y9, Y12, Y15
+	VBROADCASTSS 356(BX), Y4
+	VFMADD231PS Y13, Y4, Y15
+	VMOVUPS Y15, 0(AX)
+	ADDQ SI, AX
 	ADDQ $32, CX
 	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
 	ADDQ $-1, R9
 	TESTQ R9, R9
 	JNZ l2
-	ADDQ transformArgs_inSkip(DI), CX
-	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
 	MOVQ (transformArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
@@ -9907,97 +9943,103 @@ TEXT ·avx2Input2x7(SB), NOSPLIT, $0-8
 	LEAQ constants<>(SB), BX
 	MOVQ transformArgs_in(DI), CX
 	MOVQ transformArgs_out(DI), DX
-	MOVQ transformArgs_inStep(DI), SI
-	MOVQ transformArgs_outStep(DI), R8
-	MOVQ transformArgs_lines(DI), AX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
 l1:
-	MOVQ transformArgs_vectors(DI), R9
+	MOVQ transformArgs_lines(DI), R9
 l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
 	MOVQ CX, AX
-	VMOVUPS 0(AX), Y1
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y3
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y5
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y7
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y9
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y11
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y13
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y15
-	ADDQ SI, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ (transformArgs_inSteps+32)(DI), AX
+	VMOVUPS 0(AX), Y10
+	ADDQ (transformArgs_inSteps+40)(DI), AX
+	VMOVUPS 0(AX), Y12
+	ADDQ (transformArgs_inSteps+48)(DI), AX
+	VMOVUPS 0(AX), Y14
+	ADDQ (transformArgs_inSteps+56)(DI), AX
+	VMOVUPS 0(AX), Y0
 	MOVQ DX, AX
-	VSUBPS Y1, Y13, Y4
-	VBROADCASTSS 332(BX), Y6
-	VFMADD231PS Y5, Y6, Y4
-	VBROADCASTSS 336(BX), Y10
-	VFMADD231PS Y9, Y10, Y4
-	VMOVUPS Y4, 0(AX)
-	ADDQ R8, AX
-	VADDPS Y5, Y13, Y2
-	VBROADCASTSS 340(BX), Y1
-	VFMADD231PS Y9, Y1, Y2
-	VADDPS Y3, Y11, Y6
-	VBROADCASTSS 340(BX), Y12
-	VFMADD231PS Y7, Y12, Y6
-	VADDPS Y6, Y2, Y14
-	VMOVUPS Y14, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y6, Y2, Y8
-	VMOVUPS Y8, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 344(BX), Y12
-	VMOVAPS Y13, Y4
-	VFMADD231PS Y5, Y12, Y4
-	VBROADCASTSS 348(BX), Y14
-	VFMADD231PS Y9, Y14, Y4
-	VBROADCASTSS 180(BX), Y2
-	VMULPS Y2, Y3, Y6
-	VBROADCASTSS 352(BX), Y1
-	VFMADD231PS Y7, Y1, Y6
-	VBROADCASTSS 48(BX), Y10
-	VFMADD231PS Y11, Y10, Y6
-	VADDPS Y6, Y4, Y0
-	VMOVUPS Y0, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y6, Y4, Y8
-	VMOVUPS Y8, 0(AX)
-	ADDQ R8, AX
-	VBROADCASTSS 128(BX), Y10
-	VFMADD231PS Y5, Y10, Y13
-	VBROADCASTSS 320(BX), Y0
-	VFMADD231PS Y9, Y0, Y13
-	VBROADCASTSS 48(BX), Y4
-	VMULPS Y4, Y3, Y6
-	VBROADCASTSS 352(BX), Y1
-	VFMADD231PS Y7, Y1, Y6
-	VBROADCASTSS 180(BX), Y12
-	VFMADD231PS Y11, Y12, Y6
-	VADDPS Y6, Y13, Y5
-	VMOVUPS Y5, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y6, Y13, Y9
-	VMOVUPS Y9, 0(AX)
-	ADDQ R8, AX
-	VSUBPS Y3, Y15, Y8
-	VBROADCASTSS 332(BX), Y1
-	VFMADD231PS Y7, Y1, Y8
-	VBROADCASTSS 336(BX), Y12
-	VFMADD231PS Y11, Y12, Y8
-	VMOVUPS Y8, 0(AX)
-	ADDQ R8, AX
+	VSUBPS Y2, Y14, Y3
+	VBROADCASTSS 332(BX), Y5
+	VFMADD231PS Y6, Y5, Y3
+	VBROADCASTSS 336(BX), Y9
+	VFMADD231PS Y10, Y9, Y3
+	VMOVUPS Y3, 0(AX)
+	ADDQ SI, AX
+	VADDPS Y6, Y14, Y1
+	VBROADCASTSS 340(BX), Y2
+	VFMADD231PS Y10, Y2, Y1
+	VADDPS Y4, Y12, Y5
+	VBROADCASTSS 340(BX), Y11
+	VFMADD231PS Y8, Y11, Y5
+	VADDPS Y5, Y1, Y13
+	VMOVUPS Y13, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y5, Y1, Y7
+	VMOVUPS Y7, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 344(BX), Y11
+	VMOVAPS Y14, Y3
+	VFMADD231PS Y6, Y11, Y3
+	VBROADCASTSS 348(BX), Y13
+	VFMADD231PS Y10, Y13, Y3
+	VBROADCASTSS 180(BX), Y1
+	VMULPS Y1, Y4, Y5
+	VBROADCASTSS 352(BX), Y2
+	VFMADD231PS Y8, Y2, Y5
+	VBROADCASTSS 48(BX), Y9
+	VFMADD231PS Y12, Y9, Y5
+	VADDPS Y5, Y3, Y15
+	VMOVUPS Y15, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y5, Y3, Y7
+	VMOVUPS Y7, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 128(BX), Y9
+	VFMADD231PS Y6, Y9, Y14
+	VBROADCASTSS 320(BX), Y15
+	VFMADD231PS Y10, Y15, Y14
+	VBROADCASTSS 48(BX), Y3
+	VMULPS Y3, Y4, Y5
+	VBROADCASTSS 352(BX), Y2
+	VFMADD231PS Y8, Y2, Y5
+	VBROADCASTSS 180(BX), Y11
+	VFMADD231PS Y12, Y11, Y5
+	VADDPS Y5, Y14, Y6
+	VMOVUPS Y6, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y5, Y14, Y10
+	VMOVUPS Y10, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y4, Y0, Y7
+	VBROADCASTSS 332(BX), Y2
+	VFMADD231PS Y8, Y2, Y7
+	VBROADCASTSS 336(BX), Y11
+	VFMADD231PS Y12, Y11, Y7
+	VMOVUPS Y7, 0(AX)
+	ADDQ SI, AX
 	ADDQ $32, CX
 	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
 	ADDQ $-1, R9
 	TESTQ R9, R9
 	JNZ l2
-	ADDQ transformArgs_inSkip(DI), CX
-	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
 	MOVQ (transformArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
@@ -10011,56 +10053,316 @@ TEXT ·avx2Output2x7(SB), NOSPLIT, $0-8
 	LEAQ constants<>(SB), BX
 	MOVQ transformArgs_in(DI), CX
 	MOVQ transformArgs_out(DI), DX
-	MOVQ transformArgs_inStep(DI), SI
-	MOVQ transformArgs_outStep(DI), R8
-	MOVQ transformArgs_lines(DI), AX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
 	MOVQ AX, (transformArgs_counters+0)(DI)
 l1:
-	MOVQ transformArgs_vectors(DI), R9
+	MOVQ transformArgs_lines(DI), R9
 l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
 	MOVQ CX, AX
-	VMOVUPS 0(AX), Y1
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y3
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y5
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y7
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y9
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y11
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y13
-	ADDQ SI, AX
-	VMOVUPS 0(AX), Y15
-	ADDQ SI, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ (transformArgs_inSteps+32)(DI), AX
+	VMOVUPS 0(AX), Y10
+	ADDQ (transformArgs_inSteps+40)(DI), AX
+	VMOVUPS 0(AX), Y12
+	ADDQ (transformArgs_inSteps+48)(DI), AX
+	VMOVUPS 0(AX), Y14
+	ADDQ (transformArgs_inSteps+56)(DI), AX
+	VMOVUPS 0(AX), Y0
 	MOVQ DX, AX
-	VADDPS Y5, Y3, Y4
-	VSUBPS Y5, Y3, Y6
-	VADDPS Y9, Y7, Y8
-	VSUBPS Y9, Y7, Y10
-	VADDPS Y13, Y11, Y12
-	VSUBPS Y13, Y11, Y14
-	VADDPS Y1, Y12, Y0
-	VADDPS Y4, Y0, Y2
-	VADDPS Y8, Y2, Y3
-	VMOVUPS Y3, 0(AX)
-	ADDQ R8, AX
-	VADDPS Y6, Y15, Y9
-	VBROADCASTSS 48(BX), Y11
-	VFMADD231PS Y10, Y11, Y9
-	VBROADCASTSS 180(BX), Y12
-	VFMADD231PS Y14, Y12, Y9
-	VMOVUPS Y9, 0(AX)
-	ADDQ R8, AX
+	VADDPS Y6, Y4, Y3
+	VSUBPS Y6, Y4, Y5
+	VADDPS Y10, Y8, Y7
+	VSUBPS Y10, Y8, Y9
+	VADDPS Y14, Y12, Y11
+	VSUBPS Y14, Y12, Y13
+	VADDPS Y2, Y11, Y15
+	VADDPS Y3, Y15, Y1
+	VADDPS Y7, Y1, Y4
+	VMOVUPS Y4, 0(AX)
+	ADDQ SI, AX
+	VADDPS Y5, Y0, Y10
+	VBROADCASTSS 48(BX), Y12
+	VFMADD231PS Y9, Y12, Y10
+	VBROADCASTSS 180(BX), Y11
+	VFMADD231PS Y13, Y11, Y10
+	VMOVUPS Y10, 0(AX)
+	ADDQ SI, AX
 	ADDQ $32, CX
 	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
 	ADDQ $-1, R9
 	TESTQ R9, R9
 	JNZ l2
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
+	MOVQ (transformArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (transformArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2Input3x2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	LEAQ constants<>(SB), BX
+	MOVQ transformArgs_in(DI), CX
+	MOVQ transformArgs_out(DI), DX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
+	MOVQ AX, (transformArgs_counters+0)(DI)
+l1:
+	MOVQ transformArgs_lines(DI), R9
+l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
+	MOVQ CX, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	MOVQ DX, AX
+	VSUBPS Y2, Y6, Y10
+	VMOVUPS Y10, 0(AX)
+	ADDQ SI, AX
+	VADDPS Y4, Y6, Y13
+	VMOVUPS Y13, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y4, Y6, Y0
+	VMOVUPS Y0, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y4, Y8, Y5
+	VMOVUPS Y5, 0(AX)
+	ADDQ SI, AX
+	ADDQ $32, CX
+	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
 	ADDQ transformArgs_inSkip(DI), CX
 	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ $-1, R9
+	TESTQ R9, R9
+	JNZ l2
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
+	MOVQ (transformArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (transformArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2Output3x2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	LEAQ constants<>(SB), BX
+	MOVQ transformArgs_in(DI), CX
+	MOVQ transformArgs_out(DI), DX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
+	MOVQ AX, (transformArgs_counters+0)(DI)
+l1:
+	MOVQ transformArgs_lines(DI), R9
+l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
+	MOVQ CX, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	MOVQ DX, AX
+	VADDPS Y6, Y4, Y10
+	VSUBPS Y6, Y4, Y11
+	VADDPS Y2, Y10, Y12
+	VMOVUPS Y12, 0(AX)
+	ADDQ SI, AX
+	VMOVUPS Y11, 0(AX)
+	ADDQ SI, AX
+	VADDPS Y10, Y8, Y1
+	VMOVUPS Y1, 0(AX)
+	ADDQ SI, AX
+	ADDQ $32, CX
+	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ $-1, R9
+	TESTQ R9, R9
+	JNZ l2
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
+	MOVQ (transformArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (transformArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2Input3x4(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	LEAQ constants<>(SB), BX
+	MOVQ transformArgs_in(DI), CX
+	MOVQ transformArgs_out(DI), DX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
+	MOVQ AX, (transformArgs_counters+0)(DI)
+l1:
+	MOVQ transformArgs_lines(DI), R9
+l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
+	MOVQ CX, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ (transformArgs_inSteps+32)(DI), AX
+	VMOVUPS 0(AX), Y10
+	ADDQ (transformArgs_inSteps+40)(DI), AX
+	VMOVUPS 0(AX), Y12
+	MOVQ DX, AX
+	VBROADCASTSS 128(BX), Y14
+	VFMADD213PS Y10, Y14, Y2
+	VBROADCASTSS 320(BX), Y0
+	VFMADD231PS Y6, Y0, Y2
+	VMOVUPS Y2, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 124(BX), Y7
+	VMOVAPS Y10, Y9
+	VFMADD231PS Y6, Y7, Y9
+	VBROADCASTSS 124(BX), Y11
+	VMOVAPS Y8, Y13
+	VFMADD231PS Y4, Y11, Y13
+	VADDPS Y13, Y9, Y15
+	VMOVUPS Y15, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y13, Y9, Y0
+	VMOVUPS Y0, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y6, Y10, Y5
+	VBROADCASTSS 324(BX), Y7
+	VMULPS Y7, Y4, Y11
+	VBROADCASTSS 48(BX), Y14
+	VFMADD231PS Y8, Y14, Y11
+	VADDPS Y11, Y5, Y1
+	VMOVUPS Y1, 0(AX)
+	ADDQ SI, AX
+	VSUBPS Y11, Y5, Y3
+	VMOVUPS Y3, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 128(BX), Y10
+	VFMADD231PS Y4, Y10, Y12
+	VBROADCASTSS 320(BX), Y7
+	VFMADD231PS Y8, Y7, Y12
+	VMOVUPS Y12, 0(AX)
+	ADDQ SI, AX
+	ADDQ $32, CX
+	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ $-1, R9
+	TESTQ R9, R9
+	JNZ l2
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
+	MOVQ (transformArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (transformArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx2Output3x4(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	LEAQ constants<>(SB), BX
+	MOVQ transformArgs_in(DI), CX
+	MOVQ transformArgs_out(DI), DX
+	MOVQ transformArgs_outStep(DI), SI
+	MOVQ transformArgs_planes(DI), AX
+	MOVQ AX, (transformArgs_counters+0)(DI)
+l1:
+	MOVQ transformArgs_lines(DI), R9
+l2:
+	MOVQ transformArgs_vectors(DI), R8
+l3:
+	MOVQ CX, AX
+	ADDQ (transformArgs_inSteps+0)(DI), AX
+	VMOVUPS 0(AX), Y2
+	ADDQ (transformArgs_inSteps+8)(DI), AX
+	VMOVUPS 0(AX), Y4
+	ADDQ (transformArgs_inSteps+16)(DI), AX
+	VMOVUPS 0(AX), Y6
+	ADDQ (transformArgs_inSteps+24)(DI), AX
+	VMOVUPS 0(AX), Y8
+	ADDQ (transformArgs_inSteps+32)(DI), AX
+	VMOVUPS 0(AX), Y10
+	ADDQ (transformArgs_inSteps+40)(DI), AX
+	VMOVUPS 0(AX), Y12
+	MOVQ DX, AX
+	VADDPS Y6, Y4, Y14
+	VSUBPS Y6, Y4, Y15
+	VADDPS Y10, Y8, Y0
+	VSUBPS Y10, Y8, Y1
+	VADDPS Y2, Y0, Y3
+	VADDPS Y14, Y3, Y5
+	VMOVUPS Y5, 0(AX)
+	ADDQ SI, AX
+	VBROADCASTSS 48(BX), Y11
+	VFMADD231PS Y1, Y11, Y15
+	VMOVUPS Y15, 0(AX)
+	ADDQ SI, AX
+	VADDPS Y14, Y12, Y8
+	VBROADCASTSS 128(BX), Y10
+	VFMADD231PS Y0, Y10, Y8
+	VMOVUPS Y8, 0(AX)
+	ADDQ SI, AX
+	ADDQ $32, CX
+	ADDQ $32, DX
+	ADDQ $-1, R8
+	TESTQ R8, R8
+	JNZ l3
+	ADDQ transformArgs_inSkip(DI), CX
+	ADDQ transformArgs_outSkip(DI), DX
+	ADDQ $-1, R9
+	TESTQ R9, R9
+	JNZ l2
+	ADDQ transformArgs_inPlaneSkip(DI), CX
+	ADDQ transformArgs_outPlaneSkip(DI), DX
 	MOVQ (transformArgs_counters+0)(DI), AX
 	ADDQ $-1, AX
 	MOVQ AX, (transformArgs_counters+0)(DI)

@@ -71,6 +71,8 @@ var avx512Set = Set{
 		{avx512Input4x3, avx512Output4x3},
 		{avx512Input4x5, avx512Output4x5},
 		{avx512Input2x7, avx512Output2x7},
+		{avx512Input3x2, avx512Output3x2},
+		{avx512Input3x4, avx512Output3x4},
 	},
 	peak: avx512Peak,
 }
@@ -359,6 +361,18 @@ func avx512Input2x7(args *transformArgs)
 
 //go:noescape
 func avx512Output2x7(args *transformArgs)
+
+//go:noescape
+func avx512Input3x2(args *transformArgs)
+
+//go:noescape
+func avx512Output3x2(args *transformArgs)
+
+//go:noescape
+func avx512Input3x4(args *transformArgs)
+
+//go:noescape
+func avx512Output3x4(args *transformArgs)
 
 //go:noescape
 func avx512Peak(args *mapArgs)

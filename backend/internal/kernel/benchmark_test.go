@@ -72,7 +72,7 @@ func BenchmarkWinograd(b *testing.B) {
 	for _, l := range [][4]int{{56, 3, 64, 64}, {56, 3, 128, 32}, {52, 3, 128, 256}, {14, 3, 256, 256}} {
 		p, name, macs := layer(l[0], l[1], l[2], l[3])
 		measure(b, name, macs, 0, func(team *Team) func() {
-			tiling, _ := ChooseTiling(p.Geometry, p.in.Channels, p.out)
+			tiling, _ := ChooseTiling(p.Geometry, 1, p.in.Channels, p.out)
 			g := p.winograd(team, tiling)
 			return func() { g.Run(team) }
 		})

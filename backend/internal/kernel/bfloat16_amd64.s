@@ -162,25 +162,25 @@ l4:
 	VMOVUPS 0(BX), Z2
 	VBROADCASTSS 0(SI), Z3
 	LONG $0x486ef262; BYTE $0x52; BYTE $0xc3 // vdpbf16ps zmm0,zmm2,zmm3
-	VBROADCASTSS 0(R8), Z4
-	LONG $0x486ef262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm2,zmm4
+	VBROADCASTSS 0(R8), Z3
+	LONG $0x486ef262; BYTE $0x52; BYTE $0xcb // vdpbf16ps zmm1,zmm2,zmm3
 	VMOVUPS 64(BX), Z2
 	VBROADCASTSS 4(SI), Z3
 	LONG $0x486ef262; BYTE $0x52; BYTE $0xc3 // vdpbf16ps zmm0,zmm2,zmm3
-	VBROADCASTSS 4(R8), Z4
-	LONG $0x486ef262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm2,zmm4
+	VBROADCASTSS 4(R8), Z3
+	LONG $0x486ef262; BYTE $0x52; BYTE $0xcb // vdpbf16ps zmm1,zmm2,zmm3
 	PREFETCHT1 0(R9)
 	ADDQ AX, R9
 	VMOVUPS 128(BX), Z2
 	VBROADCASTSS 8(SI), Z3
 	LONG $0x486ef262; BYTE $0x52; BYTE $0xc3 // vdpbf16ps zmm0,zmm2,zmm3
-	VBROADCASTSS 8(R8), Z4
-	LONG $0x486ef262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm2,zmm4
+	VBROADCASTSS 8(R8), Z3
+	LONG $0x486ef262; BYTE $0x52; BYTE $0xcb // vdpbf16ps zmm1,zmm2,zmm3
 	VMOVUPS 192(BX), Z2
 	VBROADCASTSS 12(SI), Z3
 	LONG $0x486ef262; BYTE $0x52; BYTE $0xc3 // vdpbf16ps zmm0,zmm2,zmm3
-	VBROADCASTSS 12(R8), Z4
-	LONG $0x486ef262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm2,zmm4
+	VBROADCASTSS 12(R8), Z3
+	LONG $0x486ef262; BYTE $0x52; BYTE $0xcb // vdpbf16ps zmm1,zmm2,zmm3
 	ADDQ $16, SI
 	ADDQ $16, R8
 	ADDQ $256, BX
@@ -195,8 +195,8 @@ l6:
 	VMOVUPS 0(BX), Z2
 	VBROADCASTSS 0(SI), Z3
 	LONG $0x486ef262; BYTE $0x52; BYTE $0xc3 // vdpbf16ps zmm0,zmm2,zmm3
-	VBROADCASTSS 0(R8), Z4
-	LONG $0x486ef262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm2,zmm4
+	VBROADCASTSS 0(R8), Z3
+	LONG $0x486ef262; BYTE $0x52; BYTE $0xcb // vdpbf16ps zmm1,zmm2,zmm3
 	ADDQ $4, SI
 	ADDQ $4, R8
 	ADDQ $64, BX
@@ -319,15 +319,15 @@ l4:
 	VMOVUPS 0(BX), Z3
 	VBROADCASTSS 0(SI), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps zmm0,zmm3,zmm4
-	VBROADCASTSS 0(R8), Z5
-	LONG $0x4866f262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm3,zmm5
+	VBROADCASTSS 0(R8), Z4
+	LONG $0x4866f262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm3,zmm4
 	VBROADCASTSS 0(R9), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps zmm2,zmm3,zmm4
 	VMOVUPS 64(BX), Z3
 	VBROADCASTSS 4(SI), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps zmm0,zmm3,zmm4
-	VBROADCASTSS 4(R8), Z5
-	LONG $0x4866f262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm3,zmm5
+	VBROADCASTSS 4(R8), Z4
+	LONG $0x4866f262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm3,zmm4
 	VBROADCASTSS 4(R9), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps zmm2,zmm3,zmm4
 	PREFETCHT1 0(R10)
@@ -335,15 +335,15 @@ l4:
 	VMOVUPS 128(BX), Z3
 	VBROADCASTSS 8(SI), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps zmm0,zmm3,zmm4
-	VBROADCASTSS 8(R8), Z5
-	LONG $0x4866f262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm3,zmm5
+	VBROADCASTSS 8(R8), Z4
+	LONG $0x4866f262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm3,zmm4
 	VBROADCASTSS 8(R9), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps zmm2,zmm3,zmm4
 	VMOVUPS 192(BX), Z3
 	VBROADCASTSS 12(SI), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps zmm0,zmm3,zmm4
-	VBROADCASTSS 12(R8), Z5
-	LONG $0x4866f262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm3,zmm5
+	VBROADCASTSS 12(R8), Z4
+	LONG $0x4866f262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm3,zmm4
 	VBROADCASTSS 12(R9), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps zmm2,zmm3,zmm4
 	ADDQ $16, SI
@@ -361,8 +361,8 @@ l6:
 	VMOVUPS 0(BX), Z3
 	VBROADCASTSS 0(SI), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xc4 // vdpbf16ps zmm0,zmm3,zmm4
-	VBROADCASTSS 0(R8), Z5
-	LONG $0x4866f262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm3,zmm5
+	VBROADCASTSS 0(R8), Z4
+	LONG $0x4866f262; BYTE $0x52; BYTE $0xcc // vdpbf16ps zmm1,zmm3,zmm4
 	VBROADCASTSS 0(R9), Z4
 	LONG $0x4866f262; BYTE $0x52; BYTE $0xd4 // vdpbf16ps zmm2,zmm3,zmm4
 	ADDQ $4, SI
@@ -506,41 +506,41 @@ l4:
 	VMOVUPS 0(BX), Z4
 	VBROADCASTSS 0(SI), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xc5 // vdpbf16ps zmm0,zmm4,zmm5
-	VBROADCASTSS 0(R8), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm4,zmm6
+	VBROADCASTSS 0(R8), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm4,zmm5
 	VBROADCASTSS 0(R9), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xd5 // vdpbf16ps zmm2,zmm4,zmm5
-	VBROADCASTSS 0(R10), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm4,zmm6
+	VBROADCASTSS 0(R10), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xdd // vdpbf16ps zmm3,zmm4,zmm5
 	VMOVUPS 64(BX), Z4
 	VBROADCASTSS 4(SI), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xc5 // vdpbf16ps zmm0,zmm4,zmm5
-	VBROADCASTSS 4(R8), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm4,zmm6
+	VBROADCASTSS 4(R8), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm4,zmm5
 	VBROADCASTSS 4(R9), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xd5 // vdpbf16ps zmm2,zmm4,zmm5
-	VBROADCASTSS 4(R10), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm4,zmm6
+	VBROADCASTSS 4(R10), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xdd // vdpbf16ps zmm3,zmm4,zmm5
 	PREFETCHT1 0(R11)
 	ADDQ AX, R11
 	VMOVUPS 128(BX), Z4
 	VBROADCASTSS 8(SI), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xc5 // vdpbf16ps zmm0,zmm4,zmm5
-	VBROADCASTSS 8(R8), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm4,zmm6
+	VBROADCASTSS 8(R8), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm4,zmm5
 	VBROADCASTSS 8(R9), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xd5 // vdpbf16ps zmm2,zmm4,zmm5
-	VBROADCASTSS 8(R10), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm4,zmm6
+	VBROADCASTSS 8(R10), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xdd // vdpbf16ps zmm3,zmm4,zmm5
 	VMOVUPS 192(BX), Z4
 	VBROADCASTSS 12(SI), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xc5 // vdpbf16ps zmm0,zmm4,zmm5
-	VBROADCASTSS 12(R8), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm4,zmm6
+	VBROADCASTSS 12(R8), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm4,zmm5
 	VBROADCASTSS 12(R9), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xd5 // vdpbf16ps zmm2,zmm4,zmm5
-	VBROADCASTSS 12(R10), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm4,zmm6
+	VBROADCASTSS 12(R10), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xdd // vdpbf16ps zmm3,zmm4,zmm5
 	ADDQ $16, SI
 	ADDQ $16, R8
 	ADDQ $16, R9
@@ -557,12 +557,12 @@ l6:
 	VMOVUPS 0(BX), Z4
 	VBROADCASTSS 0(SI), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xc5 // vdpbf16ps zmm0,zmm4,zmm5
-	VBROADCASTSS 0(R8), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm4,zmm6
+	VBROADCASTSS 0(R8), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xcd // vdpbf16ps zmm1,zmm4,zmm5
 	VBROADCASTSS 0(R9), Z5
 	LONG $0x485ef262; BYTE $0x52; BYTE $0xd5 // vdpbf16ps zmm2,zmm4,zmm5
-	VBROADCASTSS 0(R10), Z6
-	LONG $0x485ef262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm4,zmm6
+	VBROADCASTSS 0(R10), Z5
+	LONG $0x485ef262; BYTE $0x52; BYTE $0xdd // vdpbf16ps zmm3,zmm4,zmm5
 	ADDQ $4, SI
 	ADDQ $4, R8
 	ADDQ $4, R9
@@ -723,23 +723,23 @@ l4:
 	VMOVUPS 0(BX), Z5
 	VBROADCASTSS 0(SI), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xc6 // vdpbf16ps zmm0,zmm5,zmm6
-	VBROADCASTSS 0(R8), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm5,zmm7
+	VBROADCASTSS 0(R8), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm5,zmm6
 	VBROADCASTSS 0(R9), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xd6 // vdpbf16ps zmm2,zmm5,zmm6
-	VBROADCASTSS 0(R10), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm5,zmm7
+	VBROADCASTSS 0(R10), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm5,zmm6
 	VBROADCASTSS 0(R11), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xe6 // vdpbf16ps zmm4,zmm5,zmm6
 	VMOVUPS 64(BX), Z5
 	VBROADCASTSS 4(SI), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xc6 // vdpbf16ps zmm0,zmm5,zmm6
-	VBROADCASTSS 4(R8), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm5,zmm7
+	VBROADCASTSS 4(R8), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm5,zmm6
 	VBROADCASTSS 4(R9), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xd6 // vdpbf16ps zmm2,zmm5,zmm6
-	VBROADCASTSS 4(R10), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm5,zmm7
+	VBROADCASTSS 4(R10), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm5,zmm6
 	VBROADCASTSS 4(R11), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xe6 // vdpbf16ps zmm4,zmm5,zmm6
 	PREFETCHT1 0(R12)
@@ -747,23 +747,23 @@ l4:
 	VMOVUPS 128(BX), Z5
 	VBROADCASTSS 8(SI), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xc6 // vdpbf16ps zmm0,zmm5,zmm6
-	VBROADCASTSS 8(R8), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm5,zmm7
+	VBROADCASTSS 8(R8), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm5,zmm6
 	VBROADCASTSS 8(R9), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xd6 // vdpbf16ps zmm2,zmm5,zmm6
-	VBROADCASTSS 8(R10), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm5,zmm7
+	VBROADCASTSS 8(R10), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm5,zmm6
 	VBROADCASTSS 8(R11), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xe6 // vdpbf16ps zmm4,zmm5,zmm6
 	VMOVUPS 192(BX), Z5
 	VBROADCASTSS 12(SI), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xc6 // vdpbf16ps zmm0,zmm5,zmm6
-	VBROADCASTSS 12(R8), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm5,zmm7
+	VBROADCASTSS 12(R8), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm5,zmm6
 	VBROADCASTSS 12(R9), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xd6 // vdpbf16ps zmm2,zmm5,zmm6
-	VBROADCASTSS 12(R10), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm5,zmm7
+	VBROADCASTSS 12(R10), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm5,zmm6
 	VBROADCASTSS 12(R11), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xe6 // vdpbf16ps zmm4,zmm5,zmm6
 	ADDQ $16, SI
@@ -783,12 +783,12 @@ l6:
 	VMOVUPS 0(BX), Z5
 	VBROADCASTSS 0(SI), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xc6 // vdpbf16ps zmm0,zmm5,zmm6
-	VBROADCASTSS 0(R8), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm5,zmm7
+	VBROADCASTSS 0(R8), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xce // vdpbf16ps zmm1,zmm5,zmm6
 	VBROADCASTSS 0(R9), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xd6 // vdpbf16ps zmm2,zmm5,zmm6
-	VBROADCASTSS 0(R10), Z7
-	LONG $0x4856f262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm5,zmm7
+	VBROADCASTSS 0(R10), Z6
+	LONG $0x4856f262; BYTE $0x52; BYTE $0xde // vdpbf16ps zmm3,zmm5,zmm6
 	VBROADCASTSS 0(R11), Z6
 	LONG $0x4856f262; BYTE $0x52; BYTE $0xe6 // vdpbf16ps zmm4,zmm5,zmm6
 	ADDQ $4, SI
@@ -970,57 +970,57 @@ l4:
 	VMOVUPS 0(BX), Z6
 	VBROADCASTSS 0(SI), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xc7 // vdpbf16ps zmm0,zmm6,zmm7
-	VBROADCASTSS 0(R8), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm6,zmm8
+	VBROADCASTSS 0(R8), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm6,zmm7
 	VBROADCASTSS 0(R9), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xd7 // vdpbf16ps zmm2,zmm6,zmm7
-	VBROADCASTSS 0(R10), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm6,zmm8
+	VBROADCASTSS 0(R10), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm6,zmm7
 	VBROADCASTSS 0(R11), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xe7 // vdpbf16ps zmm4,zmm6,zmm7
-	VBROADCASTSS 0(R12), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm6,zmm8
+	VBROADCASTSS 0(R12), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xef // vdpbf16ps zmm5,zmm6,zmm7
 	VMOVUPS 64(BX), Z6
 	VBROADCASTSS 4(SI), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xc7 // vdpbf16ps zmm0,zmm6,zmm7
-	VBROADCASTSS 4(R8), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm6,zmm8
+	VBROADCASTSS 4(R8), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm6,zmm7
 	VBROADCASTSS 4(R9), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xd7 // vdpbf16ps zmm2,zmm6,zmm7
-	VBROADCASTSS 4(R10), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm6,zmm8
+	VBROADCASTSS 4(R10), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm6,zmm7
 	VBROADCASTSS 4(R11), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xe7 // vdpbf16ps zmm4,zmm6,zmm7
-	VBROADCASTSS 4(R12), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm6,zmm8
+	VBROADCASTSS 4(R12), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xef // vdpbf16ps zmm5,zmm6,zmm7
 	PREFETCHT1 0(R13)
 	ADDQ AX, R13
 	VMOVUPS 128(BX), Z6
 	VBROADCASTSS 8(SI), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xc7 // vdpbf16ps zmm0,zmm6,zmm7
-	VBROADCASTSS 8(R8), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm6,zmm8
+	VBROADCASTSS 8(R8), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm6,zmm7
 	VBROADCASTSS 8(R9), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xd7 // vdpbf16ps zmm2,zmm6,zmm7
-	VBROADCASTSS 8(R10), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm6,zmm8
+	VBROADCASTSS 8(R10), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm6,zmm7
 	VBROADCASTSS 8(R11), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xe7 // vdpbf16ps zmm4,zmm6,zmm7
-	VBROADCASTSS 8(R12), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm6,zmm8
+	VBROADCASTSS 8(R12), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xef // vdpbf16ps zmm5,zmm6,zmm7
 	VMOVUPS 192(BX), Z6
 	VBROADCASTSS 12(SI), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xc7 // vdpbf16ps zmm0,zmm6,zmm7
-	VBROADCASTSS 12(R8), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm6,zmm8
+	VBROADCASTSS 12(R8), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm6,zmm7
 	VBROADCASTSS 12(R9), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xd7 // vdpbf16ps zmm2,zmm6,zmm7
-	VBROADCASTSS 12(R10), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm6,zmm8
+	VBROADCASTSS 12(R10), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm6,zmm7
 	VBROADCASTSS 12(R11), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xe7 // vdpbf16ps zmm4,zmm6,zmm7
-	VBROADCASTSS 12(R12), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm6,zmm8
+	VBROADCASTSS 12(R12), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xef // vdpbf16ps zmm5,zmm6,zmm7
 	ADDQ $16, SI
 	ADDQ $16, R8
 	ADDQ $16, R9
@@ -1039,16 +1039,16 @@ l6:
 	VMOVUPS 0(BX), Z6
 	VBROADCASTSS 0(SI), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xc7 // vdpbf16ps zmm0,zmm6,zmm7
-	VBROADCASTSS 0(R8), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm6,zmm8
+	VBROADCASTSS 0(R8), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xcf // vdpbf16ps zmm1,zmm6,zmm7
 	VBROADCASTSS 0(R9), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xd7 // vdpbf16ps zmm2,zmm6,zmm7
-	VBROADCASTSS 0(R10), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm6,zmm8
+	VBROADCASTSS 0(R10), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xdf // vdpbf16ps zmm3,zmm6,zmm7
 	VBROADCASTSS 0(R11), Z7
 	LONG $0x484ef262; BYTE $0x52; BYTE $0xe7 // vdpbf16ps zmm4,zmm6,zmm7
-	VBROADCASTSS 0(R12), Z8
-	LONG $0x484ed262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm6,zmm8
+	VBROADCASTSS 0(R12), Z7
+	LONG $0x484ef262; BYTE $0x52; BYTE $0xef // vdpbf16ps zmm5,zmm6,zmm7
 	ADDQ $4, SI
 	ADDQ $4, R8
 	ADDQ $4, R9
@@ -1244,61 +1244,61 @@ l4:
 	VMOVUPS 0(BX), Z7
 	VBROADCASTSS 0(SI), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xc0 // vdpbf16ps zmm0,zmm7,zmm8
-	VBROADCASTSS 0(R8), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm7,zmm9
+	VBROADCASTSS 0(R8), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm7,zmm8
 	VBROADCASTSS 0(R9), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xd0 // vdpbf16ps zmm2,zmm7,zmm8
-	VBROADCASTSS 0(R10), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm7,zmm9
+	VBROADCASTSS 0(R10), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm7,zmm8
 	VBROADCASTSS 0(R11), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xe0 // vdpbf16ps zmm4,zmm7,zmm8
-	VBROADCASTSS 0(R12), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm7,zmm9
+	VBROADCASTSS 0(R12), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm7,zmm8
 	VBROADCASTSS 0(R13), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xf0 // vdpbf16ps zmm6,zmm7,zmm8
 	VMOVUPS 64(BX), Z7
 	VBROADCASTSS 4(SI), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xc0 // vdpbf16ps zmm0,zmm7,zmm8
-	VBROADCASTSS 4(R8), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm7,zmm9
+	VBROADCASTSS 4(R8), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm7,zmm8
 	VBROADCASTSS 4(R9), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xd0 // vdpbf16ps zmm2,zmm7,zmm8
-	VBROADCASTSS 4(R10), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm7,zmm9
+	VBROADCASTSS 4(R10), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm7,zmm8
 	VBROADCASTSS 4(R11), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xe0 // vdpbf16ps zmm4,zmm7,zmm8
-	VBROADCASTSS 4(R12), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm7,zmm9
+	VBROADCASTSS 4(R12), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm7,zmm8
 	VBROADCASTSS 4(R13), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xf0 // vdpbf16ps zmm6,zmm7,zmm8
 	VMOVUPS 128(BX), Z7
 	VBROADCASTSS 8(SI), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xc0 // vdpbf16ps zmm0,zmm7,zmm8
-	VBROADCASTSS 8(R8), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm7,zmm9
+	VBROADCASTSS 8(R8), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm7,zmm8
 	VBROADCASTSS 8(R9), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xd0 // vdpbf16ps zmm2,zmm7,zmm8
-	VBROADCASTSS 8(R10), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm7,zmm9
+	VBROADCASTSS 8(R10), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm7,zmm8
 	VBROADCASTSS 8(R11), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xe0 // vdpbf16ps zmm4,zmm7,zmm8
-	VBROADCASTSS 8(R12), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm7,zmm9
+	VBROADCASTSS 8(R12), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm7,zmm8
 	VBROADCASTSS 8(R13), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xf0 // vdpbf16ps zmm6,zmm7,zmm8
 	VMOVUPS 192(BX), Z7
 	VBROADCASTSS 12(SI), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xc0 // vdpbf16ps zmm0,zmm7,zmm8
-	VBROADCASTSS 12(R8), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm7,zmm9
+	VBROADCASTSS 12(R8), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm7,zmm8
 	VBROADCASTSS 12(R9), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xd0 // vdpbf16ps zmm2,zmm7,zmm8
-	VBROADCASTSS 12(R10), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm7,zmm9
+	VBROADCASTSS 12(R10), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm7,zmm8
 	VBROADCASTSS 12(R11), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xe0 // vdpbf16ps zmm4,zmm7,zmm8
-	VBROADCASTSS 12(R12), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm7,zmm9
+	VBROADCASTSS 12(R12), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm7,zmm8
 	VBROADCASTSS 12(R13), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xf0 // vdpbf16ps zmm6,zmm7,zmm8
 	ADDQ $16, SI
@@ -1320,16 +1320,16 @@ l6:
 	VMOVUPS 0(BX), Z7
 	VBROADCASTSS 0(SI), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xc0 // vdpbf16ps zmm0,zmm7,zmm8
-	VBROADCASTSS 0(R8), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm7,zmm9
+	VBROADCASTSS 0(R8), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xc8 // vdpbf16ps zmm1,zmm7,zmm8
 	VBROADCASTSS 0(R9), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xd0 // vdpbf16ps zmm2,zmm7,zmm8
-	VBROADCASTSS 0(R10), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm7,zmm9
+	VBROADCASTSS 0(R10), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xd8 // vdpbf16ps zmm3,zmm7,zmm8
 	VBROADCASTSS 0(R11), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xe0 // vdpbf16ps zmm4,zmm7,zmm8
-	VBROADCASTSS 0(R12), Z9
-	LONG $0x4846d262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm7,zmm9
+	VBROADCASTSS 0(R12), Z8
+	LONG $0x4846d262; BYTE $0x52; BYTE $0xe8 // vdpbf16ps zmm5,zmm7,zmm8
 	VBROADCASTSS 0(R13), Z8
 	LONG $0x4846d262; BYTE $0x52; BYTE $0xf0 // vdpbf16ps zmm6,zmm7,zmm8
 	ADDQ $4, SI
@@ -1546,71 +1546,71 @@ l4:
 	VMOVUPS 0(BX), Z8
 	VBROADCASTSS 0(SI), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xc1 // vdpbf16ps zmm0,zmm8,zmm9
-	VBROADCASTSS 0(R8), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xca // vdpbf16ps zmm1,zmm8,zmm10
+	VBROADCASTSS 0(R8), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm8,zmm9
 	VBROADCASTSS 0(R9), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xd1 // vdpbf16ps zmm2,zmm8,zmm9
-	VBROADCASTSS 0(R10), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xda // vdpbf16ps zmm3,zmm8,zmm10
+	VBROADCASTSS 0(R10), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm8,zmm9
 	VBROADCASTSS 0(R11), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xe1 // vdpbf16ps zmm4,zmm8,zmm9
-	VBROADCASTSS 0(R12), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xea // vdpbf16ps zmm5,zmm8,zmm10
+	VBROADCASTSS 0(R12), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm8,zmm9
 	VBROADCASTSS 0(R13), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xf1 // vdpbf16ps zmm6,zmm8,zmm9
-	VBROADCASTSS 0(R15), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xfa // vdpbf16ps zmm7,zmm8,zmm10
+	VBROADCASTSS 0(R15), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xf9 // vdpbf16ps zmm7,zmm8,zmm9
 	VMOVUPS 64(BX), Z8
 	VBROADCASTSS 4(SI), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xc1 // vdpbf16ps zmm0,zmm8,zmm9
-	VBROADCASTSS 4(R8), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xca // vdpbf16ps zmm1,zmm8,zmm10
+	VBROADCASTSS 4(R8), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm8,zmm9
 	VBROADCASTSS 4(R9), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xd1 // vdpbf16ps zmm2,zmm8,zmm9
-	VBROADCASTSS 4(R10), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xda // vdpbf16ps zmm3,zmm8,zmm10
+	VBROADCASTSS 4(R10), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm8,zmm9
 	VBROADCASTSS 4(R11), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xe1 // vdpbf16ps zmm4,zmm8,zmm9
-	VBROADCASTSS 4(R12), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xea // vdpbf16ps zmm5,zmm8,zmm10
+	VBROADCASTSS 4(R12), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm8,zmm9
 	VBROADCASTSS 4(R13), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xf1 // vdpbf16ps zmm6,zmm8,zmm9
-	VBROADCASTSS 4(R15), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xfa // vdpbf16ps zmm7,zmm8,zmm10
+	VBROADCASTSS 4(R15), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xf9 // vdpbf16ps zmm7,zmm8,zmm9
 	VMOVUPS 128(BX), Z8
 	VBROADCASTSS 8(SI), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xc1 // vdpbf16ps zmm0,zmm8,zmm9
-	VBROADCASTSS 8(R8), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xca // vdpbf16ps zmm1,zmm8,zmm10
+	VBROADCASTSS 8(R8), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm8,zmm9
 	VBROADCASTSS 8(R9), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xd1 // vdpbf16ps zmm2,zmm8,zmm9
-	VBROADCASTSS 8(R10), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xda // vdpbf16ps zmm3,zmm8,zmm10
+	VBROADCASTSS 8(R10), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm8,zmm9
 	VBROADCASTSS 8(R11), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xe1 // vdpbf16ps zmm4,zmm8,zmm9
-	VBROADCASTSS 8(R12), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xea // vdpbf16ps zmm5,zmm8,zmm10
+	VBROADCASTSS 8(R12), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm8,zmm9
 	VBROADCASTSS 8(R13), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xf1 // vdpbf16ps zmm6,zmm8,zmm9
-	VBROADCASTSS 8(R15), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xfa // vdpbf16ps zmm7,zmm8,zmm10
+	VBROADCASTSS 8(R15), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xf9 // vdpbf16ps zmm7,zmm8,zmm9
 	VMOVUPS 192(BX), Z8
 	VBROADCASTSS 12(SI), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xc1 // vdpbf16ps zmm0,zmm8,zmm9
-	VBROADCASTSS 12(R8), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xca // vdpbf16ps zmm1,zmm8,zmm10
+	VBROADCASTSS 12(R8), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm8,zmm9
 	VBROADCASTSS 12(R9), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xd1 // vdpbf16ps zmm2,zmm8,zmm9
-	VBROADCASTSS 12(R10), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xda // vdpbf16ps zmm3,zmm8,zmm10
+	VBROADCASTSS 12(R10), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm8,zmm9
 	VBROADCASTSS 12(R11), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xe1 // vdpbf16ps zmm4,zmm8,zmm9
-	VBROADCASTSS 12(R12), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xea // vdpbf16ps zmm5,zmm8,zmm10
+	VBROADCASTSS 12(R12), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm8,zmm9
 	VBROADCASTSS 12(R13), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xf1 // vdpbf16ps zmm6,zmm8,zmm9
-	VBROADCASTSS 12(R15), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xfa // vdpbf16ps zmm7,zmm8,zmm10
+	VBROADCASTSS 12(R15), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xf9 // vdpbf16ps zmm7,zmm8,zmm9
 	ADDQ $16, SI
 	ADDQ $16, R8
 	ADDQ $16, R9
@@ -1631,20 +1631,20 @@ l6:
 	VMOVUPS 0(BX), Z8
 	VBROADCASTSS 0(SI), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xc1 // vdpbf16ps zmm0,zmm8,zmm9
-	VBROADCASTSS 0(R8), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xca // vdpbf16ps zmm1,zmm8,zmm10
+	VBROADCASTSS 0(R8), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xc9 // vdpbf16ps zmm1,zmm8,zmm9
 	VBROADCASTSS 0(R9), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xd1 // vdpbf16ps zmm2,zmm8,zmm9
-	VBROADCASTSS 0(R10), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xda // vdpbf16ps zmm3,zmm8,zmm10
+	VBROADCASTSS 0(R10), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xd9 // vdpbf16ps zmm3,zmm8,zmm9
 	VBROADCASTSS 0(R11), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xe1 // vdpbf16ps zmm4,zmm8,zmm9
-	VBROADCASTSS 0(R12), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xea // vdpbf16ps zmm5,zmm8,zmm10
+	VBROADCASTSS 0(R12), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xe9 // vdpbf16ps zmm5,zmm8,zmm9
 	VBROADCASTSS 0(R13), Z9
 	LONG $0x483ed262; BYTE $0x52; BYTE $0xf1 // vdpbf16ps zmm6,zmm8,zmm9
-	VBROADCASTSS 0(R15), Z10
-	LONG $0x483ed262; BYTE $0x52; BYTE $0xfa // vdpbf16ps zmm7,zmm8,zmm10
+	VBROADCASTSS 0(R15), Z9
+	LONG $0x483ed262; BYTE $0x52; BYTE $0xf9 // vdpbf16ps zmm7,zmm8,zmm9
 	ADDQ $4, SI
 	ADDQ $4, R8
 	ADDQ $4, R9

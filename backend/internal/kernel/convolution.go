@@ -52,6 +52,9 @@ const (
 	mostBlockRows  = 240
 )
 
+// columnsPerRow of weights, which every thread reads, cost as much as a row that one writes and another reads.
+const columnsPerRow = 16
+
 // Run computes the output.
 func (c *Convolution) Run(t *Team) {
 	rows := c.Out.Pixels()
@@ -59,13 +62,14 @@ func (c *Convolution) Run(t *Team) {
 		return
 	}
 	// With few rows, threads split the columns, and would each compute the same input.
-	c.fused = c.Source != nil && rows >= leastBlockRows*t.Threads()
+	hasRows := rows*columnsPerRow >= c.Out.Channels && rows >= t.tileRows*t.Threads()
+	c.fused = c.Source != nil && (rows >= leastBlockRows*t.Threads() || hasRows)
 	c.stage(t)
-	c.listRuns()
+	c.runs = c.appendRuns(c.runs[:0], &c.input, 0)
 
 	const weightWork = 4 // of reading one weight
-	depth := c.Weights.Depth
-	parts := t.Parts(rows*c.Out.Channels*(depth+ElementWork) + weightWork*depth*c.Out.Channels)
+	depth, columns := c.Weights.Depth, roundUp(c.Out.Channels, t.lanes)
+	parts := t.Parts(rows*columns*(depth+ElementWork) + weightWork*depth*columns)
 	c.divide(t, parts)
 	tasks := c.rowBlocks * c.columnBlocks
 	if parts > 1 {
@@ -82,9 +86,8 @@ func (c *Convolution) stage(t *Team) {
 	in := &c.In
 	height := c.reach(0, c.Out.Height)
 	width := c.reach(1, c.Out.Width)
-	pads := c.Pad != [2]int{} || height > in.Height || width > in.Width
 	computes := c.Source != nil && !c.fused
-	if !pads && !computes {
+	if !c.Pads(in, &c.Out) && !computes {
 		c.input = *in
 		return
 	}
@@ -111,21 +114,6 @@ func (s *staging) Do(w *Worker, task int) {
 	for row := first; row < end; row++ {
 		n, y := row/s.input.Height, row%s.input.Height
 		s.In.copyPatch(s.input.From(row*s.input.Width, 0), n, y-s.Pad[0], -s.Pad[1], 1, s.input.Width)
-	}
-}
-
-// listRuns lists where the taps of a window lie. Those that are neighbours in memory make one run.
-func (c *Convolution) listRuns() {
-	c.runs = c.runs[:0]
-	for tap := range c.Kernel[0] * c.Kernel[1] {
-		y := tap / c.Kernel[1] * c.Dilation[0]
-		x := tap % c.Kernel[1] * c.Dilation[1]
-		offset := (y*c.input.Width + x) * c.input.Stride
-		if last := len(c.runs) - 1; last >= 0 && c.runs[last].Offset+c.runs[last].Length == offset {
-			c.runs[last].Length += c.input.Channels
-		} else {
-			c.runs = append(c.runs, Run{offset, c.input.Channels})
-		}
 	}
 }
 

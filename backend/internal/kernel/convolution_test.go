@@ -41,12 +41,14 @@ func newProblem(r *rand.Rand, g Geometry, inputs, outputs int) problem {
 		p.filter[i] /= float32(math.Sqrt(float64(len(p.filter) / outputs)))
 	}
 	residual := Matrix(random(r, p.out.Pixels()*outputs), outputs)
+	row := func() Operand { return Matrix(random(r, outputs), 0) }
 	leaky := Unbounded
 	leaky.Slope = 0.1
 	p.finish = pick(r,
 		Plain,
 		Finish{Params: Params{0, 1.5, 1}, Before: residual},
-		Finish{Params: leaky, After: residual})
+		Finish{Params: leaky, After: residual},
+		Finish{Params: Unbounded, Slopes: row(), Scale: row(), After: row()})
 	return p
 }
 
@@ -93,16 +95,11 @@ func (p *problem) freshOutput() Image {
 }
 
 func (p *problem) convolution(team *Team) *Convolution {
-	depth := len(p.filter) / p.out.Channels
-	weights := team.NewPacked(make([]float32, team.PackedSize(depth, p.out.Channels)), depth, p.out.Channels)
-	for panel := range weights.Panels() {
-		weights.Fill(panel, p.filter, 1, depth)
-	}
 	return &Convolution{
 		In:       p.in,
 		Out:      p.freshOutput(),
 		Geometry: p.Geometry,
-		Weights:  weights,
+		Weights:  packAll(team, p.filter, p.out.Channels),
 		Start:    Matrix(p.bias, 0),
 		Finish:   p.finish,
 	}
@@ -128,6 +125,22 @@ func TestConvolutionMatchesItsDefinitionOnAnyThreads(t *testing.T) {
 	})
 }
 
+// tally has a count for each element of an output.
+type tally []int
+
+type countingSink struct {
+	tally
+	channels int
+}
+
+func (s countingSink) Take(_ *Worker, _ Operand, firstPixel, pixels, firstChannel, channels int) {
+	for pixel := range pixels {
+		for channel := range channels {
+			s.tally[(firstPixel+pixel)*s.channels+firstChannel+channel]++
+		}
+	}
+}
+
 func TestWinogradMatchesTheDefinitionOnAnyThreads(t *testing.T) {
 	eachSet(t, 25, func(t *testing.T, team *Team, r *rand.Rand) {
 		s := pick(r, schemes...)
@@ -137,9 +150,12 @@ func TestWinogradMatchesTheDefinitionOnAnyThreads(t *testing.T) {
 		}
 		g := Pointwise
 		g.Kernel = [2]int{tiling.down.taps, tiling.across.taps}
-		p := newProblem(r, g, pick(r, 8, 19, 32), pick(r, 3, 32, 200))
+		p := newProblem(r, g, pick(r, 8, 19, 32, 70), pick(r, 3, 32, 200))
 		shared, alone := p.winograd(team, tiling), p.winograd(team, tiling)
+		taken := make(tally, p.out.Pixels()*p.out.Channels)
+		shared.Sink = countingSink{taken, p.out.Channels}
 		require.True(t, shared.Run(team))
+		require.Equal(t, slices.Repeat(tally{1}, len(taken)), taken, "the Sink takes each element once")
 		require.True(t, alone.Run(NewTeam(NewPool(1), team.Set)))
 		requireClose(t, p.byDefinition(), shared.Out.Data, 2e-4, g)
 		require.Equal(t, alone.Out.Data, shared.Out.Data)

@@ -26,6 +26,14 @@ func (f *Finish) operands() [4]*Operand {
 	return [...]*Operand{&f.Before, &f.After, &f.Slopes, &f.Scale}
 }
 
+// one is the input of a product that only adds its weights.
+var one = Matrix([]float32{1}, 0)
+
+// finish adds a bias, which fills whole vectors, to sums, and finishes them. A product does all that in one pass.
+func (w *Worker) finish(out, sums Operand, rows, columns int, bias []float32, f Finish) {
+	w.Multiply(&Product{A: one, Rows: rows, Weights: w.NewPacked(bias, 1, columns), Start: sums, Out: out, Finish: f})
+}
+
 func (o *Operand) orZero(row, column int) float32 {
 	if o.Data == nil {
 		return 0

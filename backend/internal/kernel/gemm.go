@@ -68,6 +68,8 @@ type gemmSpace struct {
 	evenStride                       int
 	// slopes repeats the one slope of a Finish.
 	slopes [maxPanel]float32
+	// padding is never written, and so holds zeros.
+	padding memory.Buffer
 }
 
 // Multiply computes a product.
@@ -293,7 +295,8 @@ func (w *Worker) multiplyVectors(p *Product, first, end int, s series) {
 			if isLast {
 				w.bindFinish(p, column-first, columns)
 			} else {
-				a.before, a.after, a.slopes, a.scale = 0, 0, 0, 0
+				a.before, a.after = 0, 0
+				a.slopes, a.scale = 0, 0
 				a.clamps = [2]int{}
 			}
 			switch {

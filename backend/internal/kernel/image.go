@@ -29,6 +29,26 @@ func (g *Geometry) reach(axis, outputs int) int {
 	return (outputs-1)*g.Stride[axis] + (g.Kernel[axis]-1)*g.Dilation[axis] + 1
 }
 
+// Pads reports whether the windows of an output reach outside the input.
+func (g *Geometry) Pads(in, out *Image) bool {
+	return g.Pad != [2]int{} || g.reach(0, out.Height) > in.Height || g.reach(1, out.Width) > in.Width
+}
+
+// appendRuns lists where the taps of a window lie, from an offset on. Those that are neighbours make one run.
+func (g *Geometry) appendRuns(runs []Run, in *Image, start int) []Run {
+	for row := range g.Kernel[0] {
+		for column := range g.Kernel[1] {
+			offset := start + (row*g.Dilation[0]*in.Width+column*g.Dilation[1])*in.Stride
+			if last := len(runs) - 1; last >= 0 && runs[last].Offset+runs[last].Length == offset {
+				runs[last].Length += in.Channels
+			} else {
+				runs = append(runs, Run{offset, in.Channels})
+			}
+		}
+	}
+	return runs
+}
+
 // taps gives the taps [first, end) of one output's window that lie within an axis, and where the first is.
 func (g *Geometry) taps(axis, output, size int) (first, end, position int) {
 	origin := output*g.Stride[axis] - g.Pad[axis]

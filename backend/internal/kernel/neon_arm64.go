@@ -71,6 +71,8 @@ var neonSet = Set{
 		{neonInput4x3, neonOutput4x3},
 		{neonInput4x5, neonOutput4x5},
 		{neonInput2x7, neonOutput2x7},
+		{neonInput3x2, neonOutput3x2},
+		{neonInput3x4, neonOutput3x4},
 	},
 	peak: neonPeak,
 }
@@ -359,6 +361,18 @@ func neonInput2x7(args *transformArgs)
 
 //go:noescape
 func neonOutput2x7(args *transformArgs)
+
+//go:noescape
+func neonInput3x2(args *transformArgs)
+
+//go:noescape
+func neonOutput3x2(args *transformArgs)
+
+//go:noescape
+func neonInput3x4(args *transformArgs)
+
+//go:noescape
+func neonOutput3x4(args *transformArgs)
 
 //go:noescape
 func neonPeak(args *mapArgs)

@@ -16123,42 +16123,53 @@ TEXT ·neonInput2x3(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	MOVD transformArgs_in(R0), R3
 	MOVD transformArgs_out(R0), R4
-	MOVD transformArgs_inStep(R0), R5
-	MOVD transformArgs_outStep(R0), R6
-	MOVD transformArgs_lines(R0), R1
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
 	MOVD R1, (transformArgs_counters+0)(R0)
 l1:
-	MOVD transformArgs_vectors(R0), R7
+	MOVD transformArgs_lines(R0), R7
 l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
 	MOVD R3, R1
-	FMOVQ 0(R1), F1
-	ADD R5, R1
-	FMOVQ 0(R1), F3
-	ADD R5, R1
-	FMOVQ 0(R1), F5
-	ADD R5, R1
-	FMOVQ 0(R1), F7
-	ADD R5, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
 	MOVD R4, R1
-	WORD $0x4ea1d4aa // fsub v10.4s, v5.4s, v1.4s
+	WORD $0x4ea2d4ca // fsub v10.4s, v6.4s, v2.4s
 	FMOVQ F10, 0(R1)
-	ADD R6, R1
-	WORD $0x4e23d4ad // fadd v13.4s, v5.4s, v3.4s
+	ADD R5, R1
+	WORD $0x4e24d4cd // fadd v13.4s, v6.4s, v4.4s
 	FMOVQ F13, 0(R1)
-	ADD R6, R1
-	WORD $0x4ea3d4b0 // fsub v16.4s, v5.4s, v3.4s
+	ADD R5, R1
+	WORD $0x4ea4d4d0 // fsub v16.4s, v6.4s, v4.4s
 	FMOVQ F16, 0(R1)
-	ADD R6, R1
-	WORD $0x4ea3d4f3 // fsub v19.4s, v7.4s, v3.4s
+	ADD R5, R1
+	WORD $0x4ea4d513 // fsub v19.4s, v8.4s, v4.4s
 	FMOVQ F19, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
-	ADD $-1, R7
-	CBNZ R7, l2
+	ADD $-1, R6
+	CBNZ R6, l3
 	MOVD transformArgs_inSkip(R0), R15
 	ADD R15, R3
 	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
 	ADD R15, R4
 	MOVD (transformArgs_counters+0)(R0), R1
 	ADD $-1, R1
@@ -16171,38 +16182,49 @@ TEXT ·neonOutput2x3(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	MOVD transformArgs_in(R0), R3
 	MOVD transformArgs_out(R0), R4
-	MOVD transformArgs_inStep(R0), R5
-	MOVD transformArgs_outStep(R0), R6
-	MOVD transformArgs_lines(R0), R1
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
 	MOVD R1, (transformArgs_counters+0)(R0)
 l1:
-	MOVD transformArgs_vectors(R0), R7
+	MOVD transformArgs_lines(R0), R7
 l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
 	MOVD R3, R1
-	FMOVQ 0(R1), F1
-	ADD R5, R1
-	FMOVQ 0(R1), F3
-	ADD R5, R1
-	FMOVQ 0(R1), F5
-	ADD R5, R1
-	FMOVQ 0(R1), F7
-	ADD R5, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
 	MOVD R4, R1
-	WORD $0x4e25d46a // fadd v10.4s, v3.4s, v5.4s
-	WORD $0x4ea5d46b // fsub v11.4s, v3.4s, v5.4s
-	WORD $0x4e21d54c // fadd v12.4s, v10.4s, v1.4s
+	WORD $0x4e26d48a // fadd v10.4s, v4.4s, v6.4s
+	WORD $0x4ea6d48b // fsub v11.4s, v4.4s, v6.4s
+	WORD $0x4e22d54c // fadd v12.4s, v10.4s, v2.4s
 	FMOVQ F12, 0(R1)
-	ADD R6, R1
-	WORD $0x4e2bd4ef // fadd v15.4s, v7.4s, v11.4s
+	ADD R5, R1
+	WORD $0x4e2bd50f // fadd v15.4s, v8.4s, v11.4s
 	FMOVQ F15, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
-	ADD $-1, R7
-	CBNZ R7, l2
+	ADD $-1, R6
+	CBNZ R6, l3
 	MOVD transformArgs_inSkip(R0), R15
 	ADD R15, R3
 	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
 	ADD R15, R4
 	MOVD (transformArgs_counters+0)(R0), R1
 	ADD $-1, R1
@@ -16215,78 +16237,91 @@ TEXT ·neonInput4x3(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	MOVD transformArgs_in(R0), R3
 	MOVD transformArgs_out(R0), R4
-	MOVD transformArgs_inStep(R0), R5
-	MOVD transformArgs_outStep(R0), R6
-	MOVD transformArgs_lines(R0), R1
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
 	MOVD R1, (transformArgs_counters+0)(R0)
 l1:
-	MOVD transformArgs_vectors(R0), R7
+	MOVD transformArgs_lines(R0), R7
 l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
 	MOVD R3, R1
-	FMOVQ 0(R1), F1
-	ADD R5, R1
-	FMOVQ 0(R1), F3
-	ADD R5, R1
-	FMOVQ 0(R1), F5
-	ADD R5, R1
-	FMOVQ 0(R1), F7
-	ADD R5, R1
-	FMOVQ 0(R1), F9
-	ADD R5, R1
-	FMOVQ 0(R1), F11
-	ADD R5, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
 	MOVD R4, R1
 	FMOVS 128(R2), F14
 	VDUP V14.S[0], V14.S4
-	VMOV V9.B16, V15.B16
-	VFMLA V1.S4, V14.S4, V15.S4
+	VMOV V10.B16, V15.B16
+	VFMLA V2.S4, V14.S4, V15.S4
 	FMOVS 320(R2), F16
 	VDUP V16.S[0], V16.S4
-	VFMLA V5.S4, V16.S4, V15.S4
+	VFMLA V6.S4, V16.S4, V15.S4
 	FMOVQ F15, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	FMOVS 124(R2), F20
 	VDUP V20.S[0], V20.S4
-	VMOV V9.B16, V21.B16
-	VFMLA V5.S4, V20.S4, V21.S4
+	VMOV V10.B16, V21.B16
+	VFMLA V6.S4, V20.S4, V21.S4
 	FMOVS 124(R2), F22
 	VDUP V22.S[0], V22.S4
-	VMOV V7.B16, V23.B16
-	VFMLA V3.S4, V22.S4, V23.S4
+	VMOV V8.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
 	WORD $0x4e37d6b8 // fadd v24.4s, v21.4s, v23.4s
 	FMOVQ F24, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	WORD $0x4eb7d6bb // fsub v27.4s, v21.4s, v23.4s
 	FMOVQ F27, 0(R1)
-	ADD R6, R1
-	WORD $0x4ea5d53e // fsub v30.4s, v9.4s, v5.4s
+	ADD R5, R1
+	WORD $0x4ea6d55e // fsub v30.4s, v10.4s, v6.4s
 	FMOVS 324(R2), F31
 	VDUP V31.S[0], V31.S4
-	WORD $0x6e3fdc60 // fmul v0.4s, v3.4s, v31.4s
-	FMOVS 48(R2), F2
-	VDUP V2.S[0], V2.S4
-	VFMLA V7.S4, V2.S4, V0.S4
-	WORD $0x4e20d7c6 // fadd v6.4s, v30.4s, v0.4s
-	FMOVQ F6, 0(R1)
-	ADD R6, R1
-	WORD $0x4ea0d7cc // fsub v12.4s, v30.4s, v0.4s
-	FMOVQ F12, 0(R1)
-	ADD R6, R1
+	WORD $0x6e3fdc80 // fmul v0.4s, v4.4s, v31.4s
+	FMOVS 48(R2), F1
+	VDUP V1.S[0], V1.S4
+	VFMLA V8.S4, V1.S4, V0.S4
+	WORD $0x4e20d7c5 // fadd v5.4s, v30.4s, v0.4s
+	FMOVQ F5, 0(R1)
+	ADD R5, R1
+	WORD $0x4ea0d7cb // fsub v11.4s, v30.4s, v0.4s
+	FMOVQ F11, 0(R1)
+	ADD R5, R1
 	FMOVS 128(R2), F14
 	VDUP V14.S[0], V14.S4
-	VFMLA V3.S4, V14.S4, V11.S4
+	VFMLA V4.S4, V14.S4, V12.S4
 	FMOVS 320(R2), F16
 	VDUP V16.S[0], V16.S4
-	VFMLA V7.S4, V16.S4, V11.S4
-	FMOVQ F11, 0(R1)
-	ADD R6, R1
+	VFMLA V8.S4, V16.S4, V12.S4
+	FMOVQ F12, 0(R1)
+	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
-	ADD $-1, R7
-	CBNZ R7, l2
+	ADD $-1, R6
+	CBNZ R6, l3
 	MOVD transformArgs_inSkip(R0), R15
 	ADD R15, R3
 	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
 	ADD R15, R4
 	MOVD (transformArgs_counters+0)(R0), R1
 	ADD $-1, R1
@@ -16299,59 +16334,72 @@ TEXT ·neonOutput4x3(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	MOVD transformArgs_in(R0), R3
 	MOVD transformArgs_out(R0), R4
-	MOVD transformArgs_inStep(R0), R5
-	MOVD transformArgs_outStep(R0), R6
-	MOVD transformArgs_lines(R0), R1
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
 	MOVD R1, (transformArgs_counters+0)(R0)
 l1:
-	MOVD transformArgs_vectors(R0), R7
+	MOVD transformArgs_lines(R0), R7
 l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
 	MOVD R3, R1
-	FMOVQ 0(R1), F1
-	ADD R5, R1
-	FMOVQ 0(R1), F3
-	ADD R5, R1
-	FMOVQ 0(R1), F5
-	ADD R5, R1
-	FMOVQ 0(R1), F7
-	ADD R5, R1
-	FMOVQ 0(R1), F9
-	ADD R5, R1
-	FMOVQ 0(R1), F11
-	ADD R5, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
 	MOVD R4, R1
-	WORD $0x4e25d46e // fadd v14.4s, v3.4s, v5.4s
-	WORD $0x4ea5d46f // fsub v15.4s, v3.4s, v5.4s
-	WORD $0x4e29d4f0 // fadd v16.4s, v7.4s, v9.4s
-	WORD $0x4ea9d4f1 // fsub v17.4s, v7.4s, v9.4s
-	WORD $0x4e21d612 // fadd v18.4s, v16.4s, v1.4s
+	WORD $0x4e26d48e // fadd v14.4s, v4.4s, v6.4s
+	WORD $0x4ea6d48f // fsub v15.4s, v4.4s, v6.4s
+	WORD $0x4e2ad510 // fadd v16.4s, v8.4s, v10.4s
+	WORD $0x4eaad511 // fsub v17.4s, v8.4s, v10.4s
+	WORD $0x4e22d612 // fadd v18.4s, v16.4s, v2.4s
 	WORD $0x4e2ed653 // fadd v19.4s, v18.4s, v14.4s
 	FMOVQ F19, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	FMOVS 48(R2), F22
 	VDUP V22.S[0], V22.S4
 	VMOV V15.B16, V23.B16
 	VFMLA V17.S4, V22.S4, V23.S4
 	FMOVQ F23, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	FMOVS 128(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V16.S4, V26.S4, V14.S4
 	FMOVQ F14, 0(R1)
-	ADD R6, R1
-	WORD $0x4e2fd57e // fadd v30.4s, v11.4s, v15.4s
+	ADD R5, R1
+	WORD $0x4e2fd59e // fadd v30.4s, v12.4s, v15.4s
 	FMOVS 328(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V17.S4, V31.S4, V30.S4
 	FMOVQ F30, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
-	ADD $-1, R7
-	CBNZ R7, l2
+	ADD $-1, R6
+	CBNZ R6, l3
 	MOVD transformArgs_inSkip(R0), R15
 	ADD R15, R3
 	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
 	ADD R15, R4
 	MOVD (transformArgs_counters+0)(R0), R1
 	ADD $-1, R1
@@ -16364,113 +16412,128 @@ TEXT ·neonInput4x5(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	MOVD transformArgs_in(R0), R3
 	MOVD transformArgs_out(R0), R4
-	MOVD transformArgs_inStep(R0), R5
-	MOVD transformArgs_outStep(R0), R6
-	MOVD transformArgs_lines(R0), R1
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
 	MOVD R1, (transformArgs_counters+0)(R0)
 l1:
-	MOVD transformArgs_vectors(R0), R7
+	MOVD transformArgs_lines(R0), R7
 l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
 	MOVD R3, R1
-	FMOVQ 0(R1), F1
-	ADD R5, R1
-	FMOVQ 0(R1), F3
-	ADD R5, R1
-	FMOVQ 0(R1), F5
-	ADD R5, R1
-	FMOVQ 0(R1), F7
-	ADD R5, R1
-	FMOVQ 0(R1), F9
-	ADD R5, R1
-	FMOVQ 0(R1), F11
-	ADD R5, R1
-	FMOVQ 0(R1), F13
-	ADD R5, R1
-	FMOVQ 0(R1), F15
-	ADD R5, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD (transformArgs_inSteps+48)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD (transformArgs_inSteps+56)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F16
 	MOVD R4, R1
-	WORD $0x4ea1d5b2 // fsub v18.4s, v13.4s, v1.4s
+	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
 	FMOVS 332(R2), F19
 	VDUP V19.S[0], V19.S4
-	VFMLA V5.S4, V19.S4, V18.S4
+	VFMLA V6.S4, V19.S4, V18.S4
 	FMOVS 336(R2), F21
 	VDUP V21.S[0], V21.S4
-	VFMLA V9.S4, V21.S4, V18.S4
+	VFMLA V10.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
-	ADD R6, R1
-	WORD $0x4e25d5b9 // fadd v25.4s, v13.4s, v5.4s
+	ADD R5, R1
+	WORD $0x4e26d5d9 // fadd v25.4s, v14.4s, v6.4s
 	FMOVS 340(R2), F26
 	VDUP V26.S[0], V26.S4
-	VFMLA V9.S4, V26.S4, V25.S4
-	WORD $0x4e23d57c // fadd v28.4s, v11.4s, v3.4s
+	VFMLA V10.S4, V26.S4, V25.S4
+	WORD $0x4e24d59c // fadd v28.4s, v12.4s, v4.4s
 	FMOVS 340(R2), F29
 	VDUP V29.S[0], V29.S4
-	VFMLA V7.S4, V29.S4, V28.S4
+	VFMLA V8.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
 	FMOVQ F31, 0(R1)
-	ADD R6, R1
-	WORD $0x4ebcd724 // fsub v4.4s, v25.4s, v28.4s
-	FMOVQ F4, 0(R1)
-	ADD R6, R1
-	FMOVS 344(R2), F10
-	VDUP V10.S[0], V10.S4
-	VMOV V13.B16, V12.B16
-	VFMLA V5.S4, V10.S4, V12.S4
-	FMOVS 348(R2), F14
-	VDUP V14.S[0], V14.S4
-	VFMLA V9.S4, V14.S4, V12.S4
+	ADD R5, R1
+	WORD $0x4ebcd723 // fsub v3.4s, v25.4s, v28.4s
+	FMOVQ F3, 0(R1)
+	ADD R5, R1
+	FMOVS 344(R2), F9
+	VDUP V9.S[0], V9.S4
+	VMOV V14.B16, V11.B16
+	VFMLA V6.S4, V9.S4, V11.S4
+	FMOVS 348(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V10.S4, V13.S4, V11.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
-	WORD $0x6e31dc61 // fmul v1.4s, v3.4s, v17.4s
+	WORD $0x6e31dc82 // fmul v2.4s, v4.4s, v17.4s
 	FMOVS 352(R2), F20
 	VDUP V20.S[0], V20.S4
-	VFMLA V7.S4, V20.S4, V1.S4
+	VFMLA V8.S4, V20.S4, V2.S4
 	FMOVS 48(R2), F22
 	VDUP V22.S[0], V22.S4
-	VFMLA V11.S4, V22.S4, V1.S4
-	WORD $0x4e21d597 // fadd v23.4s, v12.4s, v1.4s
+	VFMLA V12.S4, V22.S4, V2.S4
+	WORD $0x4e22d577 // fadd v23.4s, v11.4s, v2.4s
 	FMOVQ F23, 0(R1)
-	ADD R6, R1
-	WORD $0x4ea1d59b // fsub v27.4s, v12.4s, v1.4s
+	ADD R5, R1
+	WORD $0x4ea2d57b // fsub v27.4s, v11.4s, v2.4s
 	FMOVQ F27, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	FMOVS 128(R2), F29
 	VDUP V29.S[0], V29.S4
-	VFMLA V5.S4, V29.S4, V13.S4
+	VFMLA V6.S4, V29.S4, V14.S4
 	FMOVS 320(R2), F31
 	VDUP V31.S[0], V31.S4
-	VFMLA V9.S4, V31.S4, V13.S4
+	VFMLA V10.S4, V31.S4, V14.S4
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
-	WORD $0x6e39dc7c // fmul v28.4s, v3.4s, v25.4s
-	FMOVS 352(R2), F6
-	VDUP V6.S[0], V6.S4
-	VFMLA V7.S4, V6.S4, V28.S4
-	FMOVS 180(R2), F8
-	VDUP V8.S[0], V8.S4
-	VFMLA V11.S4, V8.S4, V28.S4
-	WORD $0x4e3cd5b0 // fadd v16.4s, v13.4s, v28.4s
-	FMOVQ F16, 0(R1)
-	ADD R6, R1
-	WORD $0x4ebcd5b3 // fsub v19.4s, v13.4s, v28.4s
+	WORD $0x6e39dc9c // fmul v28.4s, v4.4s, v25.4s
+	FMOVS 352(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V8.S4, V5.S4, V28.S4
+	FMOVS 180(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V12.S4, V7.S4, V28.S4
+	WORD $0x4e3cd5cf // fadd v15.4s, v14.4s, v28.4s
+	FMOVQ F15, 0(R1)
+	ADD R5, R1
+	WORD $0x4ebcd5d3 // fsub v19.4s, v14.4s, v28.4s
 	FMOVQ F19, 0(R1)
-	ADD R6, R1
-	WORD $0x4ea3d5f6 // fsub v22.4s, v15.4s, v3.4s
+	ADD R5, R1
+	WORD $0x4ea4d616 // fsub v22.4s, v16.4s, v4.4s
 	FMOVS 332(R2), F18
 	VDUP V18.S[0], V18.S4
-	VFMLA V7.S4, V18.S4, V22.S4
+	VFMLA V8.S4, V18.S4, V22.S4
 	FMOVS 336(R2), F24
 	VDUP V24.S[0], V24.S4
-	VFMLA V11.S4, V24.S4, V22.S4
+	VFMLA V12.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
-	ADD $-1, R7
-	CBNZ R7, l2
+	ADD $-1, R6
+	CBNZ R6, l3
 	MOVD transformArgs_inSkip(R0), R15
 	ADD R15, R3
 	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
 	ADD R15, R4
 	MOVD (transformArgs_counters+0)(R0), R1
 	ADD $-1, R1
@@ -16483,42 +16546,51 @@ TEXT ·neonOutput4x5(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	MOVD transformArgs_in(R0), R3
 	MOVD transformArgs_out(R0), R4
-	MOVD transformArgs_inStep(R0), R5
-	MOVD transformArgs_outStep(R0), R6
-	MOVD transformArgs_lines(R0), R1
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
 	MOVD R1, (transformArgs_counters+0)(R0)
 l1:
-	MOVD transformArgs_vectors(R0), R7
+	MOVD transformArgs_lines(R0), R7
 l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
 	MOVD R3, R1
-	FMOVQ 0(R1), F1
-	ADD R5, R1
-	FMOVQ 0(R1), F3
-	ADD R5, R1
-	FMOVQ 0(R1), F5
-	ADD R5, R1
-	FMOVQ 0(R1), F7
-	ADD R5, R1
-	FMOVQ 0(R1), F9
-	ADD R5, R1
-	FMOVQ 0(R1), F11
-	ADD R5, R1
-	FMOVQ 0(R1), F13
-	ADD R5, R1
-	FMOVQ 0(R1), F15
-	ADD R5, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD (transformArgs_inSteps+48)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD (transformArgs_inSteps+56)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F16
 	MOVD R4, R1
-	WORD $0x4e25d472 // fadd v18.4s, v3.4s, v5.4s
-	WORD $0x4ea5d473 // fsub v19.4s, v3.4s, v5.4s
-	WORD $0x4e29d4f4 // fadd v20.4s, v7.4s, v9.4s
-	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
-	WORD $0x4e2dd576 // fadd v22.4s, v11.4s, v13.4s
-	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
-	WORD $0x4e21d6d8 // fadd v24.4s, v22.4s, v1.4s
+	WORD $0x4e26d492 // fadd v18.4s, v4.4s, v6.4s
+	WORD $0x4ea6d493 // fsub v19.4s, v4.4s, v6.4s
+	WORD $0x4e2ad514 // fadd v20.4s, v8.4s, v10.4s
+	WORD $0x4eaad515 // fsub v21.4s, v8.4s, v10.4s
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4eaed597 // fsub v23.4s, v12.4s, v14.4s
+	WORD $0x4e22d6d8 // fadd v24.4s, v22.4s, v2.4s
 	WORD $0x4e32d719 // fadd v25.4s, v24.4s, v18.4s
 	WORD $0x4e34d73a // fadd v26.4s, v25.4s, v20.4s
 	FMOVQ F26, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	FMOVS 48(R2), F29
 	VDUP V29.S[0], V29.S4
 	VMOV V19.B16, V30.B16
@@ -16527,31 +16599,37 @@ l2:
 	VDUP V31.S[0], V31.S4
 	VFMLA V23.S4, V31.S4, V30.S4
 	FMOVQ F30, 0(R1)
-	ADD R6, R1
-	FMOVS 128(R2), F6
-	VDUP V6.S[0], V6.S4
-	VFMLA V20.S4, V6.S4, V18.S4
-	FMOVS 344(R2), F10
-	VDUP V10.S[0], V10.S4
-	VFMLA V22.S4, V10.S4, V18.S4
+	ADD R5, R1
+	FMOVS 128(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V20.S4, V5.S4, V18.S4
+	FMOVS 344(R2), F9
+	VDUP V9.S[0], V9.S4
+	VFMLA V22.S4, V9.S4, V18.S4
 	FMOVQ F18, 0(R1)
-	ADD R6, R1
-	WORD $0x4e33d5f1 // fadd v17.4s, v15.4s, v19.4s
-	FMOVS 328(R2), F3
-	VDUP V3.S[0], V3.S4
-	VFMLA V21.S4, V3.S4, V17.S4
-	FMOVS 356(R2), F7
-	VDUP V7.S[0], V7.S4
-	VFMLA V23.S4, V7.S4, V17.S4
+	ADD R5, R1
+	WORD $0x4e33d611 // fadd v17.4s, v16.4s, v19.4s
+	FMOVS 328(R2), F4
+	VDUP V4.S[0], V4.S4
+	VFMLA V21.S4, V4.S4, V17.S4
+	FMOVS 356(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V23.S4, V8.S4, V17.S4
 	FMOVQ F17, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
-	ADD $-1, R7
-	CBNZ R7, l2
+	ADD $-1, R6
+	CBNZ R6, l3
 	MOVD transformArgs_inSkip(R0), R15
 	ADD R15, R3
 	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
 	ADD R15, R4
 	MOVD (transformArgs_counters+0)(R0), R1
 	ADD $-1, R1
@@ -16564,113 +16642,128 @@ TEXT ·neonInput2x7(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	MOVD transformArgs_in(R0), R3
 	MOVD transformArgs_out(R0), R4
-	MOVD transformArgs_inStep(R0), R5
-	MOVD transformArgs_outStep(R0), R6
-	MOVD transformArgs_lines(R0), R1
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
 	MOVD R1, (transformArgs_counters+0)(R0)
 l1:
-	MOVD transformArgs_vectors(R0), R7
+	MOVD transformArgs_lines(R0), R7
 l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
 	MOVD R3, R1
-	FMOVQ 0(R1), F1
-	ADD R5, R1
-	FMOVQ 0(R1), F3
-	ADD R5, R1
-	FMOVQ 0(R1), F5
-	ADD R5, R1
-	FMOVQ 0(R1), F7
-	ADD R5, R1
-	FMOVQ 0(R1), F9
-	ADD R5, R1
-	FMOVQ 0(R1), F11
-	ADD R5, R1
-	FMOVQ 0(R1), F13
-	ADD R5, R1
-	FMOVQ 0(R1), F15
-	ADD R5, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD (transformArgs_inSteps+48)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD (transformArgs_inSteps+56)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F16
 	MOVD R4, R1
-	WORD $0x4ea1d5b2 // fsub v18.4s, v13.4s, v1.4s
+	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
 	FMOVS 332(R2), F19
 	VDUP V19.S[0], V19.S4
-	VFMLA V5.S4, V19.S4, V18.S4
+	VFMLA V6.S4, V19.S4, V18.S4
 	FMOVS 336(R2), F21
 	VDUP V21.S[0], V21.S4
-	VFMLA V9.S4, V21.S4, V18.S4
+	VFMLA V10.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
-	ADD R6, R1
-	WORD $0x4e25d5b9 // fadd v25.4s, v13.4s, v5.4s
+	ADD R5, R1
+	WORD $0x4e26d5d9 // fadd v25.4s, v14.4s, v6.4s
 	FMOVS 340(R2), F26
 	VDUP V26.S[0], V26.S4
-	VFMLA V9.S4, V26.S4, V25.S4
-	WORD $0x4e23d57c // fadd v28.4s, v11.4s, v3.4s
+	VFMLA V10.S4, V26.S4, V25.S4
+	WORD $0x4e24d59c // fadd v28.4s, v12.4s, v4.4s
 	FMOVS 340(R2), F29
 	VDUP V29.S[0], V29.S4
-	VFMLA V7.S4, V29.S4, V28.S4
+	VFMLA V8.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
 	FMOVQ F31, 0(R1)
-	ADD R6, R1
-	WORD $0x4ebcd724 // fsub v4.4s, v25.4s, v28.4s
-	FMOVQ F4, 0(R1)
-	ADD R6, R1
-	FMOVS 344(R2), F10
-	VDUP V10.S[0], V10.S4
-	VMOV V13.B16, V12.B16
-	VFMLA V5.S4, V10.S4, V12.S4
-	FMOVS 348(R2), F14
-	VDUP V14.S[0], V14.S4
-	VFMLA V9.S4, V14.S4, V12.S4
+	ADD R5, R1
+	WORD $0x4ebcd723 // fsub v3.4s, v25.4s, v28.4s
+	FMOVQ F3, 0(R1)
+	ADD R5, R1
+	FMOVS 344(R2), F9
+	VDUP V9.S[0], V9.S4
+	VMOV V14.B16, V11.B16
+	VFMLA V6.S4, V9.S4, V11.S4
+	FMOVS 348(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V10.S4, V13.S4, V11.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
-	WORD $0x6e31dc61 // fmul v1.4s, v3.4s, v17.4s
+	WORD $0x6e31dc82 // fmul v2.4s, v4.4s, v17.4s
 	FMOVS 352(R2), F20
 	VDUP V20.S[0], V20.S4
-	VFMLA V7.S4, V20.S4, V1.S4
+	VFMLA V8.S4, V20.S4, V2.S4
 	FMOVS 48(R2), F22
 	VDUP V22.S[0], V22.S4
-	VFMLA V11.S4, V22.S4, V1.S4
-	WORD $0x4e21d597 // fadd v23.4s, v12.4s, v1.4s
+	VFMLA V12.S4, V22.S4, V2.S4
+	WORD $0x4e22d577 // fadd v23.4s, v11.4s, v2.4s
 	FMOVQ F23, 0(R1)
-	ADD R6, R1
-	WORD $0x4ea1d59b // fsub v27.4s, v12.4s, v1.4s
+	ADD R5, R1
+	WORD $0x4ea2d57b // fsub v27.4s, v11.4s, v2.4s
 	FMOVQ F27, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	FMOVS 128(R2), F29
 	VDUP V29.S[0], V29.S4
-	VFMLA V5.S4, V29.S4, V13.S4
+	VFMLA V6.S4, V29.S4, V14.S4
 	FMOVS 320(R2), F31
 	VDUP V31.S[0], V31.S4
-	VFMLA V9.S4, V31.S4, V13.S4
+	VFMLA V10.S4, V31.S4, V14.S4
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
-	WORD $0x6e39dc7c // fmul v28.4s, v3.4s, v25.4s
-	FMOVS 352(R2), F6
-	VDUP V6.S[0], V6.S4
-	VFMLA V7.S4, V6.S4, V28.S4
-	FMOVS 180(R2), F8
-	VDUP V8.S[0], V8.S4
-	VFMLA V11.S4, V8.S4, V28.S4
-	WORD $0x4e3cd5b0 // fadd v16.4s, v13.4s, v28.4s
-	FMOVQ F16, 0(R1)
-	ADD R6, R1
-	WORD $0x4ebcd5b3 // fsub v19.4s, v13.4s, v28.4s
+	WORD $0x6e39dc9c // fmul v28.4s, v4.4s, v25.4s
+	FMOVS 352(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V8.S4, V5.S4, V28.S4
+	FMOVS 180(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V12.S4, V7.S4, V28.S4
+	WORD $0x4e3cd5cf // fadd v15.4s, v14.4s, v28.4s
+	FMOVQ F15, 0(R1)
+	ADD R5, R1
+	WORD $0x4ebcd5d3 // fsub v19.4s, v14.4s, v28.4s
 	FMOVQ F19, 0(R1)
-	ADD R6, R1
-	WORD $0x4ea3d5f6 // fsub v22.4s, v15.4s, v3.4s
+	ADD R5, R1
+	WORD $0x4ea4d616 // fsub v22.4s, v16.4s, v4.4s
 	FMOVS 332(R2), F18
 	VDUP V18.S[0], V18.S4
-	VFMLA V7.S4, V18.S4, V22.S4
+	VFMLA V8.S4, V18.S4, V22.S4
 	FMOVS 336(R2), F24
 	VDUP V24.S[0], V24.S4
-	VFMLA V11.S4, V24.S4, V22.S4
+	VFMLA V12.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
-	ADD $-1, R7
-	CBNZ R7, l2
+	ADD $-1, R6
+	CBNZ R6, l3
 	MOVD transformArgs_inSkip(R0), R15
 	ADD R15, R3
 	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
 	ADD R15, R4
 	MOVD (transformArgs_counters+0)(R0), R1
 	ADD $-1, R1
@@ -16683,43 +16776,52 @@ TEXT ·neonOutput2x7(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	MOVD transformArgs_in(R0), R3
 	MOVD transformArgs_out(R0), R4
-	MOVD transformArgs_inStep(R0), R5
-	MOVD transformArgs_outStep(R0), R6
-	MOVD transformArgs_lines(R0), R1
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
 	MOVD R1, (transformArgs_counters+0)(R0)
 l1:
-	MOVD transformArgs_vectors(R0), R7
+	MOVD transformArgs_lines(R0), R7
 l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
 	MOVD R3, R1
-	FMOVQ 0(R1), F1
-	ADD R5, R1
-	FMOVQ 0(R1), F3
-	ADD R5, R1
-	FMOVQ 0(R1), F5
-	ADD R5, R1
-	FMOVQ 0(R1), F7
-	ADD R5, R1
-	FMOVQ 0(R1), F9
-	ADD R5, R1
-	FMOVQ 0(R1), F11
-	ADD R5, R1
-	FMOVQ 0(R1), F13
-	ADD R5, R1
-	FMOVQ 0(R1), F15
-	ADD R5, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD (transformArgs_inSteps+48)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD (transformArgs_inSteps+56)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F16
 	MOVD R4, R1
-	WORD $0x4e25d472 // fadd v18.4s, v3.4s, v5.4s
-	WORD $0x4ea5d473 // fsub v19.4s, v3.4s, v5.4s
-	WORD $0x4e29d4f4 // fadd v20.4s, v7.4s, v9.4s
-	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
-	WORD $0x4e2dd576 // fadd v22.4s, v11.4s, v13.4s
-	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
-	WORD $0x4e21d6d8 // fadd v24.4s, v22.4s, v1.4s
+	WORD $0x4e26d492 // fadd v18.4s, v4.4s, v6.4s
+	WORD $0x4ea6d493 // fsub v19.4s, v4.4s, v6.4s
+	WORD $0x4e2ad514 // fadd v20.4s, v8.4s, v10.4s
+	WORD $0x4eaad515 // fsub v21.4s, v8.4s, v10.4s
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4eaed597 // fsub v23.4s, v12.4s, v14.4s
+	WORD $0x4e22d6d8 // fadd v24.4s, v22.4s, v2.4s
 	WORD $0x4e32d719 // fadd v25.4s, v24.4s, v18.4s
 	WORD $0x4e34d73a // fadd v26.4s, v25.4s, v20.4s
 	FMOVQ F26, 0(R1)
-	ADD R6, R1
-	WORD $0x4e33d5fd // fadd v29.4s, v15.4s, v19.4s
+	ADD R5, R1
+	WORD $0x4e33d61d // fadd v29.4s, v16.4s, v19.4s
 	FMOVS 48(R2), F30
 	VDUP V30.S[0], V30.S4
 	VFMLA V21.S4, V30.S4, V29.S4
@@ -16727,14 +16829,305 @@ l2:
 	VDUP V0.S[0], V0.S4
 	VFMLA V23.S4, V0.S4, V29.S4
 	FMOVQ F29, 0(R1)
-	ADD R6, R1
+	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
-	ADD $-1, R7
-	CBNZ R7, l2
+	ADD $-1, R6
+	CBNZ R6, l3
 	MOVD transformArgs_inSkip(R0), R15
 	ADD R15, R3
 	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonInput3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD R4, R1
+	WORD $0x4ea2d4ca // fsub v10.4s, v6.4s, v2.4s
+	FMOVQ F10, 0(R1)
+	ADD R5, R1
+	WORD $0x4e24d4cd // fadd v13.4s, v6.4s, v4.4s
+	FMOVQ F13, 0(R1)
+	ADD R5, R1
+	WORD $0x4ea4d4d0 // fsub v16.4s, v6.4s, v4.4s
+	FMOVQ F16, 0(R1)
+	ADD R5, R1
+	WORD $0x4ea4d513 // fsub v19.4s, v8.4s, v4.4s
+	FMOVQ F19, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonOutput3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD R4, R1
+	WORD $0x4e26d48a // fadd v10.4s, v4.4s, v6.4s
+	WORD $0x4ea6d48b // fsub v11.4s, v4.4s, v6.4s
+	WORD $0x4e22d54c // fadd v12.4s, v10.4s, v2.4s
+	FMOVQ F12, 0(R1)
+	ADD R5, R1
+	FMOVQ F11, 0(R1)
+	ADD R5, R1
+	WORD $0x4e2ad511 // fadd v17.4s, v8.4s, v10.4s
+	FMOVQ F17, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonInput3x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD R4, R1
+	FMOVS 128(R2), F14
+	VDUP V14.S[0], V14.S4
+	VMOV V10.B16, V15.B16
+	VFMLA V2.S4, V14.S4, V15.S4
+	FMOVS 320(R2), F16
+	VDUP V16.S[0], V16.S4
+	VFMLA V6.S4, V16.S4, V15.S4
+	FMOVQ F15, 0(R1)
+	ADD R5, R1
+	FMOVS 124(R2), F20
+	VDUP V20.S[0], V20.S4
+	VMOV V10.B16, V21.B16
+	VFMLA V6.S4, V20.S4, V21.S4
+	FMOVS 124(R2), F22
+	VDUP V22.S[0], V22.S4
+	VMOV V8.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e37d6b8 // fadd v24.4s, v21.4s, v23.4s
+	FMOVQ F24, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb7d6bb // fsub v27.4s, v21.4s, v23.4s
+	FMOVQ F27, 0(R1)
+	ADD R5, R1
+	WORD $0x4ea6d55e // fsub v30.4s, v10.4s, v6.4s
+	FMOVS 324(R2), F31
+	VDUP V31.S[0], V31.S4
+	WORD $0x6e3fdc80 // fmul v0.4s, v4.4s, v31.4s
+	FMOVS 48(R2), F1
+	VDUP V1.S[0], V1.S4
+	VFMLA V8.S4, V1.S4, V0.S4
+	WORD $0x4e20d7c5 // fadd v5.4s, v30.4s, v0.4s
+	FMOVQ F5, 0(R1)
+	ADD R5, R1
+	WORD $0x4ea0d7cb // fsub v11.4s, v30.4s, v0.4s
+	FMOVQ F11, 0(R1)
+	ADD R5, R1
+	FMOVS 128(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V4.S4, V14.S4, V12.S4
+	FMOVS 320(R2), F16
+	VDUP V16.S[0], V16.S4
+	VFMLA V8.S4, V16.S4, V12.S4
+	FMOVQ F12, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonOutput3x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD R4, R1
+	WORD $0x4e26d48e // fadd v14.4s, v4.4s, v6.4s
+	WORD $0x4ea6d48f // fsub v15.4s, v4.4s, v6.4s
+	WORD $0x4e2ad510 // fadd v16.4s, v8.4s, v10.4s
+	WORD $0x4eaad511 // fsub v17.4s, v8.4s, v10.4s
+	WORD $0x4e22d612 // fadd v18.4s, v16.4s, v2.4s
+	WORD $0x4e2ed653 // fadd v19.4s, v18.4s, v14.4s
+	FMOVQ F19, 0(R1)
+	ADD R5, R1
+	FMOVS 48(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V17.S4, V22.S4, V15.S4
+	FMOVQ F15, 0(R1)
+	ADD R5, R1
+	WORD $0x4e2ed59a // fadd v26.4s, v12.4s, v14.4s
+	FMOVS 128(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V16.S4, V27.S4, V26.S4
+	FMOVQ F26, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
 	ADD R15, R4
 	MOVD (transformArgs_counters+0)(R0), R1
 	ADD $-1, R1

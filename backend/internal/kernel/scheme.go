@@ -18,7 +18,10 @@ type scheme struct {
 var points = []float64{0, 1, -1, 2, -2, 0.5, -0.5}
 
 var (
-	schemes = []*scheme{newScheme(0, 2, 3), newScheme(1, 4, 3), newScheme(2, 4, 5), newScheme(3, 2, 7)}
+	schemes = []*scheme{
+		newScheme(0, 2, 3), newScheme(1, 4, 3), newScheme(2, 4, 5), newScheme(3, 2, 7),
+		newScheme(4, 3, 2), newScheme(5, 3, 4),
+	}
 	// noScheme is for an axis along which the kernel has one tap.
 	noScheme = newScheme(-1, 1, 1)
 )
@@ -77,19 +80,27 @@ func highestPower(count int) []float64 {
 	return row
 }
 
-// lattice is lines of points, each a run of channels.
+// lattice is planes of lines of points, each a run of channels.
 type lattice struct {
-	data                []float32
-	pointStep, lineStep int
+	data                           []float32
+	pointStep, lineStep, planeStep int
+	// The first and the last points of each line may be zeros that are not in data.
+	zerosBefore, zerosAfter int
 }
 
-// transformArgs describes lines of points. Distances are in bytes.
-// The skips lead from the end of one line's channels to the next.
+// mostLinePoints is the size of the largest scheme.
+const mostLinePoints = 8
+
+// transformArgs describes a lattice and its transform. Distances are in bytes.
+// The skips lead from the end of one line's channels to the next line, and from the end of a plane to the next.
 type transformArgs struct {
-	in, out                          uintptr
-	inStep, outStep, inSkip, outSkip int
-	lines, vectors                   int
-	counters                         [1]int //nolint:unused // the assembly's own
+	in, out uintptr
+	// inSteps lead to each point from the one before.
+	inSteps                   [mostLinePoints]int
+	outStep, inSkip, outSkip  int
+	inPlaneSkip, outPlaneSkip int
+	planes, lines, vectors    int
+	counters                  [1]int //nolint:unused // the assembly's own
 }
 
 // The two transforms of a scheme.
@@ -98,40 +109,59 @@ const (
 	outward
 )
 
-// transform multiplies each line by one of the scheme's matrices. The channels fill whole vectors.
-func (w *Worker) transform(s *scheme, side int, to, from lattice, lines, channels int) {
+// transform multiplies each line by one of the scheme's matrices. It may read and write the channels of whole vectors.
+func (w *Worker) transform(s *scheme, side int, to, from *lattice, planes, lines, channels int) {
 	matrix := s.input
 	if side == outward {
 		matrix = s.output
 	}
 	if w.isPortable() {
-		transformPortably(matrix, to, from, lines, channels)
+		for plane := range planes {
+			transformPortably(matrix, to, from, plane, lines, channels)
+		}
 		return
 	}
 	a := &w.transformArgs
+	a.planes, a.lines, a.vectors = planes, lines, ceilDiv(channels, w.lanes)
+	channels = a.vectors * w.lanes
 	w.operands[0].Data = to.data // this keeps both off the stack
 	w.operands[1].Data = from.data
-	a.in = address(from.data, (lines-1)*from.lineStep+extent(s.size(), from.pointStep, channels))
-	a.out = address(to.data, (lines-1)*to.lineStep+extent(len(matrix), to.pointStep, channels))
-	a.inStep = floatBytes * from.pointStep
+	span := (planes-1)*from.planeStep + extent(lines, from.lineStep, channels)
+	present := s.size() - from.zerosBefore - from.zerosAfter
+	a.in = address(from.data, (present-1)*from.pointStep+span)
+	a.out = address(to.data, (planes-1)*to.planeStep+(lines-1)*to.lineStep+extent(len(matrix), to.pointStep, channels))
+	var toZeros int
+	if present < s.size() {
+		toZeros = int(address(w.padding.Floats(span), span) - a.in)
+	}
+	before := 0
+	for point := range s.size() {
+		offset := toZeros
+		if i := point - from.zerosBefore; i >= 0 && i < present {
+			offset = floatBytes * i * from.pointStep
+		}
+		a.inSteps[point] = offset - before
+		before = offset
+	}
 	a.inSkip = floatBytes * (from.lineStep - channels)
+	a.inPlaneSkip = floatBytes * (from.planeStep - lines*from.lineStep)
 	a.outStep = floatBytes * to.pointStep
 	a.outSkip = floatBytes * (to.lineStep - channels)
-	a.lines = lines
-	a.vectors = channels / w.lanes
+	a.outPlaneSkip = floatBytes * (to.planeStep - lines*to.lineStep)
 	w.transforms[s.index][side](a)
 }
 
-func transformPortably(matrix [][]float64, to, from lattice, lines, channels int) {
+func transformPortably(matrix [][]float64, to, from *lattice, plane, lines, channels int) {
 	for line := range lines {
+		in := from.data[plane*from.planeStep+line*from.lineStep:]
 		for i, row := range matrix {
-			sums := to.data[line*to.lineStep+i*to.pointStep:][:channels]
+			sums := to.data[plane*to.planeStep+line*to.lineStep+i*to.pointStep:][:channels]
 			clear(sums)
-			for j, coefficient := range row {
+			for j, coefficient := range row[from.zerosBefore : len(row)-from.zerosAfter] {
 				if coefficient == 0 {
 					continue
 				}
-				for c, x := range from.data[line*from.lineStep+j*from.pointStep:][:channels] {
+				for c, x := range in[j*from.pointStep:][:channels] {
 					sums[c] += float32(coefficient) * x
 				}
 			}

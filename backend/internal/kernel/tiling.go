@@ -12,7 +12,7 @@ func (t Tiling) tiles(height, width int) int {
 // Estimates of work, in multiply-accumulates.
 const (
 	// transformWork is that of transforming one element.
-	transformWork = 14
+	transformWork = 12
 	// streamWork is that of reading one weight from memory.
 	streamWork = 11
 )
@@ -24,15 +24,20 @@ const (
 	mostPoints = 64
 )
 
-// ChooseTiling gives the fastest way to convolve to an output. It depends only on the shapes of one image,
-// so that an image's result does not depend on its batch.
-func ChooseTiling(g Geometry, inputs int, out Image) (best Tiling, ok bool) {
+// ChooseTiling gives the fastest way to convolve some terms to an output. It depends only on the shapes of one image,
+// so that an image's result depends neither on its batch nor on the host. It reckons with the widest vectors.
+func ChooseTiling(g Geometry, terms, inputs int, out Image) (best Tiling, ok bool) {
 	if g.Stride != Pointwise.Stride || g.Dilation != Pointwise.Dilation || inputs < leastInputs {
 		return best, false
 	}
+	columns := roundUp(out.Channels, maxLanes)
 	// products estimates the work of multiplying some rows by each of count matrices of weights.
-	products := func(rows, count int) int { return count * inputs * out.Channels * max(rows+2, streamWork) }
+	products := func(rows, count int) int { return count * terms * inputs * columns * max(rows+2, streamWork) }
 	direct := products(out.Height*out.Width, g.Kernel[0]*g.Kernel[1])
+	if fold, work := chooseFold(maxLanes, g, terms*inputs, out); fold > 1 {
+		direct = min(direct, out.Height*work*maxLanes/wideStep)
+	}
+	transformed := terms*roundUp(inputs, maxLanes) + columns
 	least := direct * 9 / 10 // a tiling must save a tenth
 	for _, down := range schemesFor(g.Kernel[0]) {
 		for _, across := range schemesFor(g.Kernel[1]) {
@@ -42,7 +47,7 @@ func ChooseTiling(g Geometry, inputs int, out Image) (best Tiling, ok bool) {
 				continue
 			}
 			tiles := t.tiles(out.Height, out.Width)
-			work := products(tiles, points) + tiles*points*(inputs+out.Channels)*transformWork
+			work := products(tiles, points) + tiles*points*transformed*transformWork
 			if work < least {
 				least = work
 				best, ok = t, true

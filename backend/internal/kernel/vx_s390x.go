@@ -71,6 +71,8 @@ var vxSet = Set{
 		{vxInput4x3, vxOutput4x3},
 		{vxInput4x5, vxOutput4x5},
 		{vxInput2x7, vxOutput2x7},
+		{vxInput3x2, vxOutput3x2},
+		{vxInput3x4, vxOutput3x4},
 	},
 	peak: vxPeak,
 }
@@ -335,6 +337,18 @@ func vxInput2x7(args *transformArgs)
 
 //go:noescape
 func vxOutput2x7(args *transformArgs)
+
+//go:noescape
+func vxInput3x2(args *transformArgs)
+
+//go:noescape
+func vxOutput3x2(args *transformArgs)
+
+//go:noescape
+func vxInput3x4(args *transformArgs)
+
+//go:noescape
+func vxOutput3x4(args *transformArgs)
 
 //go:noescape
 func vxPeak(args *mapArgs)

@@ -10449,41 +10449,46 @@ TEXT ·vxInput2x3(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R3
 	MOVD transformArgs_in(R1), R4
 	MOVD transformArgs_out(R1), R5
-	MOVD transformArgs_inStep(R1), R6
-	MOVD transformArgs_outStep(R1), R7
-	MOVD transformArgs_lines(R1), R2
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
 	MOVD R2, (transformArgs_counters+0)(R1)
 l1:
-	MOVD transformArgs_vectors(R1), R8
+	MOVD transformArgs_lines(R1), R8
 l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
 	MOVD R4, R2
-	VL 0(R2), V1
-	ADD R6, R2
-	VL 0(R2), V3
-	ADD R6, R2
-	VL 0(R2), V5
-	ADD R6, R2
-	VL 0(R2), V7
-	ADD R6, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
 	MOVD R5, R2
-	WORD $0xe7a51000; BYTE $0x20; BYTE $0xe2 // vfssb %v10,%v5,%v1
+	WORD $0xe7a62000; BYTE $0x20; BYTE $0xe2 // vfssb %v10,%v6,%v2
 	VST V10, 0(R2)
-	ADD R7, R2
-	WORD $0xe7d53000; BYTE $0x20; BYTE $0xe3 // vfasb %v13,%v5,%v3
+	ADD R6, R2
+	WORD $0xe7d64000; BYTE $0x20; BYTE $0xe3 // vfasb %v13,%v6,%v4
 	VST V13, 0(R2)
-	ADD R7, R2
-	WORD $0xe7053000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v5,%v3
+	ADD R6, R2
+	WORD $0xe7064000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v6,%v4
 	VST V16, 0(R2)
-	ADD R7, R2
-	WORD $0xe7373000; BYTE $0x28; BYTE $0xe2 // vfssb %v19,%v7,%v3
+	ADD R6, R2
+	WORD $0xe7384000; BYTE $0x28; BYTE $0xe2 // vfssb %v19,%v8,%v4
 	VST V19, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
-	ADD $-1, R8
-	CMPBNE R8, $0, l2
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
 	ADD transformArgs_inSkip(R1), R4
 	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
 	MOVD (transformArgs_counters+0)(R1), R2
 	ADD $-1, R2
 	MOVD R2, (transformArgs_counters+0)(R1)
@@ -10495,37 +10500,42 @@ TEXT ·vxOutput2x3(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R3
 	MOVD transformArgs_in(R1), R4
 	MOVD transformArgs_out(R1), R5
-	MOVD transformArgs_inStep(R1), R6
-	MOVD transformArgs_outStep(R1), R7
-	MOVD transformArgs_lines(R1), R2
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
 	MOVD R2, (transformArgs_counters+0)(R1)
 l1:
-	MOVD transformArgs_vectors(R1), R8
+	MOVD transformArgs_lines(R1), R8
 l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
 	MOVD R4, R2
-	VL 0(R2), V1
-	ADD R6, R2
-	VL 0(R2), V3
-	ADD R6, R2
-	VL 0(R2), V5
-	ADD R6, R2
-	VL 0(R2), V7
-	ADD R6, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
 	MOVD R5, R2
-	WORD $0xe7a35000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v3,%v5
-	WORD $0xe7b35000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v3,%v5
-	WORD $0xe7ca1000; BYTE $0x20; BYTE $0xe3 // vfasb %v12,%v10,%v1
+	WORD $0xe7a46000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v4,%v6
+	WORD $0xe7b46000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v4,%v6
+	WORD $0xe7ca2000; BYTE $0x20; BYTE $0xe3 // vfasb %v12,%v10,%v2
 	VST V12, 0(R2)
-	ADD R7, R2
-	WORD $0xe7f7b000; BYTE $0x20; BYTE $0xe3 // vfasb %v15,%v7,%v11
+	ADD R6, R2
+	WORD $0xe7f8b000; BYTE $0x20; BYTE $0xe3 // vfasb %v15,%v8,%v11
 	VST V15, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
-	ADD $-1, R8
-	CMPBNE R8, $0, l2
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
 	ADD transformArgs_inSkip(R1), R4
 	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
 	MOVD (transformArgs_counters+0)(R1), R2
 	ADD $-1, R2
 	MOVD R2, (transformArgs_counters+0)(R1)
@@ -10537,66 +10547,71 @@ TEXT ·vxInput4x3(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R3
 	MOVD transformArgs_in(R1), R4
 	MOVD transformArgs_out(R1), R5
-	MOVD transformArgs_inStep(R1), R6
-	MOVD transformArgs_outStep(R1), R7
-	MOVD transformArgs_lines(R1), R2
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
 	MOVD R2, (transformArgs_counters+0)(R1)
 l1:
-	MOVD transformArgs_vectors(R1), R8
+	MOVD transformArgs_lines(R1), R8
 l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
 	MOVD R4, R2
-	VL 0(R2), V1
-	ADD R6, R2
-	VL 0(R2), V3
-	ADD R6, R2
-	VL 0(R2), V5
-	ADD R6, R2
-	VL 0(R2), V7
-	ADD R6, R2
-	VL 0(R2), V9
-	ADD R6, R2
-	VL 0(R2), V11
-	ADD R6, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
 	MOVD R5, R2
 	VLREPF 128(R3), V14
-	WORD $0xe711e200; BYTE $0x90; BYTE $0x8f // vfmasb %v1,%v1,%v14,%v9
+	WORD $0xe722e200; BYTE $0xa0; BYTE $0x8f // vfmasb %v2,%v2,%v14,%v10
 	VLREPF 320(R3), V16
-	WORD $0xe7150200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v5,%v16,%v1
-	VST V1, 0(R2)
-	ADD R7, R2
+	WORD $0xe7260200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v16,%v2
+	VST V2, 0(R2)
+	ADD R6, R2
 	VLREPF 124(R3), V20
-	WORD $0xe7554200; BYTE $0x9a; BYTE $0x8f // vfmasb %v21,%v5,%v20,%v9
+	WORD $0xe7564200; BYTE $0xaa; BYTE $0x8f // vfmasb %v21,%v6,%v20,%v10
 	VLREPF 124(R3), V22
-	WORD $0xe7736200; BYTE $0x7a; BYTE $0x8f // vfmasb %v23,%v3,%v22,%v7
+	WORD $0xe7746200; BYTE $0x8a; BYTE $0x8f // vfmasb %v23,%v4,%v22,%v8
 	WORD $0xe7857000; BYTE $0x2e; BYTE $0xe3 // vfasb %v24,%v21,%v23
 	VST V24, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	WORD $0xe7b57000; BYTE $0x2e; BYTE $0xe2 // vfssb %v27,%v21,%v23
 	VST V27, 0(R2)
-	ADD R7, R2
-	WORD $0xe7e95000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v9,%v5
+	ADD R6, R2
+	WORD $0xe7ea6000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v10,%v6
 	VLREPF 324(R3), V31
-	WORD $0xe703f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v3,%v31
-	VLREPF 48(R3), V2
-	WORD $0xe7072200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v7,%v2,%v0
-	WORD $0xe76e0000; BYTE $0x24; BYTE $0xe3 // vfasb %v6,%v30,%v0
-	VST V6, 0(R2)
-	ADD R7, R2
-	WORD $0xe7ce0000; BYTE $0x24; BYTE $0xe2 // vfssb %v12,%v30,%v0
-	VST V12, 0(R2)
-	ADD R7, R2
-	VLREPF 128(R3), V14
-	WORD $0xe7b3e200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v3,%v14,%v11
-	VLREPF 320(R3), V16
-	WORD $0xe7b70200; BYTE $0xb2; BYTE $0x8f // vfmasb %v11,%v7,%v16,%v11
+	WORD $0xe704f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v4,%v31
+	VLREPF 48(R3), V1
+	WORD $0xe7081200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v1,%v0
+	WORD $0xe75e0000; BYTE $0x24; BYTE $0xe3 // vfasb %v5,%v30,%v0
+	VST V5, 0(R2)
+	ADD R6, R2
+	WORD $0xe7be0000; BYTE $0x24; BYTE $0xe2 // vfssb %v11,%v30,%v0
 	VST V11, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
+	VLREPF 128(R3), V14
+	WORD $0xe7c4e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v4,%v14,%v12
+	VLREPF 320(R3), V16
+	WORD $0xe7c80200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v16,%v12
+	VST V12, 0(R2)
+	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
-	ADD $-1, R8
-	CMPBNE R8, $0, l2
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
 	ADD transformArgs_inSkip(R1), R4
 	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
 	MOVD (transformArgs_counters+0)(R1), R2
 	ADD $-1, R2
 	MOVD R2, (transformArgs_counters+0)(R1)
@@ -10608,54 +10623,59 @@ TEXT ·vxOutput4x3(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R3
 	MOVD transformArgs_in(R1), R4
 	MOVD transformArgs_out(R1), R5
-	MOVD transformArgs_inStep(R1), R6
-	MOVD transformArgs_outStep(R1), R7
-	MOVD transformArgs_lines(R1), R2
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
 	MOVD R2, (transformArgs_counters+0)(R1)
 l1:
-	MOVD transformArgs_vectors(R1), R8
+	MOVD transformArgs_lines(R1), R8
 l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
 	MOVD R4, R2
-	VL 0(R2), V1
-	ADD R6, R2
-	VL 0(R2), V3
-	ADD R6, R2
-	VL 0(R2), V5
-	ADD R6, R2
-	VL 0(R2), V7
-	ADD R6, R2
-	VL 0(R2), V9
-	ADD R6, R2
-	VL 0(R2), V11
-	ADD R6, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
 	MOVD R5, R2
-	WORD $0xe7e35000; BYTE $0x20; BYTE $0xe3 // vfasb %v14,%v3,%v5
-	WORD $0xe7f35000; BYTE $0x20; BYTE $0xe2 // vfssb %v15,%v3,%v5
-	WORD $0xe7079000; BYTE $0x28; BYTE $0xe3 // vfasb %v16,%v7,%v9
-	WORD $0xe7179000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v7,%v9
-	WORD $0xe7201000; BYTE $0x2c; BYTE $0xe3 // vfasb %v18,%v16,%v1
+	WORD $0xe7e46000; BYTE $0x20; BYTE $0xe3 // vfasb %v14,%v4,%v6
+	WORD $0xe7f46000; BYTE $0x20; BYTE $0xe2 // vfssb %v15,%v4,%v6
+	WORD $0xe708a000; BYTE $0x28; BYTE $0xe3 // vfasb %v16,%v8,%v10
+	WORD $0xe718a000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v8,%v10
+	WORD $0xe7202000; BYTE $0x2c; BYTE $0xe3 // vfasb %v18,%v16,%v2
 	WORD $0xe732e000; BYTE $0x2c; BYTE $0xe3 // vfasb %v19,%v18,%v14
 	VST V19, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	VLREPF 48(R3), V22
 	WORD $0xe7716200; BYTE $0xfe; BYTE $0x8f // vfmasb %v23,%v17,%v22,%v15
 	VST V23, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	VLREPF 128(R3), V26
 	WORD $0xe7e0a200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v16,%v26,%v14
 	VST V14, 0(R2)
-	ADD R7, R2
-	WORD $0xe7ebf000; BYTE $0x28; BYTE $0xe3 // vfasb %v30,%v11,%v15
+	ADD R6, R2
+	WORD $0xe7ecf000; BYTE $0x28; BYTE $0xe3 // vfasb %v30,%v12,%v15
 	VLREPF 328(R3), V31
 	WORD $0xe7e1f200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v17,%v31,%v30
 	VST V30, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
-	ADD $-1, R8
-	CMPBNE R8, $0, l2
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
 	ADD transformArgs_inSkip(R1), R4
 	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
 	MOVD (transformArgs_counters+0)(R1), R2
 	ADD $-1, R2
 	MOVD R2, (transformArgs_counters+0)(R1)
@@ -10667,95 +10687,100 @@ TEXT ·vxInput4x5(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R3
 	MOVD transformArgs_in(R1), R4
 	MOVD transformArgs_out(R1), R5
-	MOVD transformArgs_inStep(R1), R6
-	MOVD transformArgs_outStep(R1), R7
-	MOVD transformArgs_lines(R1), R2
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
 	MOVD R2, (transformArgs_counters+0)(R1)
 l1:
-	MOVD transformArgs_vectors(R1), R8
+	MOVD transformArgs_lines(R1), R8
 l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
 	MOVD R4, R2
-	VL 0(R2), V1
-	ADD R6, R2
-	VL 0(R2), V3
-	ADD R6, R2
-	VL 0(R2), V5
-	ADD R6, R2
-	VL 0(R2), V7
-	ADD R6, R2
-	VL 0(R2), V9
-	ADD R6, R2
-	VL 0(R2), V11
-	ADD R6, R2
-	VL 0(R2), V13
-	ADD R6, R2
-	VL 0(R2), V15
-	ADD R6, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	ADD (transformArgs_inSteps+48)(R1), R2
+	VL 0(R2), V14
+	ADD (transformArgs_inSteps+56)(R1), R2
+	VL 0(R2), V16
 	MOVD R5, R2
-	WORD $0xe72d1000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v13,%v1
+	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
 	VLREPF 332(R3), V19
-	WORD $0xe7253200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v5,%v19,%v18
+	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
 	VLREPF 336(R3), V21
-	WORD $0xe7295200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v9,%v21,%v18
+	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
-	ADD R7, R2
-	WORD $0xe79d5000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v13,%v5
+	ADD R6, R2
+	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
 	VLREPF 340(R3), V26
-	WORD $0xe799a200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v9,%v26,%v25
-	WORD $0xe7cb3000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v11,%v3
+	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
+	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
 	VLREPF 340(R3), V29
-	WORD $0xe7c7d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v7,%v29,%v28
+	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
-	ADD R7, R2
-	WORD $0xe749c000; BYTE $0x26; BYTE $0xe2 // vfssb %v4,%v25,%v28
-	VST V4, 0(R2)
-	ADD R7, R2
-	VLREPF 344(R3), V10
-	WORD $0xe7c5a200; BYTE $0xd0; BYTE $0x8f // vfmasb %v12,%v5,%v10,%v13
-	VLREPF 348(R3), V14
-	WORD $0xe7c9e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v9,%v14,%v12
+	ADD R6, R2
+	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
+	VST V3, 0(R2)
+	ADD R6, R2
+	VLREPF 344(R3), V9
+	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
+	VLREPF 348(R3), V13
+	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
-	WORD $0xe7131000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v3,%v17
+	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
 	VLREPF 352(R3), V20
-	WORD $0xe7174200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v7,%v20,%v1
+	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
-	WORD $0xe71b6200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v11,%v22,%v1
-	WORD $0xe77c1000; BYTE $0x28; BYTE $0xe3 // vfasb %v23,%v12,%v1
+	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
+	WORD $0xe77b2000; BYTE $0x28; BYTE $0xe3 // vfasb %v23,%v11,%v2
 	VST V23, 0(R2)
-	ADD R7, R2
-	WORD $0xe7bc1000; BYTE $0x28; BYTE $0xe2 // vfssb %v27,%v12,%v1
+	ADD R6, R2
+	WORD $0xe7bb2000; BYTE $0x28; BYTE $0xe2 // vfssb %v27,%v11,%v2
 	VST V27, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	VLREPF 128(R3), V29
-	WORD $0xe7d5d200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v5,%v29,%v13
+	WORD $0xe7e6d200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v6,%v29,%v14
 	VLREPF 320(R3), V31
-	WORD $0xe7d9f200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v9,%v31,%v13
+	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
-	WORD $0xe7c39000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v3,%v25
-	VLREPF 352(R3), V6
-	WORD $0xe7c76200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v7,%v6,%v28
-	VLREPF 180(R3), V8
-	WORD $0xe7cb8200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v11,%v8,%v28
-	WORD $0xe70dc000; BYTE $0x2a; BYTE $0xe3 // vfasb %v16,%v13,%v28
-	VST V16, 0(R2)
-	ADD R7, R2
-	WORD $0xe73dc000; BYTE $0x2a; BYTE $0xe2 // vfssb %v19,%v13,%v28
+	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
+	VLREPF 352(R3), V5
+	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
+	VLREPF 180(R3), V7
+	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
+	WORD $0xe7fec000; BYTE $0x22; BYTE $0xe3 // vfasb %v15,%v14,%v28
+	VST V15, 0(R2)
+	ADD R6, R2
+	WORD $0xe73ec000; BYTE $0x2a; BYTE $0xe2 // vfssb %v19,%v14,%v28
 	VST V19, 0(R2)
-	ADD R7, R2
-	WORD $0xe76f3000; BYTE $0x28; BYTE $0xe2 // vfssb %v22,%v15,%v3
+	ADD R6, R2
+	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
 	VLREPF 332(R3), V18
-	WORD $0xe7672200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v7,%v18,%v22
+	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
 	VLREPF 336(R3), V24
-	WORD $0xe76b8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v11,%v24,%v22
+	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
-	ADD $-1, R8
-	CMPBNE R8, $0, l2
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
 	ADD transformArgs_inSkip(R1), R4
 	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
 	MOVD (transformArgs_counters+0)(R1), R2
 	ADD $-1, R2
 	MOVD R2, (transformArgs_counters+0)(R1)
@@ -10767,67 +10792,72 @@ TEXT ·vxOutput4x5(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R3
 	MOVD transformArgs_in(R1), R4
 	MOVD transformArgs_out(R1), R5
-	MOVD transformArgs_inStep(R1), R6
-	MOVD transformArgs_outStep(R1), R7
-	MOVD transformArgs_lines(R1), R2
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
 	MOVD R2, (transformArgs_counters+0)(R1)
 l1:
-	MOVD transformArgs_vectors(R1), R8
+	MOVD transformArgs_lines(R1), R8
 l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
 	MOVD R4, R2
-	VL 0(R2), V1
-	ADD R6, R2
-	VL 0(R2), V3
-	ADD R6, R2
-	VL 0(R2), V5
-	ADD R6, R2
-	VL 0(R2), V7
-	ADD R6, R2
-	VL 0(R2), V9
-	ADD R6, R2
-	VL 0(R2), V11
-	ADD R6, R2
-	VL 0(R2), V13
-	ADD R6, R2
-	VL 0(R2), V15
-	ADD R6, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	ADD (transformArgs_inSteps+48)(R1), R2
+	VL 0(R2), V14
+	ADD (transformArgs_inSteps+56)(R1), R2
+	VL 0(R2), V16
 	MOVD R5, R2
-	WORD $0xe7235000; BYTE $0x28; BYTE $0xe3 // vfasb %v18,%v3,%v5
-	WORD $0xe7335000; BYTE $0x28; BYTE $0xe2 // vfssb %v19,%v3,%v5
-	WORD $0xe7479000; BYTE $0x28; BYTE $0xe3 // vfasb %v20,%v7,%v9
-	WORD $0xe7579000; BYTE $0x28; BYTE $0xe2 // vfssb %v21,%v7,%v9
-	WORD $0xe76bd000; BYTE $0x28; BYTE $0xe3 // vfasb %v22,%v11,%v13
-	WORD $0xe77bd000; BYTE $0x28; BYTE $0xe2 // vfssb %v23,%v11,%v13
-	WORD $0xe7861000; BYTE $0x2c; BYTE $0xe3 // vfasb %v24,%v22,%v1
+	WORD $0xe7246000; BYTE $0x28; BYTE $0xe3 // vfasb %v18,%v4,%v6
+	WORD $0xe7346000; BYTE $0x28; BYTE $0xe2 // vfssb %v19,%v4,%v6
+	WORD $0xe748a000; BYTE $0x28; BYTE $0xe3 // vfasb %v20,%v8,%v10
+	WORD $0xe758a000; BYTE $0x28; BYTE $0xe2 // vfssb %v21,%v8,%v10
+	WORD $0xe76ce000; BYTE $0x28; BYTE $0xe3 // vfasb %v22,%v12,%v14
+	WORD $0xe77ce000; BYTE $0x28; BYTE $0xe2 // vfssb %v23,%v12,%v14
+	WORD $0xe7862000; BYTE $0x2c; BYTE $0xe3 // vfasb %v24,%v22,%v2
 	WORD $0xe7982000; BYTE $0x2e; BYTE $0xe3 // vfasb %v25,%v24,%v18
 	WORD $0xe7a94000; BYTE $0x2e; BYTE $0xe3 // vfasb %v26,%v25,%v20
 	VST V26, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	VLREPF 48(R3), V29
 	WORD $0xe7e5d200; BYTE $0x3f; BYTE $0x8f // vfmasb %v30,%v21,%v29,%v19
 	VLREPF 180(R3), V31
 	WORD $0xe7e7f200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v23,%v31,%v30
 	VST V30, 0(R2)
-	ADD R7, R2
-	VLREPF 128(R3), V6
-	WORD $0xe7246200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v20,%v6,%v18
-	VLREPF 344(R3), V10
-	WORD $0xe726a200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v22,%v10,%v18
+	ADD R6, R2
+	VLREPF 128(R3), V5
+	WORD $0xe7245200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v20,%v5,%v18
+	VLREPF 344(R3), V9
+	WORD $0xe7269200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v22,%v9,%v18
 	VST V18, 0(R2)
-	ADD R7, R2
-	WORD $0xe71f3000; BYTE $0x2a; BYTE $0xe3 // vfasb %v17,%v15,%v19
-	VLREPF 328(R3), V3
-	WORD $0xe7153200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v21,%v3,%v17
-	VLREPF 356(R3), V7
-	WORD $0xe7177200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v23,%v7,%v17
+	ADD R6, R2
+	WORD $0xe7103000; BYTE $0x2e; BYTE $0xe3 // vfasb %v17,%v16,%v19
+	VLREPF 328(R3), V4
+	WORD $0xe7154200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v21,%v4,%v17
+	VLREPF 356(R3), V8
+	WORD $0xe7178200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v23,%v8,%v17
 	VST V17, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
-	ADD $-1, R8
-	CMPBNE R8, $0, l2
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
 	ADD transformArgs_inSkip(R1), R4
 	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
 	MOVD (transformArgs_counters+0)(R1), R2
 	ADD $-1, R2
 	MOVD R2, (transformArgs_counters+0)(R1)
@@ -10839,95 +10869,100 @@ TEXT ·vxInput2x7(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R3
 	MOVD transformArgs_in(R1), R4
 	MOVD transformArgs_out(R1), R5
-	MOVD transformArgs_inStep(R1), R6
-	MOVD transformArgs_outStep(R1), R7
-	MOVD transformArgs_lines(R1), R2
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
 	MOVD R2, (transformArgs_counters+0)(R1)
 l1:
-	MOVD transformArgs_vectors(R1), R8
+	MOVD transformArgs_lines(R1), R8
 l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
 	MOVD R4, R2
-	VL 0(R2), V1
-	ADD R6, R2
-	VL 0(R2), V3
-	ADD R6, R2
-	VL 0(R2), V5
-	ADD R6, R2
-	VL 0(R2), V7
-	ADD R6, R2
-	VL 0(R2), V9
-	ADD R6, R2
-	VL 0(R2), V11
-	ADD R6, R2
-	VL 0(R2), V13
-	ADD R6, R2
-	VL 0(R2), V15
-	ADD R6, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	ADD (transformArgs_inSteps+48)(R1), R2
+	VL 0(R2), V14
+	ADD (transformArgs_inSteps+56)(R1), R2
+	VL 0(R2), V16
 	MOVD R5, R2
-	WORD $0xe72d1000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v13,%v1
+	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
 	VLREPF 332(R3), V19
-	WORD $0xe7253200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v5,%v19,%v18
+	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
 	VLREPF 336(R3), V21
-	WORD $0xe7295200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v9,%v21,%v18
+	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
-	ADD R7, R2
-	WORD $0xe79d5000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v13,%v5
+	ADD R6, R2
+	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
 	VLREPF 340(R3), V26
-	WORD $0xe799a200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v9,%v26,%v25
-	WORD $0xe7cb3000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v11,%v3
+	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
+	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
 	VLREPF 340(R3), V29
-	WORD $0xe7c7d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v7,%v29,%v28
+	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
-	ADD R7, R2
-	WORD $0xe749c000; BYTE $0x26; BYTE $0xe2 // vfssb %v4,%v25,%v28
-	VST V4, 0(R2)
-	ADD R7, R2
-	VLREPF 344(R3), V10
-	WORD $0xe7c5a200; BYTE $0xd0; BYTE $0x8f // vfmasb %v12,%v5,%v10,%v13
-	VLREPF 348(R3), V14
-	WORD $0xe7c9e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v9,%v14,%v12
+	ADD R6, R2
+	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
+	VST V3, 0(R2)
+	ADD R6, R2
+	VLREPF 344(R3), V9
+	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
+	VLREPF 348(R3), V13
+	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
-	WORD $0xe7131000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v3,%v17
+	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
 	VLREPF 352(R3), V20
-	WORD $0xe7174200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v7,%v20,%v1
+	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
-	WORD $0xe71b6200; BYTE $0x12; BYTE $0x8f // vfmasb %v1,%v11,%v22,%v1
-	WORD $0xe77c1000; BYTE $0x28; BYTE $0xe3 // vfasb %v23,%v12,%v1
+	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
+	WORD $0xe77b2000; BYTE $0x28; BYTE $0xe3 // vfasb %v23,%v11,%v2
 	VST V23, 0(R2)
-	ADD R7, R2
-	WORD $0xe7bc1000; BYTE $0x28; BYTE $0xe2 // vfssb %v27,%v12,%v1
+	ADD R6, R2
+	WORD $0xe7bb2000; BYTE $0x28; BYTE $0xe2 // vfssb %v27,%v11,%v2
 	VST V27, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	VLREPF 128(R3), V29
-	WORD $0xe7d5d200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v5,%v29,%v13
+	WORD $0xe7e6d200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v6,%v29,%v14
 	VLREPF 320(R3), V31
-	WORD $0xe7d9f200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v9,%v31,%v13
+	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
-	WORD $0xe7c39000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v3,%v25
-	VLREPF 352(R3), V6
-	WORD $0xe7c76200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v7,%v6,%v28
-	VLREPF 180(R3), V8
-	WORD $0xe7cb8200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v11,%v8,%v28
-	WORD $0xe70dc000; BYTE $0x2a; BYTE $0xe3 // vfasb %v16,%v13,%v28
-	VST V16, 0(R2)
-	ADD R7, R2
-	WORD $0xe73dc000; BYTE $0x2a; BYTE $0xe2 // vfssb %v19,%v13,%v28
+	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
+	VLREPF 352(R3), V5
+	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
+	VLREPF 180(R3), V7
+	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
+	WORD $0xe7fec000; BYTE $0x22; BYTE $0xe3 // vfasb %v15,%v14,%v28
+	VST V15, 0(R2)
+	ADD R6, R2
+	WORD $0xe73ec000; BYTE $0x2a; BYTE $0xe2 // vfssb %v19,%v14,%v28
 	VST V19, 0(R2)
-	ADD R7, R2
-	WORD $0xe76f3000; BYTE $0x28; BYTE $0xe2 // vfssb %v22,%v15,%v3
+	ADD R6, R2
+	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
 	VLREPF 332(R3), V18
-	WORD $0xe7672200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v7,%v18,%v22
+	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
 	VLREPF 336(R3), V24
-	WORD $0xe76b8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v11,%v24,%v22
+	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
-	ADD $-1, R8
-	CMPBNE R8, $0, l2
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
 	ADD transformArgs_inSkip(R1), R4
 	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
 	MOVD (transformArgs_counters+0)(R1), R2
 	ADD $-1, R2
 	MOVD R2, (transformArgs_counters+0)(R1)
@@ -10939,55 +10974,296 @@ TEXT ·vxOutput2x7(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R3
 	MOVD transformArgs_in(R1), R4
 	MOVD transformArgs_out(R1), R5
-	MOVD transformArgs_inStep(R1), R6
-	MOVD transformArgs_outStep(R1), R7
-	MOVD transformArgs_lines(R1), R2
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
 	MOVD R2, (transformArgs_counters+0)(R1)
 l1:
-	MOVD transformArgs_vectors(R1), R8
+	MOVD transformArgs_lines(R1), R8
 l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
 	MOVD R4, R2
-	VL 0(R2), V1
-	ADD R6, R2
-	VL 0(R2), V3
-	ADD R6, R2
-	VL 0(R2), V5
-	ADD R6, R2
-	VL 0(R2), V7
-	ADD R6, R2
-	VL 0(R2), V9
-	ADD R6, R2
-	VL 0(R2), V11
-	ADD R6, R2
-	VL 0(R2), V13
-	ADD R6, R2
-	VL 0(R2), V15
-	ADD R6, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	ADD (transformArgs_inSteps+48)(R1), R2
+	VL 0(R2), V14
+	ADD (transformArgs_inSteps+56)(R1), R2
+	VL 0(R2), V16
 	MOVD R5, R2
-	WORD $0xe7235000; BYTE $0x28; BYTE $0xe3 // vfasb %v18,%v3,%v5
-	WORD $0xe7335000; BYTE $0x28; BYTE $0xe2 // vfssb %v19,%v3,%v5
-	WORD $0xe7479000; BYTE $0x28; BYTE $0xe3 // vfasb %v20,%v7,%v9
-	WORD $0xe7579000; BYTE $0x28; BYTE $0xe2 // vfssb %v21,%v7,%v9
-	WORD $0xe76bd000; BYTE $0x28; BYTE $0xe3 // vfasb %v22,%v11,%v13
-	WORD $0xe77bd000; BYTE $0x28; BYTE $0xe2 // vfssb %v23,%v11,%v13
-	WORD $0xe7861000; BYTE $0x2c; BYTE $0xe3 // vfasb %v24,%v22,%v1
+	WORD $0xe7246000; BYTE $0x28; BYTE $0xe3 // vfasb %v18,%v4,%v6
+	WORD $0xe7346000; BYTE $0x28; BYTE $0xe2 // vfssb %v19,%v4,%v6
+	WORD $0xe748a000; BYTE $0x28; BYTE $0xe3 // vfasb %v20,%v8,%v10
+	WORD $0xe758a000; BYTE $0x28; BYTE $0xe2 // vfssb %v21,%v8,%v10
+	WORD $0xe76ce000; BYTE $0x28; BYTE $0xe3 // vfasb %v22,%v12,%v14
+	WORD $0xe77ce000; BYTE $0x28; BYTE $0xe2 // vfssb %v23,%v12,%v14
+	WORD $0xe7862000; BYTE $0x2c; BYTE $0xe3 // vfasb %v24,%v22,%v2
 	WORD $0xe7982000; BYTE $0x2e; BYTE $0xe3 // vfasb %v25,%v24,%v18
 	WORD $0xe7a94000; BYTE $0x2e; BYTE $0xe3 // vfasb %v26,%v25,%v20
 	VST V26, 0(R2)
-	ADD R7, R2
-	WORD $0xe7df3000; BYTE $0x2a; BYTE $0xe3 // vfasb %v29,%v15,%v19
+	ADD R6, R2
+	WORD $0xe7d03000; BYTE $0x2e; BYTE $0xe3 // vfasb %v29,%v16,%v19
 	VLREPF 48(R3), V30
 	WORD $0xe7d5e200; BYTE $0xdf; BYTE $0x8f // vfmasb %v29,%v21,%v30,%v29
 	VLREPF 180(R3), V0
 	WORD $0xe7d70200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v23,%v0,%v29
 	VST V29, 0(R2)
-	ADD R7, R2
+	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
-	ADD $-1, R8
-	CMPBNE R8, $0, l2
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
 	ADD transformArgs_inSkip(R1), R4
 	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxInput3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	MOVD R5, R2
+	WORD $0xe7a62000; BYTE $0x20; BYTE $0xe2 // vfssb %v10,%v6,%v2
+	VST V10, 0(R2)
+	ADD R6, R2
+	WORD $0xe7d64000; BYTE $0x20; BYTE $0xe3 // vfasb %v13,%v6,%v4
+	VST V13, 0(R2)
+	ADD R6, R2
+	WORD $0xe7064000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v6,%v4
+	VST V16, 0(R2)
+	ADD R6, R2
+	WORD $0xe7384000; BYTE $0x28; BYTE $0xe2 // vfssb %v19,%v8,%v4
+	VST V19, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxOutput3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	MOVD R5, R2
+	WORD $0xe7a46000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v4,%v6
+	WORD $0xe7b46000; BYTE $0x20; BYTE $0xe2 // vfssb %v11,%v4,%v6
+	WORD $0xe7ca2000; BYTE $0x20; BYTE $0xe3 // vfasb %v12,%v10,%v2
+	VST V12, 0(R2)
+	ADD R6, R2
+	VST V11, 0(R2)
+	ADD R6, R2
+	WORD $0xe718a000; BYTE $0x28; BYTE $0xe3 // vfasb %v17,%v8,%v10
+	VST V17, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxInput3x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	MOVD R5, R2
+	VLREPF 128(R3), V14
+	WORD $0xe722e200; BYTE $0xa0; BYTE $0x8f // vfmasb %v2,%v2,%v14,%v10
+	VLREPF 320(R3), V16
+	WORD $0xe7260200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v16,%v2
+	VST V2, 0(R2)
+	ADD R6, R2
+	VLREPF 124(R3), V20
+	WORD $0xe7564200; BYTE $0xaa; BYTE $0x8f // vfmasb %v21,%v6,%v20,%v10
+	VLREPF 124(R3), V22
+	WORD $0xe7746200; BYTE $0x8a; BYTE $0x8f // vfmasb %v23,%v4,%v22,%v8
+	WORD $0xe7857000; BYTE $0x2e; BYTE $0xe3 // vfasb %v24,%v21,%v23
+	VST V24, 0(R2)
+	ADD R6, R2
+	WORD $0xe7b57000; BYTE $0x2e; BYTE $0xe2 // vfssb %v27,%v21,%v23
+	VST V27, 0(R2)
+	ADD R6, R2
+	WORD $0xe7ea6000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v10,%v6
+	VLREPF 324(R3), V31
+	WORD $0xe704f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v4,%v31
+	VLREPF 48(R3), V1
+	WORD $0xe7081200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v1,%v0
+	WORD $0xe75e0000; BYTE $0x24; BYTE $0xe3 // vfasb %v5,%v30,%v0
+	VST V5, 0(R2)
+	ADD R6, R2
+	WORD $0xe7be0000; BYTE $0x24; BYTE $0xe2 // vfssb %v11,%v30,%v0
+	VST V11, 0(R2)
+	ADD R6, R2
+	VLREPF 128(R3), V14
+	WORD $0xe7c4e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v4,%v14,%v12
+	VLREPF 320(R3), V16
+	WORD $0xe7c80200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v16,%v12
+	VST V12, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxOutput3x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	MOVD R5, R2
+	WORD $0xe7e46000; BYTE $0x20; BYTE $0xe3 // vfasb %v14,%v4,%v6
+	WORD $0xe7f46000; BYTE $0x20; BYTE $0xe2 // vfssb %v15,%v4,%v6
+	WORD $0xe708a000; BYTE $0x28; BYTE $0xe3 // vfasb %v16,%v8,%v10
+	WORD $0xe718a000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v8,%v10
+	WORD $0xe7202000; BYTE $0x2c; BYTE $0xe3 // vfasb %v18,%v16,%v2
+	WORD $0xe732e000; BYTE $0x2c; BYTE $0xe3 // vfasb %v19,%v18,%v14
+	VST V19, 0(R2)
+	ADD R6, R2
+	VLREPF 48(R3), V22
+	WORD $0xe7f16200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v17,%v22,%v15
+	VST V15, 0(R2)
+	ADD R6, R2
+	WORD $0xe7ace000; BYTE $0x28; BYTE $0xe3 // vfasb %v26,%v12,%v14
+	VLREPF 128(R3), V27
+	WORD $0xe7a0b200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v16,%v27,%v26
+	VST V26, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
 	MOVD (transformArgs_counters+0)(R1), R2
 	ADD $-1, R2
 	MOVD R2, (transformArgs_counters+0)(R1)
