@@ -84,6 +84,8 @@ type Step struct {
 	Start  time.Time
 	// Converting is the time that it spent on conversions to and from sticks.
 	Converting time.Duration
+	// IsReference says that the op's reference evaluation computed it, for lack of a kernel.
+	IsReference bool
 }
 
 // Reset starts a run.

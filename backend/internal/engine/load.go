@@ -175,7 +175,7 @@ func (p *Program) onCPU(s *step, in, out []*slot) device.Kernel {
 		return p.dynamic(s, in, out)
 	}
 	s.macs = ops.MACs(s.node)
-	k, err := p.kernel(s.node, in, out)
+	k, err := p.kernel(s, s.node, in, out)
 	if err != nil {
 		return func() error { return err } // it may lie on a path that never runs
 	}
@@ -188,13 +188,14 @@ func (p *Program) onCPU(s *step, in, out []*slot) device.Kernel {
 	return k
 }
 
-// kernel asks the CPU device, and then takes the op's own evaluation.
-func (p *Program) kernel(node *ir.Node, in, out []*slot) (device.Kernel, error) {
+// kernel asks the CPU device, and then takes the op's own evaluation. The node is the step's, with static shapes.
+func (p *Program) kernel(s *step, node *ir.Node, in, out []*slot) (device.Kernel, error) {
 	if slices.ContainsFunc(slices.Concat(node.Inputs, node.Outputs), isStrings) {
 		return p.stringKernel(node, in, out)
 	}
 	k, err := p.CPU.Prepare(node, argumentsOf(in), argumentsOf(out))
-	if !errors.Is(err, errors.ErrUnsupported) {
+	s.isReference = errors.Is(err, errors.ErrUnsupported)
+	if !s.isReference {
 		return k, err
 	}
 	inputs, outputs := tensorsOf(in), tensorsOf(out)

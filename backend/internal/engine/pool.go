@@ -2,6 +2,8 @@ package engine
 
 import (
 	"math/bits"
+	"slices"
+	"unsafe"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
@@ -15,12 +17,18 @@ import (
 type buffer struct {
 	data    []byte
 	holders int
+	// age orders the buffers of a size. The oldest spare one is used first, so that each run uses them as the last did.
+	age int
 	// strings is set while the data are the spans of strings.
 	strings heldText
 }
 
 // heapPool keeps the memory of dynamic slots. Its sizes are powers of two, so a list that grows seldom has to move.
-type heapPool [bits.UintSize][]*buffer
+type heapPool struct {
+	// spare has the buffers of each size that nothing holds, with the oldest last.
+	spare [bits.UintSize][]*buffer
+	made  int
+}
 
 func sizeClass(bytes int) int { return bits.Len(uint(max(bytes, memory.Line) - 1)) }
 
@@ -33,11 +41,16 @@ func (h *heapPool) release(slots ...*slot) {
 		s.held.holders--
 		if s.held.holders == 0 {
 			s.held.strings.drop()
-			class := sizeClass(len(s.held.data))
-			h[class] = append(h[class], s.held)
+			h.keep(s.held)
 		}
 		s.held = nil
 	}
+}
+
+func (h *heapPool) keep(b *buffer) {
+	spare := &h.spare[sizeClass(len(b.data))]
+	at, _ := slices.BinarySearchFunc(*spare, b, func(a, b *buffer) int { return b.age - a.age })
+	*spare = slices.Insert(*spare, at, b)
 }
 
 // resize gives a slot memory for a type, which no other slot holds. Strings start empty.
@@ -53,15 +66,16 @@ func (h *heapPool) resize(s *slot, t ir.Type, budget *device.Budget) error {
 	}
 	h.release(s)
 	class := sizeClass(t.Bytes())
-	if len(h[class]) == 0 {
+	if len(h.spare[class]) == 0 {
 		if err := budget.Take(1 << class); err != nil {
 			return err
 		}
-		h[class] = append(h[class], &buffer{data: memory.Aligned(1 << class)})
+		h.made++
+		h.keep(&buffer{data: memory.Aligned(1 << class), age: h.made})
 	}
-	last := len(h[class]) - 1
-	spare := h[class][last]
-	h[class] = h[class][:last]
+	last := len(h.spare[class]) - 1
+	spare := h.spare[class][last]
+	h.spare[class] = h.spare[class][:last]
 	if t.DType == tensor.String {
 		clear(spare.data[:t.Bytes()])
 	}
@@ -78,12 +92,19 @@ func (h *heapPool) hold(s *slot, b *buffer, t ir.Type) {
 		s.showStrings(t.Shape)
 		return
 	}
-	// A warm run finds the slot as the run before left it, and then allocates nothing.
-	old := s.Bytes()
-	isUnchanged := len(old) > 0 && &old[0] == &b.data[0] && ir.TypeOf(s.Tensor).Covers(t)
-	if !isUnchanged {
-		*s.Tensor = *tensors.Wrap(t.DType, t.Shape, b.data[:t.Bytes()])
+	s.show(t, b.data[:t.Bytes()])
+}
+
+// show makes a slot's tensor a view of some data. A warm run finds the view among the earlier ones.
+func (s *slot) show(t ir.Type, data []byte) {
+	view := s.views.find(func(view *tensor.Tensor) bool {
+		return unsafe.SliceData(view.Bytes()) == unsafe.SliceData(data) && ir.TypeOf(view).Covers(t)
+	})
+	if view == nil {
+		view = tensors.Wrap(t.DType, t.Shape, data)
+		s.views.add(view)
 	}
+	*s.Tensor = *view
 }
 
 func (s *slot) isSoleHolder() bool { return s.held != nil && s.held.holders == 1 }

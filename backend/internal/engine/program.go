@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
@@ -34,6 +35,8 @@ type slot struct {
 	// dynamic says that the memory is from the pool: the shape is known only in a run, or the value is a list.
 	dynamic bool
 	held    *buffer
+	// views are the tensors that it has been.
+	views history[tensor.Tensor]
 }
 
 // Program is a Plan with memory and kernels.
@@ -60,6 +63,8 @@ type step struct {
 	// macs and device are those of the last run. A step that has programs of its own leaves the counting to them.
 	macs   int
 	device ir.Device
+	// isReference says that the CPU has no kernel for the node, which the op's own evaluation then computes.
+	isReference bool
 	// dying are the dynamic slots that nothing reads afterwards.
 	dying []*slot
 }
@@ -85,8 +90,8 @@ func (p *Program) execute() error {
 	p.Counts.Fallbacks = note(p.Counts.Fallbacks, p.plan.demoted...)
 	for i := range p.steps {
 		s := &p.steps[i]
-		if err := context.Cause(p.ctx); err != nil {
-			return err
+		if p.ctx.Err() != nil {
+			return context.Cause(p.ctx)
 		}
 		start := p.Counts.Now()
 		if err := s.run(); err != nil {
@@ -98,11 +103,17 @@ func (p *Program) execute() error {
 			p.Counts.NNPAMACs += int64(s.macs)
 		default:
 			p.Counts.CPUMACs += int64(s.macs)
-			p.Counts.Tell(device.Step{Node: s.node, Device: s.device, MACs: s.macs, Start: start})
+			if p.Counts.Observe != nil {
+				p.Counts.Tell(s.report(start))
+			}
 		}
 		p.spare.release(s.dying...)
 	}
 	return context.Cause(p.ctx)
+}
+
+func (s *step) report(start time.Time) device.Step {
+	return device.Step{Node: s.node, Device: s.device, MACs: s.macs, Start: start, IsReference: s.isReference}
 }
 
 // assign copies a tensor into a slot, unless nothing reads that.

@@ -27,7 +27,7 @@ func TestSharesCoverAllItemsAndEndBetweenCacheLines(t *testing.T) {
 }
 
 func TestCountersOfAPoolHaveCacheLinesOfTheirOwn(t *testing.T) {
-	var p Pool
-	require.GreaterOrEqual(t, unsafe.Offsetof(p.open), uintptr(memory.Line))
-	require.GreaterOrEqual(t, unsafe.Offsetof(p.finished)-unsafe.Offsetof(p.open), uintptr(memory.Line))
+	var l lane
+	require.EqualValues(t, laneBytes, unsafe.Offsetof(l.wake)+unsafe.Sizeof(l.wake))
+	require.GreaterOrEqual(t, unsafe.Sizeof(l)-laneBytes, uintptr(2*memory.Line))
 }

@@ -23,8 +23,11 @@ func (f JobFunc) Do(w *Worker, task int) { f(w, task) }
 // spinTime outlasts the gaps between the ops of a model. Waking a thread would take longer than many of them.
 const spinTime = 300 * time.Microsecond
 
-// spinsBetweenYields take about 10 µs.
-const spinsBetweenYields = 1 << 14
+// spinTimeInRun takes its place while a run is under way, in which some ops may take one thread for long.
+const spinTimeInRun = 3 * time.Millisecond
+
+// spinsBetweenYields take 15 to 30 µs. A thread that yields misses work for about one.
+const spinsBetweenYields = 1 << 16
 
 // absenceTime is how long a caller that has left a full pool keeps its thread. In a server it answers its clients,
 // and returns with more work; a spinning helper in its place would keep Go from polling the network.
@@ -33,18 +36,12 @@ const absenceTime = 10 * time.Millisecond
 // Pool is the helper threads of a process. It serves one job at a time, whose caller works too.
 type Pool struct {
 	threads int
-	busy    atomic.Bool
-	_       [memory.Line]byte
-	// open holds the tasks that nobody has taken: the first in its upper half, and the end in its lower.
-	open     atomic.Uint64
-	_        [memory.Line]byte
-	finished atomic.Int64
-	_        [memory.Line]byte
-	job      Job
-	team     *Team
-	failure  atomic.Pointer[any]
-	_        [memory.Line]byte
+	// lanes has the tasks of each thread. The first is the caller's.
+	lanes []lane
+	_     [memory.Line]byte
 
+	busy    atomic.Bool
+	failure atomic.Pointer[any]
 	// callers counts the goroutines that compute.
 	// Once there is one for each thread, helpers would only take their time.
 	callers atomic.Int32
@@ -52,8 +49,6 @@ type Pool struct {
 	crowdedUntil atomic.Int64
 	born         time.Time
 
-	asleep  atomic.Int32
-	wake    chan struct{}
 	closed  chan struct{}
 	helpers sync.WaitGroup
 }
@@ -63,11 +58,12 @@ func NewPool(threads int) *Pool {
 	threads = max(threads, 1)
 	p := &Pool{
 		threads: threads,
+		lanes:   make([]lane, threads),
 		born:    time.Now(),
-		wake:    make(chan struct{}, threads),
 		closed:  make(chan struct{}),
 	}
 	for id := 1; id < threads; id++ {
+		p.lanes[id].wake = make(chan struct{}, 1)
 		p.helpers.Go(func() { p.help(id) })
 	}
 	return p
@@ -104,35 +100,31 @@ func (p *Pool) isCrowded() bool {
 	return int(p.callers.Load()) >= p.threads
 }
 
-func (p *Pool) hasTasks() bool {
-	open := p.open.Load()
-	return uint32(open>>32) < uint32(open)
-}
-
 func (p *Pool) help(id int) {
+	own := &p.lanes[id]
 	for {
-		if p.spin() {
-			p.work(id)
+		if p.spin(own) {
+			p.work(id, p.threads)
 			continue
 		}
-		// The helper counts itself before it looks, so that a job which comes in between still wakes it.
-		p.asleep.Add(1)
-		if !p.hasTasks() {
+		// The helper says so before it looks, so that a job which comes in between still wakes it.
+		own.isAsleep.Store(true)
+		if !own.hasTasks() {
 			select {
-			case <-p.wake:
+			case <-own.wake:
 			case <-p.closed:
 				return
 			}
 		}
-		p.asleep.Add(-1)
+		own.isAsleep.Store(false)
 	}
 }
 
 // spin reports whether tasks came in time.
-func (p *Pool) spin() bool {
-	for start := time.Now(); time.Since(start) < spinTime; runtime.Gosched() {
+func (p *Pool) spin(own *lane) bool {
+	for start := time.Now(); p.expectsWork(time.Since(start)); runtime.Gosched() {
 		for range spinsBetweenYields {
-			if p.hasTasks() {
+			if own.hasTasks() {
 				return true
 			}
 		}
@@ -141,37 +133,42 @@ func (p *Pool) spin() bool {
 	return false
 }
 
-// work takes tasks until none is left. Neighbouring threads start from opposite ends, so that each tends
-// to get the part of a tensor that it wrote in the op before, and still has in its cache.
-func (p *Pool) work(id int) {
-	for {
-		open := p.open.Load()
-		first, end := uint32(open>>32), uint32(open)
-		if first >= end {
-			return
-		}
-		task := first
-		rest := open + 1<<32
-		if id%2 == 1 {
-			task = end - 1
-			rest = open - 1
-		}
-		taken := p.open.CompareAndSwap(open, rest)
-		if taken {
-			p.do(id, int(task))
-		}
+// expectsWork reports whether a helper that has had none for some time should go on looking.
+func (p *Pool) expectsWork(idle time.Duration) bool {
+	return idle < spinTime || idle < spinTimeInRun && p.callers.Load() > 0 && !p.isCrowded()
+}
+
+// work does a thread's own tasks, and then what is left in the first lanes.
+func (p *Pool) work(id, lanes int) {
+	p.drain(&p.lanes[id], id, true)
+	for i := 1; i < lanes; i++ {
+		p.drain(&p.lanes[(id+i)%lanes], id, false)
 	}
 }
 
-func (p *Pool) do(id, task int) {
+func (p *Pool) drain(l *lane, id int, isOwn bool) {
+	done := int32(0)
+	for {
+		task, found := l.take(isOwn)
+		if !found {
+			break
+		}
+		p.do(l, id, task)
+		done++
+	}
+	if done > 0 {
+		l.unfinished.Add(-done)
+	}
+}
+
+func (p *Pool) do(l *lane, id, task int) {
 	defer func() {
 		if caught := recover(); caught != nil {
 			failure := caught // a copy, so that only a panic allocates
 			p.failure.Store(&failure)
 		}
-		p.finished.Add(1)
 	}()
-	p.job.Do(p.team.workers[id], task)
+	l.job.Do(l.team.workers[id], task)
 }
 
 // Team is one goroutine's use of a Pool, with scratch space of its own for every thread.
@@ -216,6 +213,7 @@ func (t *Team) Parts(work int) int {
 }
 
 // Run does a job's tasks, and returns when all are done. If the pool is busy, the caller does them alone.
+// Each thread starts on the same share of every job, and so tends to get the part of a tensor that is in its cache.
 func (t *Team) Run(tasks int, job Job) {
 	p := t.pool
 	wantsHelp := tasks > 1 && p.threads > 1 && !p.isCrowded()
@@ -226,25 +224,16 @@ func (t *Team) Run(tasks int, job Job) {
 		}
 		return
 	}
-	p.job, p.team = job, t
-	p.finished.Store(0)
-	p.open.Store(uint64(tasks))
-	toWake := min(int(p.asleep.Load()), tasks-1) - len(p.wake)
-	for range toWake {
-		select {
-		case p.wake <- struct{}{}:
-		default:
-		}
+	lanes := p.lanes[:min(tasks, p.threads)]
+	for id := len(lanes) - 1; id >= 0; id-- { // the helpers' first, since they take longer to start
+		first, end := Share(tasks, len(lanes), id)
+		lanes[id].offer(t, job, first, end)
 	}
-	p.work(0)
-	for spins := 1; p.finished.Load() < int64(tasks); spins++ {
-		if spins%spinsBetweenYields == 0 {
-			yieldProcessor()
-			runtime.Gosched()
-		}
+	p.work(0, len(lanes))
+	for id := range lanes {
+		lanes[id].await()
 	}
 	failure := p.failure.Swap(nil)
-	p.job, p.team = nil, nil
 	p.busy.Store(false)
 	if failure != nil {
 		panic(*failure)
