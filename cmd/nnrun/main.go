@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -14,7 +15,12 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 )
 
-func main() { cli.Main(newCommand()) }
+func main() {
+	if os.Getenv("GOGC") == "" {
+		delayFirstCollection()
+	}
+	cli.Main(newCommand())
+}
 
 type flags struct {
 	inputFlags

@@ -57,7 +57,11 @@ func (d *Device) narrowFor(node *ir.Node, weights *ir.Value, g kernel.Geometry, 
 func (d *Device) packedFor(
 	node *ir.Node, weights *ir.Value, g kernel.Geometry, first, count int,
 ) (kernel.Packed, error) {
-	narrow := d.narrowFor(node, weights, g, count)
+	return d.packedAs(d.narrowFor(node, weights, g, count), weights, first, count)
+}
+
+// packedAs is packed for a way to multiply that narrowFor has given.
+func (d *Device) packedAs(narrow *kernel.Narrow, weights *ir.Value, first, count int) (kernel.Packed, error) {
 	if narrow == nil {
 		return d.packed(weights, first, count)
 	}

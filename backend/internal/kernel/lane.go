@@ -71,6 +71,4 @@ func (l *lane) await() {
 			runtime.Gosched()
 		}
 	}
-	l.job = nil
-	l.team = nil
 }

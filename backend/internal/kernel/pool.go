@@ -107,6 +107,7 @@ func (p *Pool) help(id int) {
 			p.work(id, p.threads)
 			continue
 		}
+		p.forgetJob()
 		// The helper says so before it looks, so that a job which comes in between still wakes it.
 		own.isAsleep.Store(true)
 		if !own.hasTasks() {
@@ -118,6 +119,19 @@ func (p *Pool) help(id int) {
 		}
 		own.isAsleep.Store(false)
 	}
+}
+
+// forgetJob lets the collector have the last job's memory. Doing so after each job would move every lane once more.
+func (p *Pool) forgetJob() {
+	isFree := p.busy.CompareAndSwap(false, true)
+	if !isFree {
+		return
+	}
+	for id := range p.lanes {
+		p.lanes[id].job = nil
+		p.lanes[id].team = nil
+	}
+	p.busy.Store(false)
 }
 
 // spin reports whether tasks came in time.
@@ -140,14 +154,17 @@ func (p *Pool) expectsWork(idle time.Duration) bool {
 
 // work does a thread's own tasks, and then what is left in the first lanes.
 func (p *Pool) work(id, lanes int) {
-	p.drain(&p.lanes[id], id, true)
+	done := p.drain(&p.lanes[id], id, true)
+	if id > 0 && done == 1 { // the others have hardly more, and a look would take their lanes out of their caches
+		return
+	}
 	for i := 1; i < lanes; i++ {
 		p.drain(&p.lanes[(id+i)%lanes], id, false)
 	}
 }
 
-func (p *Pool) drain(l *lane, id int, isOwn bool) {
-	done := int32(0)
+// drain does tasks of a lane until it has none, and counts them.
+func (p *Pool) drain(l *lane, id int, isOwn bool) (done int32) {
 	for {
 		task, found := l.take(isOwn)
 		if !found {
@@ -159,6 +176,7 @@ func (p *Pool) drain(l *lane, id int, isOwn bool) {
 	if done > 0 {
 		l.unfinished.Add(-done)
 	}
+	return done
 }
 
 func (p *Pool) do(l *lane, id, task int) {
