@@ -179,7 +179,7 @@ func (r *recurrence) step(w *kernel.Worker, s *cellShare, t int) {
 		r.multiplyInputs(w, s, t, own)
 	}
 	r.multiplyHidden(w, s, t, own, fed)
-	out := r.hidden(t + 1).From(s.first, s.left)
+	out := r.hidden(t+1).From(s.first, s.left)
 	units := s.units
 	if !r.isLSTM {
 		before := r.hidden(t).From(s.first, s.left)
