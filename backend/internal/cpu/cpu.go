@@ -92,6 +92,8 @@ func (b binding) compute() (device.Kernel, error) {
 		return b.reduce(op), nil
 	case ops.MatMul:
 		return b.matMul(op), nil
+	case relay:
+		return b.relay(op)
 	case bottleneck:
 		return b.bottleneck(op)
 	case attention:

@@ -27,6 +27,7 @@ func (d *Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
 		f.fuseAttentionOutput(node)
 	}
 	f.fuseBottlenecks(g, d.Team)
+	f.fuseRelays(g)
 	g.Nodes = build.Needed(g.Nodes, g.Outputs)
 	fuseChains(g)
 	g.Nodes = build.Needed(g.Nodes, g.Outputs)
@@ -62,7 +63,7 @@ func (f *fuser) fuseSource(node *ir.Node) {
 	}
 	_, scales := x.Node.Op.(ops.ScaleShift)
 	_, depthwise := x.Node.Op.(ops.Depthwise)
-	canBeSource := (scales || depthwise && !multiplies(x.Node)) && isPlainFloat(x.Node)
+	canBeSource := (scales || depthwise && slides(x.Node) && !multiplies(x.Node)) && isPlainFloat(x.Node)
 	if canBeSource && x.Node.Inputs[1].IsConstant() && x.Node.Inputs[2].IsConstant() {
 		c.source, c.nodes = x.Node, []*ir.Node{x.Node, c.main}
 		node.Op, node.Inputs = c, []*ir.Value{x.Node.Inputs[0], node.Inputs[1], node.Inputs[2]}
@@ -116,8 +117,11 @@ func (f *fuser) fuseActivation(node *ir.Node) {
 
 // takesStrides reports whether a node can write its result, and read the given input, as a part of wider pixels.
 func takesStrides(node *ir.Node, input int) bool {
-	_, isBottleneck := node.Op.(bottleneck)
-	if _, ok := convolutionOf(node); ok || isBottleneck {
+	switch node.Op.(type) {
+	case bottleneck, relay:
+		return input == 0 || input >= ownInputs
+	}
+	if _, ok := convolutionOf(node); ok {
 		return input == 0 || input >= ownInputs
 	}
 	if _, scales := node.Op.(ops.ScaleShift); scales && isPlainFloat(node) || slides(node) && !multiplies(node) {

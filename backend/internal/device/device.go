@@ -32,7 +32,8 @@ type Embedding struct {
 // Fuser tells the engine, while that makes a plan, which nodes a device would rather run as one.
 type Fuser interface {
 	// Fuse joins those nodes in the graph, and gives the values that the device can compute inside a concatenation.
-	// It changes no node's device. Sessions share the plan, so the answer must depend on the graph alone.
+	// It changes no node's device. Sessions share the plan, so the answer must depend only on the graph
+	// and on what all sessions share: the instruction set and the number of threads.
 	Fuse(g *ir.Graph) map[*ir.Value]Embedding
 }
 

@@ -49,24 +49,16 @@ func TestAnInvertedResidualIsOneStepWithTheSameBitsOnAnyThreads(t *testing.T) {
 		want := reference.Run(t, g, inputs)
 		for _, set := range kernel.Available()[1:] {
 			t.Run(fmt.Sprint(set.Name(), "/", seed), func(t *testing.T) {
-				run := func(threads int) (got []*tensor.Tensor, steps int) {
-					pool := kernel.NewPool(threads)
-					defer pool.Close()
-					processor := newCPU(t, set)
-					processor.Team = kernel.NewTeam(pool, set)
-					program := loadGraph(t, newMachine(processor), g, Devices{})
-					return runProgram(t, program, inputs), len(program.plan.graph.Nodes)
-				}
-				alone, steps := run(1)
+				alone, steps := runOnThreads(t, set, 1, g, inputs)
 				require.Equal(t, 1, steps)
 				requireClose(t, want, alone, 0)
 
-				shared, steps := run(3)
+				shared, steps := runOnThreads(t, set, 3, g, inputs)
 				require.Equal(t, 1, steps)
 				require.Equal(t, alone[0].Bytes(), shared[0].Bytes())
 
 				const moreThanTheRowsAreWorth = 41
-				inTurn, steps := run(moreThanTheRowsAreWorth)
+				inTurn, steps := runOnThreads(t, set, moreThanTheRowsAreWorth, g, inputs)
 				require.Equal(t, 2, steps)
 				require.Equal(t, alone[0].Bytes(), inTurn[0].Bytes())
 			})
