@@ -1,14 +1,15 @@
 package main
 
-// Comparisons and roundings are made of integer operations on the bits of floats, which every target has.
+import "fmt"
+
+// Comparisons are made of integer operations on the bits of floats, which every target has.
 // A truth is 1 or 0, as a float.
 
 const (
 	infinityBits = 0x7F800000
 	allBits      = 0xFFFFFFFF
-	// firstWhole is the number from which on floats have no fraction, and firstWholeBits its bits.
-	firstWhole     = 1 << fractionBits
-	firstWholeBits = 0x4B000000
+	// firstWhole is the number from which on floats have no fraction.
+	firstWhole = 1 << fractionBits
 )
 
 func (f *formula) negated(x value) value { return f.op(bitXor, x, f.pattern(signBit)) }
@@ -49,15 +50,31 @@ func (f *formula) equal(a, b value) value {
 	return f.op(bitXor, f.ordered(a, b), f.op(bitOr, f.greater(a, b), f.greater(b, a)))
 }
 
-// round adds a number that leaves no room for a fraction, and takes it off again.
-func (f *formula) round(x value) value {
-	magnitude := f.abs(x)
-	shifter := f.keep(f.number(firstWhole), f.below(magnitude, firstWholeBits))
-	whole := f.op(sub, f.op(add, magnitude, shifter), shifter)
-	return f.op(bitOr, whole, f.op(bitAnd, x, f.pattern(signBit)))
+// rounding is a way to reach a whole number.
+type rounding int
+
+const (
+	toEven rounding = iota
+	downwards
+	upwards
+)
+
+func (f *formula) rounded(x value, mode rounding) value {
+	return f.record(func(to vec, from []vec) { f.round(to, from[0], mode) }, x)
 }
 
-func (f *formula) floor(x value) value {
-	nearest := f.round(x)
-	return f.op(sub, nearest, f.greater(nearest, x))
+func (x *x86) round(to, a vec, mode rounding) {
+	const quietly = 8 // the lower bits number the modes as we do
+	x.emit("%s $%d, %s, %s", either(x.wide, "VRNDSCALEPS", "VROUNDPS"), quietly|int(mode), x.v(a), x.v(to))
+}
+
+func (n *neon) round(to, a vec, mode rounding) {
+	bases := [...]uint32{toEven: 0x4E218800, downwards: 0x4E219800, upwards: 0x4EA18800}
+	n.word(bases[mode], to, a, 0, "frint%c v%d.4s, v%d.4s", "nmp"[mode], to, a)
+}
+
+func (z *vx) round(to, a vec, mode rounding) {
+	const quietly = 4
+	method := [...]byte{toEven: 4, downwards: 7, upwards: 6}[mode]
+	z.encode("vfisb", 0xC7, [3]byte{0, method<<4 | quietly, short}, fmt.Sprintf(",%d,%d", quietly, method), to, a)
 }

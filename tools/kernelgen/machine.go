@@ -85,6 +85,7 @@ type target interface {
 	fmaTo(to, a, b, c vec)
 	compute(op operation, to, a, b vec)
 	squareRoot(to, a vec)
+	round(to, a vec, mode rounding)
 	// shift moves each lane left, or with a negative count right, filling with zeros.
 	shift(to, a vec, count int)
 	// keepIfPositive zeroes the lanes of a where those of test, which are not negative, are zero. It may change test.

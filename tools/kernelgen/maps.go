@@ -79,9 +79,13 @@ var mappings = []mapping{
 	unary("Log", (*formula).log),
 	unary("Elu", (*formula).elu),
 	unary("Softplus", (*formula).softplus),
-	unary("Floor", (*formula).floor),
-	unary("Ceil", func(f *formula, x value) value { return f.negated(f.floor(f.negated(x))) }),
-	unary("Round", (*formula).round),
+	unary("Floor", func(f *formula, x value) value { return f.rounded(x, downwards) }),
+	unary("Ceil", func(f *formula, x value) value { return f.rounded(x, upwards) }),
+	unary("Round", func(f *formula, x value) value { return f.rounded(x, toEven) }),
+	single("Level", 3, func(f *formula, in []value) value {
+		return f.op(mul, f.rounded(f.op(add, in[0], in[1]), downwards), in[2])
+	}),
+	unary("Not", func(f *formula, x value) value { return f.op(sub, f.number(1), x) }),
 	single("Lerp", 3, func(f *formula, in []value) value {
 		return f.op(add, in[0], f.op(mul, f.op(sub, in[1], in[0]), in[2]))
 	}),

@@ -59,31 +59,27 @@ func (c chain) Infer(in []*ir.Value) ([]ir.Type, error) {
 func newChain(nodes []*ir.Node) chain {
 	c := chain{nodes: nodes, inputs: inputsOf(nodes), links: &kernel.Chain{}}
 	var spares []*ir.Value // what each holds
-	for i, node := range nodes {
-		link, operands, _ := linkOf(node)
-		for _, v := range operands {
+	passes := passesOf(nodes)
+	for i, p := range passes {
+		for _, v := range p.operands {
 			place := slices.Index(c.inputs, v)
 			if place < 0 {
 				place = len(c.inputs) + slices.Index(spares, v)
 			}
-			link.Reads = append(link.Reads, place)
+			p.Reads = append(p.Reads, place)
 		}
-		later := nodes[i+1:]
-		link.Spare = slices.IndexFunc(spares, func(v *ir.Value) bool { return !isReadBy(later, v) })
-		if link.Spare >= 0 {
-			spares[link.Spare] = node.Outputs[0]
+		later := passes[i+1:]
+		p.Spare = slices.IndexFunc(spares, func(v *ir.Value) bool { return !isReadBy(later, v) })
+		if p.Spare >= 0 {
+			spares[p.Spare] = p.result
 		} else if len(later) > 0 {
-			link.Spare = len(spares)
-			spares = append(spares, node.Outputs[0])
+			p.Spare = len(spares)
+			spares = append(spares, p.result)
 		}
-		c.links.Links = append(c.links.Links, link)
+		c.links.Links = append(c.links.Links, p.Link)
 	}
 	c.links.Spares = len(spares)
 	return c
-}
-
-func isReadBy(nodes []*ir.Node, v *ir.Value) bool {
-	return slices.ContainsFunc(nodes, func(node *ir.Node) bool { return slices.Contains(node.Inputs, v) })
 }
 
 // inputsOf gives what some nodes read and do not compute.
@@ -119,26 +115,30 @@ func (b binding) chain(c chain) device.Kernel {
 	axes := newBroadcast(b.Outputs[0].Shape, b.Inputs)
 	givesTruths := b.Outputs[0].DType == tensor.Bool
 	return b.inPieces(axes, c.links.Work(), func(w *kernel.Worker, p piece) {
-		var in [mostOperands]kernel.Operand
-		count := p.rows * p.columns
-		for i, v := range b.Inputs {
-			at := axes.view(p, i)
-			if v.DType == tensor.Bool {
-				numbers := w.Scratch[0].Floats(len(b.in) * count)[i*count:]
-				in[i] = truthsAsNumbers(numbers, b.in[i].Bytes(), at, p)
-			} else {
-				in[i] = kernel.Operand{Data: floats(b.in[i])[at.start:], Stride: at.rowStep, Splat: at.columnStep == 0}
-			}
-		}
 		if !givesTruths {
-			out := kernel.Matrix(floats(b.out[0])[axes.start(p):], p.columns)
-			w.Apply(c.links, p.rows, p.columns, out, in[:len(b.in)])
+			b.applyChain(w, c, axes, p, floats(b.out[0])[axes.start(p):])
 			return
 		}
-		numbers := w.Scratch[1].Floats(count)
-		w.Apply(c.links, p.rows, p.columns, kernel.Matrix(numbers, p.columns), in[:len(b.in)])
+		numbers := w.Scratch[1].Floats(p.rows * p.columns)
+		b.applyChain(w, c, axes, p, numbers)
 		convertPlainly(b.out[0].Bytes()[axes.start(p):], numbers)
 	})
+}
+
+// applyChain computes one piece of a chain's result.
+func (b *binding) applyChain(w *kernel.Worker, c chain, axes broadcast, p piece, out []float32) {
+	var in [mostOperands]kernel.Operand
+	count := p.rows * p.columns
+	for i, v := range b.Inputs {
+		at := axes.view(p, i)
+		if v.DType == tensor.Bool {
+			numbers := w.Scratch[0].Floats(len(b.in) * count)[i*count:]
+			in[i] = truthsAsNumbers(numbers, b.in[i].Bytes(), at, p)
+		} else {
+			in[i] = kernel.Operand{Data: floats(b.in[i])[at.start:], Stride: at.rowStep, Splat: at.columnStep == 0}
+		}
+	}
+	w.Apply(c.links, p.rows, p.columns, kernel.Matrix(out, p.columns), in[:len(b.in)])
 }
 
 // truthsAsNumbers gives a piece of bools as 1 and 0.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -28,6 +29,9 @@ var activations = map[string]activation{
 	"fake quantisation": func(b *build.Builder, x, steps *ir.Value) *ir.Value {
 		levels := b.Div(b.With(ops.Maximum, b.With(ops.Minimum, x, 3), -1), steps)
 		return b.Mul(b.Unary(ops.Floor, b.With(ops.Add, levels, 0.5)), steps)
+	},
+	"bounds that cross": func(b *build.Builder, x, slopes *ir.Value) *ir.Value {
+		return b.Add(b.With(ops.Maximum, b.With(ops.Minimum, b.Mul(x, slopes), -1), 2), x)
 	},
 	"a value that is read twice": func(b *build.Builder, x, slopes *ir.Value) *ir.Value {
 		y := b.Sub(x, slopes)
@@ -108,5 +112,31 @@ func TestAChainNamesTheNodeWhoseOperandsDoNotFit(t *testing.T) {
 		require.Len(t, g.Nodes, 1)
 		_, err := g.Nodes[0].Op.Infer(ops.Constants([]*tensor.Tensor{t.floats(1, 2, 2, 2), t.floats(1, 3, 2, 2)}))
 		require.ErrorContains(t, err, `node "sum" (Add)`)
+	})
+}
+
+func TestAQuantisationTakesThreePasses(t *testing.T) {
+	b := build.New(build.NewPool())
+	x := openImage(1)
+	steps := b.Scalar(tensor.Float32, 0.3)
+	g := b.Graph([]*ir.Value{x}, []*ir.Value{activations["fake quantisation"](b, x, steps)})
+	var functions []kernel.Function
+	for _, link := range newChain(g.Nodes).links.Links {
+		functions = append(functions, link.Function)
+	}
+	require.Equal(t, []kernel.Function{kernel.Clamp, kernel.Div, kernel.Level}, functions)
+}
+
+func TestAReductionComputesItsInput(t *testing.T) {
+	onEachSet(t, func(t trial) {
+		for _, axes := range [][]int{{1, 2}, {3}, {0, 2, 3}} {
+			b := build.New(build.NewPool())
+			images := t.floats(2, 23, 21, 19)
+			x := &ir.Value{Type: ir.TypeOf(images)}
+			squares := b.Unary(ops.Square, b.Sub(x, b.Constant(t.floats(2, 1, 1, 19))))
+			g := b.Graph([]*ir.Value{x}, []*ir.Value{b.Reduce(ops.Mean, squares, true, axes...)})
+			want, operands := t.fusedAsOne(g, images)
+			t.requireResults(want, 2e-6, g.Nodes[0].Op, operands...)
+		}
 	})
 }

@@ -43,6 +43,8 @@ func (d *Device) Prepare(node *ir.Node, in, out []device.Argument) (device.Kerne
 	switch op := node.Op.(type) {
 	case chain:
 		k = b.chain(op)
+	case reducedChain:
+		k = b.reducedChain(op)
 	case ops.Lookup:
 		k, err = b.lookup(op)
 	case ops.Mover:

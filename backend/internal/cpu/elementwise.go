@@ -16,6 +16,8 @@ var (
 		ops.Gelu: kernel.Gelu, ops.GeluTanh: kernel.GeluTanh, ops.Swish: kernel.Swish, ops.Mish: kernel.Mish,
 		"Elu": kernel.Elu, ops.Softplus: kernel.Softplus,
 		ops.Floor: kernel.Floor, ops.Ceil: kernel.Ceil, ops.Round: kernel.Round,
+		"Sin": kernel.Sin, "Cos": kernel.Cos, "Log1p": kernel.Log1p, "Expm1": kernel.Expm1,
+		ops.LogicalNot: kernel.Not,
 	}
 )
 

@@ -7,24 +7,9 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
-	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
 // integerBinary takes the functions of two integers that cannot fail.
-func (b binding) integerBinary(kind ops.BinaryKind) device.Kernel {
-	switch b.Inputs[0].DType {
-	case tensor.Int8:
-		return integerBinary[int8](b, kind)
-	case tensor.Uint8:
-		return integerBinary[uint8](b, kind)
-	case tensor.Int32:
-		return integerBinary[int32](b, kind)
-	case tensor.Int64:
-		return integerBinary[int64](b, kind)
-	}
-	return nil
-}
-
 func integerBinary[T integer](b binding, kind ops.BinaryKind) device.Kernel {
 	if f := integerFunction[T](kind); f != nil {
 		return pairwise(b, f)

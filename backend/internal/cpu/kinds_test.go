@@ -136,10 +136,15 @@ func TestComparisonsRoundingsAndCastsAreExact(t *testing.T) {
 		for _, kind := range []ops.UnaryKind{ops.Floor, ops.Ceil, ops.Round} {
 			t.exact(ops.Unary{Kind: kind}, row)
 		}
-		for _, kind := range []ops.UnaryKind{ops.Log, ops.Softplus, "Elu"} {
+		for _, kind := range []ops.UnaryKind{ops.Log, ops.Softplus, "Elu", "Sin", "Cos", "Log1p", "Expm1"} {
 			t.near(1e-6, ops.Unary{Kind: kind}, row)
 			t.near(1e-6, ops.Unary{Kind: kind}, t.floats(500))
 		}
+		for _, bound := range awkward {
+			t.exact(ops.Binary{Kind: ops.Maximum}, row, tensors.FromFloats(tensor.Float32, nil, bound))
+		}
+		t.exact(ops.Binary{Kind: ops.Pow}, row, column)
+		t.exact(ops.Unary{Kind: ops.LogicalNot}, t.noise(tensor.Bool, 30))
 		t.exact(ops.Select{}, t.noise(tensor.Bool, len(awkward), len(awkward)), row, column)
 		for _, to := range []tensor.DType{tensor.Int8, tensor.Uint8, tensor.Int32, tensor.Int64} {
 			t.exact(ops.Cast{To: to}, row)
@@ -188,6 +193,11 @@ func TestIntegersWrapAndShiftsSaturate(t *testing.T) {
 			for _, kind := range kinds {
 				t.exact(ops.Binary{Kind: kind}, row, column)
 			}
+			for _, kind := range []ops.ReduceKind{ops.Sum, ops.Max, ops.Min} {
+				t.exact(ops.Reduce{Kind: kind, Axes: []int{1, 2}}, t.noise(dtype, 2, 3, 4, 5))
+			}
+			t.exact(ops.MatMul{}, t.noise(dtype, 2, 7), t.noise(dtype, 7, 3))
+			t.exact(ops.MatMul{TransposeA: true, TransposeB: true}, t.noise(dtype, 7, 2), t.noise(dtype, 3, 7))
 		}
 	})
 }

@@ -16,6 +16,7 @@ var (
 	binaryFunctions = map[ops.BinaryKind]kernel.Function{
 		ops.Add: kernel.Add, ops.Sub: kernel.Sub, ops.Mul: kernel.Mul, ops.Div: kernel.Div,
 		ops.Maximum: kernel.Maximum, ops.Minimum: kernel.Minimum, ops.SquaredDifference: kernel.SquaredDifference,
+		ops.Pow:     kernel.Pow,
 		ops.Greater: kernel.Greater, ops.GreaterEqual: kernel.GreaterEqual,
 		ops.Less: kernel.Greater, ops.LessEqual: kernel.GreaterEqual, // with their operands swapped
 		ops.Equal: kernel.Equal, ops.NotEqual: kernel.NotEqual,
@@ -61,14 +62,25 @@ const longestChain = 32
 func fuseChains(g *ir.Graph) {
 	f := &fuser{reads: build.Reads(g)}
 	taken := map[*ir.Node]bool{}
+	take := func(nodes []*ir.Node) {
+		for _, node := range nodes {
+			taken[node] = true
+		}
+	}
 	for _, node := range slices.Backward(g.Nodes) {
+		if f.reducesChain(node) {
+			nodes := f.chainTo(node.Inputs[0].Node)
+			take(append(nodes, node.Inputs[0].Node))
+			c := newChain(nodes)
+			node.Op = reducedChain{c, f.original(node)}
+			node.Inputs = c.inputs
+			continue
+		}
 		if taken[node] || !isLink(node) {
 			continue
 		}
 		nodes := f.chainTo(node)
-		for _, part := range nodes {
-			taken[part] = true
-		}
+		take(nodes)
 		c := newChain(nodes)
 		if !f.fuseIntoConvolution(node, c) && len(nodes) > 1 {
 			node.Op = c

@@ -6,102 +6,135 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
 // summand is how many elements are added up before that sum joins the total, which keeps long sums accurate.
 // Threads share those parts, which are the same for any number of them.
 const summand = 256
 
+// bandWidth is the most columns that one item of work reduces.
+const bandWidth = 256
+
+// supply gives so many of the elements that are to be reduced, from the first on.
+type supply func(w *kernel.Worker, first, count int) []float32
+
 // reduction combines count rows of inner elements, outer times, and divides the results.
 type reduction struct {
 	kind                ops.ReduceKind
 	outer, count, inner int
 	divisor             float32
-	in, out             func() []float32
+	in                  supply
+	out                 func() []float32
 }
 
-// reduce takes sums, means and extremes. It does each run of neighbouring axes in turn, from the last.
+func hasKernel(op ops.Reduce) bool {
+	return len(op.Axes) > 0 && (op.Kind == ops.Sum || op.Kind == ops.Mean || op.Kind == ops.Max || op.Kind == ops.Min)
+}
+
+// lastRun gives the axes [first, end) that end a list without a gap.
+func lastRun(axes []int) (first, end int) {
+	end = axes[len(axes)-1] + 1
+	first = end - 1
+	for slices.Contains(axes, first-1) {
+		first--
+	}
+	return first, end
+}
+
+func supplyOf(values func() []float32) supply {
+	return func(_ *kernel.Worker, first, count int) []float32 { return values()[first:][:count] }
+}
+
 func (b binding) reduce(op ops.Reduce) device.Kernel {
-	isTaken := op.Kind == ops.Sum || op.Kind == ops.Mean || op.Kind == ops.Max || op.Kind == ops.Min
-	if !isTaken || len(op.Axes) == 0 {
+	if !hasKernel(op) {
 		return nil
 	}
-	shape := slices.Clone(b.Inputs[0].Shape)
-	in := func() []float32 { return floats(b.in[0]) }
+	return b.reduceFrom(op, b.Inputs[0].Shape, supplyOf(func() []float32 { return floats(b.in[0]) }))
+}
+
+// reduceFrom takes each run of neighbouring axes in turn, from the last.
+func (b binding) reduceFrom(op ops.Reduce, whole tensor.Shape, in supply) device.Kernel {
+	shape := slices.Clone(whole)
 	var stages []device.Kernel
-	for axes := op.Axes; len(axes) > 0; {
-		start := len(axes) - 1
-		for start > 0 && axes[start-1] == axes[start]-1 {
-			start--
-		}
-		first, end := axes[start], axes[len(axes)-1]+1
+	for stage, axes := 0, op.Axes; len(axes) > 0; stage++ {
+		first, end := lastRun(axes)
+		axes = axes[:len(axes)-(end-first)]
 		r := reduction{kind: op.Kind, divisor: 1, in: in}
 		r.outer = shape[:first].Elements()
 		r.count = shape[first:end].Elements()
 		r.inner = shape[end:].Elements()
 		r.out = func() []float32 { return floats(b.out[0]) }
-		if start > 0 {
-			buffer := &b.stages[len(stages)%len(b.stages)]
-			r.out = func() []float32 { return buffer.Floats(r.outer * r.inner) }
+		if len(axes) > 0 {
+			var reserve device.Kernel
+			r.out, reserve = spaceIn(&b.stages[stage%len(b.stages)], r.outer*r.inner)
+			stages = append(stages, reserve)
 		} else if op.Kind == ops.Mean {
-			r.divisor = float32(b.Inputs[0].Shape.Elements() / b.Outputs[0].Shape.Elements())
+			r.divisor = float32(whole.Elements() / b.Outputs[0].Shape.Elements())
 		}
 		stages = append(stages, b.reduction(r))
-		in = r.out
+		in = supplyOf(r.out)
 		shape = slices.Delete(shape, first, end)
-		axes = axes[:start]
 	}
 	return inTurn(stages...)
 }
 
-func (d *Device) reduction(r reduction) device.Kernel {
-	var in, out []float32
-	bind := func() error {
-		in = r.in()
-		out = r.out()
+// spaceIn gives a way to some of a buffer, which threads may share once reserve has run.
+func spaceIn(buffer *memory.Buffer, count int) (space func() []float32, reserve device.Kernel) {
+	space = func() []float32 { return buffer.Floats(count) }
+	return space, func() error {
+		space()
 		return nil
 	}
+}
+
+func (d *Device) reduction(r reduction) device.Kernel {
 	if r.inner == 1 {
-		const workOfARow = 16 * kernel.ElementWork
-		rows := d.parallel(r.outer, r.count*kernel.ElementWork+workOfARow, func(w *kernel.Worker, first, end int) {
-			for row := first; row < end; row++ {
-				out[row] = reduceRow(w, r.kind, in[row*r.count:][:r.count]) / r.divisor
-			}
-		})
-		return inTurn(bind, rows)
+		return d.reduceRows(r)
 	}
 	parts := (r.count + summand - 1) / summand
 	if parts == 1 {
-		return inTurn(bind, d.reduceColumns(r, r.count, &out, &in))
+		return d.reduceColumns(r, r.count)
 	}
-	var partial []float32
-	bindPartial := func() error {
-		partial = d.partial.Floats(r.outer * parts * r.inner)
-		return nil
-	}
+	partial, reserve := spaceIn(&d.partial, r.outer*parts*r.inner)
 	ofRows, ofParts := r, r
 	ofRows.divisor = 1
+	ofRows.out = partial
+	ofParts.in = supplyOf(partial)
 	ofParts.count = parts
-	return inTurn(bind, bindPartial,
-		d.reduceColumns(ofRows, summand, &partial, &in),
-		d.reduceColumns(ofParts, parts, &out, &partial))
+	return inTurn(reserve, d.reduceColumns(ofRows, summand), d.reduceColumns(ofParts, parts))
+}
+
+func (d *Device) reduceRows(r reduction) device.Kernel {
+	const workOfARow = 16 * kernel.ElementWork
+	together := max(largestPiece/r.count, 1)
+	return d.parallel(r.outer, r.count*kernel.ElementWork+workOfARow, func(w *kernel.Worker, first, end int) {
+		for ; first < end; first += together {
+			out := r.out()[first:min(first+together, end)]
+			in := r.in(w, first*r.count, len(out)*r.count)
+			for row := range out {
+				out[row] = reduceRow(w, r.kind, in[row*r.count:][:r.count]) / r.divisor
+			}
+		}
+	})
 }
 
 // reduceColumns gives a row of results for every so many rows of the input.
-func (d *Device) reduceColumns(r reduction, rows int, out, in *[]float32) device.Kernel {
-	const width = 256
-	bands := (r.inner + width - 1) / width
+func (d *Device) reduceColumns(r reduction, rows int) device.Kernel {
+	bands := (r.inner + bandWidth - 1) / bandWidth
 	parts := (r.count + rows - 1) / rows
-	work := rows * min(width, r.inner) * kernel.ElementWork
+	work := rows * min(bandWidth, r.inner) * kernel.ElementWork
 	return d.parallel(r.outer*parts*bands, work, func(w *kernel.Worker, first, end int) {
 		for item := first; item < end; item++ {
-			column := item % bands * width
+			column := item % bands * bandWidth
 			part := item / bands
 			top := part % parts * rows
-			from := kernel.Matrix((*in)[(part/parts*r.count+top)*r.inner+column:], r.inner)
-			to := (*out)[part*r.inner+column:][:min(width, r.inner-column)]
-			combineRows(w, r.kind, to, from, min(rows, r.count-top))
+			height := min(rows, r.count-top)
+			from := r.in(w, (part/parts*r.count+top)*r.inner, height*r.inner)
+			to := r.out()[part*r.inner+column:][:min(bandWidth, r.inner-column)]
+			combineRows(w, r.kind, to, kernel.Matrix(from[column:], r.inner), height)
 			if r.divisor != 1 {
 				total := kernel.Matrix(to, 0)
 				w.Map(kernel.Div, kernel.Unbounded, 1, len(to), total, total, w.Number(0, r.divisor))

@@ -23,8 +23,8 @@ func (b binding) ofAnyType() device.Kernel {
 	switch op := b.Op.(type) {
 	case ops.Cast:
 		return b.cast()
-	case ops.Binary:
-		return b.integerBinary(op.Kind)
+	case ops.Binary, ops.Reduce, ops.MatMul:
+		return b.ofIntegers()
 	case ops.Select:
 		return b.selection()
 	case ops.Random:

@@ -41,6 +41,8 @@ var avx2Set = Set{
 		Floor:             avx2Floor,
 		Ceil:              avx2Ceil,
 		Round:             avx2Round,
+		Level:             avx2Level,
+		Not:               avx2Not,
 		Lerp:              avx2Lerp,
 		Greater:           avx2Greater,
 		GreaterEqual:      avx2GreaterEqual,
@@ -207,6 +209,12 @@ func avx2Ceil(args *mapArgs)
 
 //go:noescape
 func avx2Round(args *mapArgs)
+
+//go:noescape
+func avx2Level(args *mapArgs)
+
+//go:noescape
+func avx2Not(args *mapArgs)
 
 //go:noescape
 func avx2Lerp(args *mapArgs)

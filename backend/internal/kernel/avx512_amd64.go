@@ -43,6 +43,8 @@ var avx512Set = Set{
 		Floor:             avx512Floor,
 		Ceil:              avx512Ceil,
 		Round:             avx512Round,
+		Level:             avx512Level,
+		Not:               avx512Not,
 		Lerp:              avx512Lerp,
 		Greater:           avx512Greater,
 		GreaterEqual:      avx512GreaterEqual,
@@ -247,6 +249,12 @@ func avx512Ceil(args *mapArgs)
 
 //go:noescape
 func avx512Round(args *mapArgs)
+
+//go:noescape
+func avx512Level(args *mapArgs)
+
+//go:noescape
+func avx512Not(args *mapArgs)
 
 //go:noescape
 func avx512Lerp(args *mapArgs)

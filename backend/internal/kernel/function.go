@@ -29,6 +29,8 @@ const (
 	Equal
 	NotEqual
 	Select // a condition of 1 or 0, and what to give for each
+	Not
+	Level // the floor of x + offset, times a step; rounded after each step
 	Floor
 	Ceil
 	Round // halves go to the even neighbour
@@ -45,6 +47,12 @@ const (
 	Mish
 	Elu
 	Softplus
+	// These have only their twins.
+	Pow
+	Sin
+	Cos
+	Log1p
+	Expm1
 	LSTMCell // gives the hidden and the cell state, from the sums of four gates and the cell state
 	GRUCell  // from the sums of two gates, the two parts of the candidate, and the hidden state
 	functionCount
@@ -74,6 +82,9 @@ func choose(condition bool, ifTrue, ifFalse float64) float64 {
 
 // Work is roughly the work of one element that is in the cache already.
 func (f Function) Work() int {
+	if f >= Pow && f <= Expm1 {
+		return 32 * ElementWork
+	}
 	if f >= Sqrt {
 		return 2 * ElementWork
 	}
@@ -119,6 +130,13 @@ var twins = [functionCount]func(x elements) float64{
 	Equal:        func(x elements) float64 { return choose(x[0] == x[1], 1, 0) },
 	NotEqual:     func(x elements) float64 { return choose(x[0] != x[1], 1, 0) },
 	Select:       func(x elements) float64 { return choose(x[0] != 0, x[1], x[2]) },
+	Not:          func(x elements) float64 { return 1 - x[0] },
+	Level:        func(x elements) float64 { return math.Floor(float64(float32(x[0]+x[1]))) * x[2] },
+	Pow:          func(x elements) float64 { return math.Pow(x[0], x[1]) },
+	Sin:          func(x elements) float64 { return math.Sin(x[0]) },
+	Cos:          func(x elements) float64 { return math.Cos(x[0]) },
+	Log1p:        func(x elements) float64 { return math.Log1p(x[0]) },
+	Expm1:        func(x elements) float64 { return math.Expm1(x[0]) },
 	Floor:        func(x elements) float64 { return math.Floor(x[0]) },
 	Ceil:         func(x elements) float64 { return math.Ceil(x[0]) },
 	Round:        func(x elements) float64 { return math.RoundToEven(x[0]) },

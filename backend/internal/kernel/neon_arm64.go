@@ -43,6 +43,8 @@ var neonSet = Set{
 		Floor:             neonFloor,
 		Ceil:              neonCeil,
 		Round:             neonRound,
+		Level:             neonLevel,
+		Not:               neonNot,
 		Lerp:              neonLerp,
 		Greater:           neonGreater,
 		GreaterEqual:      neonGreaterEqual,
@@ -247,6 +249,12 @@ func neonCeil(args *mapArgs)
 
 //go:noescape
 func neonRound(args *mapArgs)
+
+//go:noescape
+func neonLevel(args *mapArgs)
+
+//go:noescape
+func neonNot(args *mapArgs)
 
 //go:noescape
 func neonLerp(args *mapArgs)

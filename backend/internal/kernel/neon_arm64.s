@@ -11516,63 +11516,9 @@ l3:
 	FMOVQ 0(R4), F1
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
-	FMOVS 56(R2), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
-	FMOVS 232(R2), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x6e251c66 // eor v6.16b, v3.16b, v5.16b
-	WORD $0x6e251c87 // eor v7.16b, v4.16b, v5.16b
-	FMOVS 304(R2), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x4ea884c9 // add v9.4s, v6.4s, v8.4s
-	WORD $0x4ea884ea // add v10.4s, v7.4s, v8.4s
-	FMOVS 52(R2), F11
-	VDUP V11.S[0], V11.S4
-	WORD $0x4eab652c // smax v12.4s, v9.4s, v11.4s
-	WORD $0x4eab654d // smax v13.4s, v10.4s, v11.4s
-	FMOVS 248(R2), F14
-	VDUP V14.S[0], V14.S4
-	VCMTST V12.S4, V12.S4, V12.S4
-	WORD $0x4e2c1dcf // and v15.16b, v14.16b, v12.16b
-	VCMTST V13.S4, V13.S4, V13.S4
-	WORD $0x4e2d1dd0 // and v16.16b, v14.16b, v13.16b
-	WORD $0x4e2fd471 // fadd v17.4s, v3.4s, v15.4s
-	WORD $0x4e30d492 // fadd v18.4s, v4.4s, v16.4s
-	WORD $0x4eafd633 // fsub v19.4s, v17.4s, v15.4s
-	WORD $0x4eb0d654 // fsub v20.4s, v18.4s, v16.4s
-	FMOVS 60(R2), F21
-	VDUP V21.S[0], V21.S4
-	WORD $0x4e351c16 // and v22.16b, v0.16b, v21.16b
-	WORD $0x4e351c37 // and v23.16b, v1.16b, v21.16b
-	WORD $0x4eb61e78 // orr v24.16b, v19.16b, v22.16b
-	WORD $0x4eb71e99 // orr v25.16b, v20.16b, v23.16b
-	WORD $0x4ea0d71a // fsub v26.4s, v24.4s, v0.4s
-	WORD $0x4ea1d73b // fsub v27.4s, v25.4s, v1.4s
-	FMOVS 232(R2), F28
-	VDUP V28.S[0], V28.S4
-	WORD $0x6e3c1f5d // eor v29.16b, v26.16b, v28.16b
-	WORD $0x6e3c1f7e // eor v30.16b, v27.16b, v28.16b
-	FMOVS 236(R2), F31
-	VDUP V31.S[0], V31.S4
-	WORD $0x4ebf87a2 // add v2.4s, v29.4s, v31.4s
-	WORD $0x4ebf87c5 // add v5.4s, v30.4s, v31.4s
-	WORD $0x4ea26f46 // smin v6.4s, v26.4s, v2.4s
-	WORD $0x4ea56f67 // smin v7.4s, v27.4s, v5.4s
-	FMOVS 52(R2), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x4ea864c9 // smax v9.4s, v6.4s, v8.4s
-	WORD $0x4ea864ea // smax v10.4s, v7.4s, v8.4s
-	FMOVS 64(R2), F11
-	VDUP V11.S[0], V11.S4
-	VCMTST V9.S4, V9.S4, V9.S4
-	WORD $0x4e291d6c // and v12.16b, v11.16b, v9.16b
-	VCMTST V10.S4, V10.S4, V10.S4
-	WORD $0x4e2a1d6e // and v14.16b, v11.16b, v10.16b
-	WORD $0x4eacd70d // fsub v13.4s, v24.4s, v12.4s
-	WORD $0x4eaed723 // fsub v3.4s, v25.4s, v14.4s
-	FMOVQ F13, 0(R3)
+	WORD $0x4e219802 // frintm v2.4s, v0.4s
+	WORD $0x4e219823 // frintm v3.4s, v1.4s
+	FMOVQ F2, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
 	FMOVQ F3, 0(R3)
@@ -11587,45 +11533,8 @@ l5:
 	FMOVQ 0(R4), F0
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
-	FMOVS 56(R2), F1
-	VDUP V1.S[0], V1.S4
-	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVS 232(R2), F3
-	VDUP V3.S[0], V3.S4
-	WORD $0x6e231c44 // eor v4.16b, v2.16b, v3.16b
-	FMOVS 304(R2), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
-	FMOVS 52(R2), F7
-	VDUP V7.S[0], V7.S4
-	WORD $0x4ea764c8 // smax v8.4s, v6.4s, v7.4s
-	FMOVS 248(R2), F9
-	VDUP V9.S[0], V9.S4
-	VCMTST V8.S4, V8.S4, V8.S4
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4e2ad44b // fadd v11.4s, v2.4s, v10.4s
-	WORD $0x4eaad56c // fsub v12.4s, v11.4s, v10.4s
-	FMOVS 60(R2), F13
-	VDUP V13.S[0], V13.S4
-	WORD $0x4e2d1c0e // and v14.16b, v0.16b, v13.16b
-	WORD $0x4eae1d8f // orr v15.16b, v12.16b, v14.16b
-	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
-	FMOVS 232(R2), F17
-	VDUP V17.S[0], V17.S4
-	WORD $0x6e311e12 // eor v18.16b, v16.16b, v17.16b
-	FMOVS 236(R2), F19
-	VDUP V19.S[0], V19.S4
-	WORD $0x4eb38654 // add v20.4s, v18.4s, v19.4s
-	WORD $0x4eb46e15 // smin v21.4s, v16.4s, v20.4s
-	FMOVS 52(R2), F22
-	VDUP V22.S[0], V22.S4
-	WORD $0x4eb666b7 // smax v23.4s, v21.4s, v22.4s
-	FMOVS 64(R2), F24
-	VDUP V24.S[0], V24.S4
-	VCMTST V23.S4, V23.S4, V23.S4
-	WORD $0x4e371f19 // and v25.16b, v24.16b, v23.16b
-	WORD $0x4eb9d5fa // fsub v26.4s, v15.4s, v25.4s
-	FMOVQ F26, 0(R3)
+	WORD $0x4e219801 // frintm v1.4s, v0.4s
+	FMOVQ F1, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
 	ADD $-1, R1
@@ -11658,74 +11567,12 @@ l3:
 	FMOVQ 0(R4), F1
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
-	FMOVS 60(R2), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x6e221c03 // eor v3.16b, v0.16b, v2.16b
-	WORD $0x6e221c24 // eor v4.16b, v1.16b, v2.16b
-	FMOVS 56(R2), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x4e251c66 // and v6.16b, v3.16b, v5.16b
-	WORD $0x4e251c87 // and v7.16b, v4.16b, v5.16b
-	FMOVS 232(R2), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x6e281cc9 // eor v9.16b, v6.16b, v8.16b
-	WORD $0x6e281cea // eor v10.16b, v7.16b, v8.16b
-	FMOVS 304(R2), F11
-	VDUP V11.S[0], V11.S4
-	WORD $0x4eab852c // add v12.4s, v9.4s, v11.4s
-	WORD $0x4eab854d // add v13.4s, v10.4s, v11.4s
-	FMOVS 52(R2), F14
-	VDUP V14.S[0], V14.S4
-	WORD $0x4eae658f // smax v15.4s, v12.4s, v14.4s
-	WORD $0x4eae65b0 // smax v16.4s, v13.4s, v14.4s
-	FMOVS 248(R2), F17
-	VDUP V17.S[0], V17.S4
-	VCMTST V15.S4, V15.S4, V15.S4
-	WORD $0x4e2f1e32 // and v18.16b, v17.16b, v15.16b
-	VCMTST V16.S4, V16.S4, V16.S4
-	WORD $0x4e301e33 // and v19.16b, v17.16b, v16.16b
-	WORD $0x4e32d4d4 // fadd v20.4s, v6.4s, v18.4s
-	WORD $0x4e33d4f5 // fadd v21.4s, v7.4s, v19.4s
-	WORD $0x4eb2d696 // fsub v22.4s, v20.4s, v18.4s
-	WORD $0x4eb3d6b7 // fsub v23.4s, v21.4s, v19.4s
-	FMOVS 60(R2), F24
-	VDUP V24.S[0], V24.S4
-	WORD $0x4e381c79 // and v25.16b, v3.16b, v24.16b
-	WORD $0x4e381c9a // and v26.16b, v4.16b, v24.16b
-	WORD $0x4eb91edb // orr v27.16b, v22.16b, v25.16b
-	WORD $0x4eba1efc // orr v28.16b, v23.16b, v26.16b
-	WORD $0x4ea3d77d // fsub v29.4s, v27.4s, v3.4s
-	WORD $0x4ea4d79e // fsub v30.4s, v28.4s, v4.4s
-	FMOVS 232(R2), F31
-	VDUP V31.S[0], V31.S4
-	WORD $0x6e3f1fa0 // eor v0.16b, v29.16b, v31.16b
-	WORD $0x6e3f1fc1 // eor v1.16b, v30.16b, v31.16b
-	FMOVS 236(R2), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x4ea28405 // add v5.4s, v0.4s, v2.4s
-	WORD $0x4ea28428 // add v8.4s, v1.4s, v2.4s
-	WORD $0x4ea56fa9 // smin v9.4s, v29.4s, v5.4s
-	WORD $0x4ea86fca // smin v10.4s, v30.4s, v8.4s
-	FMOVS 52(R2), F11
-	VDUP V11.S[0], V11.S4
-	WORD $0x4eab652c // smax v12.4s, v9.4s, v11.4s
-	WORD $0x4eab654d // smax v13.4s, v10.4s, v11.4s
-	FMOVS 64(R2), F14
-	VDUP V14.S[0], V14.S4
-	VCMTST V12.S4, V12.S4, V12.S4
-	WORD $0x4e2c1dcf // and v15.16b, v14.16b, v12.16b
-	VCMTST V13.S4, V13.S4, V13.S4
-	WORD $0x4e2d1dd1 // and v17.16b, v14.16b, v13.16b
-	WORD $0x4eafd770 // fsub v16.4s, v27.4s, v15.4s
-	WORD $0x4eb1d786 // fsub v6.4s, v28.4s, v17.4s
-	FMOVS 60(R2), F7
-	VDUP V7.S[0], V7.S4
-	WORD $0x6e271e14 // eor v20.16b, v16.16b, v7.16b
-	WORD $0x6e271cd2 // eor v18.16b, v6.16b, v7.16b
-	FMOVQ F20, 0(R3)
+	WORD $0x4ea18802 // frintp v2.4s, v0.4s
+	WORD $0x4ea18823 // frintp v3.4s, v1.4s
+	FMOVQ F2, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	FMOVQ F18, 0(R3)
+	FMOVQ F3, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
 	ADD $-1, R1
@@ -11737,51 +11584,8 @@ l5:
 	FMOVQ 0(R4), F0
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
-	FMOVS 60(R2), F1
-	VDUP V1.S[0], V1.S4
-	WORD $0x6e211c02 // eor v2.16b, v0.16b, v1.16b
-	FMOVS 56(R2), F3
-	VDUP V3.S[0], V3.S4
-	WORD $0x4e231c44 // and v4.16b, v2.16b, v3.16b
-	FMOVS 232(R2), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x6e251c86 // eor v6.16b, v4.16b, v5.16b
-	FMOVS 304(R2), F7
-	VDUP V7.S[0], V7.S4
-	WORD $0x4ea784c8 // add v8.4s, v6.4s, v7.4s
-	FMOVS 52(R2), F9
-	VDUP V9.S[0], V9.S4
-	WORD $0x4ea9650a // smax v10.4s, v8.4s, v9.4s
-	FMOVS 248(R2), F11
-	VDUP V11.S[0], V11.S4
-	VCMTST V10.S4, V10.S4, V10.S4
-	WORD $0x4e2a1d6c // and v12.16b, v11.16b, v10.16b
-	WORD $0x4e2cd48d // fadd v13.4s, v4.4s, v12.4s
-	WORD $0x4eacd5ae // fsub v14.4s, v13.4s, v12.4s
-	FMOVS 60(R2), F15
-	VDUP V15.S[0], V15.S4
-	WORD $0x4e2f1c50 // and v16.16b, v2.16b, v15.16b
-	WORD $0x4eb01dd1 // orr v17.16b, v14.16b, v16.16b
-	WORD $0x4ea2d632 // fsub v18.4s, v17.4s, v2.4s
-	FMOVS 232(R2), F19
-	VDUP V19.S[0], V19.S4
-	WORD $0x6e331e54 // eor v20.16b, v18.16b, v19.16b
-	FMOVS 236(R2), F21
-	VDUP V21.S[0], V21.S4
-	WORD $0x4eb58696 // add v22.4s, v20.4s, v21.4s
-	WORD $0x4eb66e57 // smin v23.4s, v18.4s, v22.4s
-	FMOVS 52(R2), F24
-	VDUP V24.S[0], V24.S4
-	WORD $0x4eb866f9 // smax v25.4s, v23.4s, v24.4s
-	FMOVS 64(R2), F26
-	VDUP V26.S[0], V26.S4
-	VCMTST V25.S4, V25.S4, V25.S4
-	WORD $0x4e391f5b // and v27.16b, v26.16b, v25.16b
-	WORD $0x4ebbd63c // fsub v28.4s, v17.4s, v27.4s
-	FMOVS 60(R2), F29
-	VDUP V29.S[0], V29.S4
-	WORD $0x6e3d1f9e // eor v30.16b, v28.16b, v29.16b
-	FMOVQ F30, 0(R3)
+	WORD $0x4ea18801 // frintp v1.4s, v0.4s
+	FMOVQ F1, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
 	ADD $-1, R1
@@ -11814,42 +11618,12 @@ l3:
 	FMOVQ 0(R4), F1
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
-	FMOVS 56(R2), F2
-	VDUP V2.S[0], V2.S4
-	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
-	FMOVS 232(R2), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x6e251c66 // eor v6.16b, v3.16b, v5.16b
-	WORD $0x6e251c87 // eor v7.16b, v4.16b, v5.16b
-	FMOVS 304(R2), F8
-	VDUP V8.S[0], V8.S4
-	WORD $0x4ea884c9 // add v9.4s, v6.4s, v8.4s
-	WORD $0x4ea884ea // add v10.4s, v7.4s, v8.4s
-	FMOVS 52(R2), F11
-	VDUP V11.S[0], V11.S4
-	WORD $0x4eab652c // smax v12.4s, v9.4s, v11.4s
-	WORD $0x4eab654d // smax v13.4s, v10.4s, v11.4s
-	FMOVS 248(R2), F14
-	VDUP V14.S[0], V14.S4
-	VCMTST V12.S4, V12.S4, V12.S4
-	WORD $0x4e2c1dcf // and v15.16b, v14.16b, v12.16b
-	VCMTST V13.S4, V13.S4, V13.S4
-	WORD $0x4e2d1dd0 // and v16.16b, v14.16b, v13.16b
-	WORD $0x4e2fd471 // fadd v17.4s, v3.4s, v15.4s
-	WORD $0x4e30d492 // fadd v18.4s, v4.4s, v16.4s
-	WORD $0x4eafd633 // fsub v19.4s, v17.4s, v15.4s
-	WORD $0x4eb0d654 // fsub v20.4s, v18.4s, v16.4s
-	FMOVS 60(R2), F21
-	VDUP V21.S[0], V21.S4
-	WORD $0x4e351c16 // and v22.16b, v0.16b, v21.16b
-	WORD $0x4e351c37 // and v23.16b, v1.16b, v21.16b
-	WORD $0x4eb61e78 // orr v24.16b, v19.16b, v22.16b
-	WORD $0x4eb71e99 // orr v25.16b, v20.16b, v23.16b
-	FMOVQ F24, 0(R3)
+	WORD $0x4e218802 // frintn v2.4s, v0.4s
+	WORD $0x4e218823 // frintn v3.4s, v1.4s
+	FMOVQ F2, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
-	FMOVQ F25, 0(R3)
+	FMOVQ F3, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
 	ADD $-1, R1
@@ -11861,29 +11635,144 @@ l5:
 	FMOVQ 0(R4), F0
 	MOVD (mapArgs_steps+8)(R0), R15
 	ADD R15, R4
-	FMOVS 56(R2), F1
-	VDUP V1.S[0], V1.S4
-	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
-	FMOVS 232(R2), F3
-	VDUP V3.S[0], V3.S4
-	WORD $0x6e231c44 // eor v4.16b, v2.16b, v3.16b
-	FMOVS 304(R2), F5
-	VDUP V5.S[0], V5.S4
-	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
-	FMOVS 52(R2), F7
-	VDUP V7.S[0], V7.S4
-	WORD $0x4ea764c8 // smax v8.4s, v6.4s, v7.4s
-	FMOVS 248(R2), F9
-	VDUP V9.S[0], V9.S4
-	VCMTST V8.S4, V8.S4, V8.S4
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4e2ad44b // fadd v11.4s, v2.4s, v10.4s
-	WORD $0x4eaad56c // fsub v12.4s, v11.4s, v10.4s
-	FMOVS 60(R2), F13
-	VDUP V13.S[0], V13.S4
-	WORD $0x4e2d1c0e // and v14.16b, v0.16b, v13.16b
-	WORD $0x4eae1d8f // orr v15.16b, v12.16b, v14.16b
-	FMOVQ F15, 0(R3)
+	WORD $0x4e218801 // frintn v1.4s, v0.4s
+	FMOVQ F1, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonLevel(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD (mapArgs_pointers+24)(R0), R6
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F2
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F3
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4e22d404 // fadd v4.4s, v0.4s, v2.4s
+	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
+	WORD $0x4e219886 // frintm v6.4s, v4.4s
+	WORD $0x4e2198a7 // frintm v7.4s, v5.4s
+	FMOVQ 0(R6), F8
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R6), F9
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e28dcca // fmul v10.4s, v6.4s, v8.4s
+	WORD $0x6e29dceb // fmul v11.4s, v7.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F11, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R5), F1
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	WORD $0x4e219843 // frintm v3.4s, v2.4s
+	FMOVQ 0(R6), F4
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e24dc65 // fmul v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_skips+24)(R0), R15
+	ADD R15, R6
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonNot(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVS 64(R2), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F2
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x4ea1d403 // fsub v3.4s, v0.4s, v1.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	FMOVQ F3, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F4, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVS 64(R2), F0
+	VDUP V0.S[0], V0.S4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R3)
 	MOVD (mapArgs_steps+0)(R0), R15
 	ADD R15, R3
 	ADD $-1, R1
@@ -16030,11 +15919,11 @@ TEXT ·neonEncode(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	FMOVS 56(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 308(R2), F6
+	FMOVS 304(R2), F6
 	VDUP V6.S[0], V6.S4
 	FMOVS 52(R2), F7
 	VDUP V7.S[0], V7.S4
-	FMOVS 312(R2), F8
+	FMOVS 308(R2), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
 	MOVD (mapArgs_pointers+0)(R0), R3
@@ -16079,7 +15968,7 @@ TEXT ·neonDecode(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	FMOVS 56(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 316(R2), F6
+	FMOVS 312(R2), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
 	MOVD (mapArgs_pointers+0)(R0), R3
@@ -16269,7 +16158,7 @@ l3:
 	VDUP V14.S[0], V14.S4
 	VMOV V10.B16, V15.B16
 	VFMLA V2.S4, V14.S4, V15.S4
-	FMOVS 320(R2), F16
+	FMOVS 316(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V6.S4, V16.S4, V15.S4
 	FMOVQ F15, 0(R1)
@@ -16289,7 +16178,7 @@ l3:
 	FMOVQ F27, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea6d55e // fsub v30.4s, v10.4s, v6.4s
-	FMOVS 324(R2), F31
+	FMOVS 320(R2), F31
 	VDUP V31.S[0], V31.S4
 	WORD $0x6e3fdc80 // fmul v0.4s, v4.4s, v31.4s
 	FMOVS 48(R2), F1
@@ -16304,7 +16193,7 @@ l3:
 	FMOVS 128(R2), F14
 	VDUP V14.S[0], V14.S4
 	VFMLA V4.S4, V14.S4, V12.S4
-	FMOVS 320(R2), F16
+	FMOVS 316(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V8.S4, V16.S4, V12.S4
 	FMOVQ F12, 0(R1)
@@ -16382,7 +16271,7 @@ l3:
 	FMOVQ F14, 0(R1)
 	ADD R5, R1
 	WORD $0x4e2fd59e // fadd v30.4s, v12.4s, v15.4s
-	FMOVS 328(R2), F31
+	FMOVS 324(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V17.S4, V31.S4, V30.S4
 	FMOVQ F30, 0(R1)
@@ -16447,20 +16336,20 @@ l3:
 	FMOVQ 0(R1), F16
 	MOVD R4, R1
 	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
-	FMOVS 332(R2), F19
+	FMOVS 328(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V6.S4, V19.S4, V18.S4
-	FMOVS 336(R2), F21
+	FMOVS 332(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V10.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R5, R1
 	WORD $0x4e26d5d9 // fadd v25.4s, v14.4s, v6.4s
-	FMOVS 340(R2), F26
+	FMOVS 336(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V10.S4, V26.S4, V25.S4
 	WORD $0x4e24d59c // fadd v28.4s, v12.4s, v4.4s
-	FMOVS 340(R2), F29
+	FMOVS 336(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V8.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
@@ -16469,17 +16358,17 @@ l3:
 	WORD $0x4ebcd723 // fsub v3.4s, v25.4s, v28.4s
 	FMOVQ F3, 0(R1)
 	ADD R5, R1
-	FMOVS 344(R2), F9
+	FMOVS 340(R2), F9
 	VDUP V9.S[0], V9.S4
 	VMOV V14.B16, V11.B16
 	VFMLA V6.S4, V9.S4, V11.S4
-	FMOVS 348(R2), F13
+	FMOVS 344(R2), F13
 	VDUP V13.S[0], V13.S4
 	VFMLA V10.S4, V13.S4, V11.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
 	WORD $0x6e31dc82 // fmul v2.4s, v4.4s, v17.4s
-	FMOVS 352(R2), F20
+	FMOVS 348(R2), F20
 	VDUP V20.S[0], V20.S4
 	VFMLA V8.S4, V20.S4, V2.S4
 	FMOVS 48(R2), F22
@@ -16494,13 +16383,13 @@ l3:
 	FMOVS 128(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V6.S4, V29.S4, V14.S4
-	FMOVS 320(R2), F31
+	FMOVS 316(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V10.S4, V31.S4, V14.S4
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
 	WORD $0x6e39dc9c // fmul v28.4s, v4.4s, v25.4s
-	FMOVS 352(R2), F5
+	FMOVS 348(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V8.S4, V5.S4, V28.S4
 	FMOVS 180(R2), F7
@@ -16513,10 +16402,10 @@ l3:
 	FMOVQ F19, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea4d616 // fsub v22.4s, v16.4s, v4.4s
-	FMOVS 332(R2), F18
+	FMOVS 328(R2), F18
 	VDUP V18.S[0], V18.S4
 	VFMLA V8.S4, V18.S4, V22.S4
-	FMOVS 336(R2), F24
+	FMOVS 332(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V12.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
@@ -16603,16 +16492,16 @@ l3:
 	FMOVS 128(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V20.S4, V5.S4, V18.S4
-	FMOVS 344(R2), F9
+	FMOVS 340(R2), F9
 	VDUP V9.S[0], V9.S4
 	VFMLA V22.S4, V9.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R5, R1
 	WORD $0x4e33d611 // fadd v17.4s, v16.4s, v19.4s
-	FMOVS 328(R2), F4
+	FMOVS 324(R2), F4
 	VDUP V4.S[0], V4.S4
 	VFMLA V21.S4, V4.S4, V17.S4
-	FMOVS 356(R2), F8
+	FMOVS 352(R2), F8
 	VDUP V8.S[0], V8.S4
 	VFMLA V23.S4, V8.S4, V17.S4
 	FMOVQ F17, 0(R1)
@@ -16677,20 +16566,20 @@ l3:
 	FMOVQ 0(R1), F16
 	MOVD R4, R1
 	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
-	FMOVS 332(R2), F19
+	FMOVS 328(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V6.S4, V19.S4, V18.S4
-	FMOVS 336(R2), F21
+	FMOVS 332(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V10.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R5, R1
 	WORD $0x4e26d5d9 // fadd v25.4s, v14.4s, v6.4s
-	FMOVS 340(R2), F26
+	FMOVS 336(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V10.S4, V26.S4, V25.S4
 	WORD $0x4e24d59c // fadd v28.4s, v12.4s, v4.4s
-	FMOVS 340(R2), F29
+	FMOVS 336(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V8.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
@@ -16699,17 +16588,17 @@ l3:
 	WORD $0x4ebcd723 // fsub v3.4s, v25.4s, v28.4s
 	FMOVQ F3, 0(R1)
 	ADD R5, R1
-	FMOVS 344(R2), F9
+	FMOVS 340(R2), F9
 	VDUP V9.S[0], V9.S4
 	VMOV V14.B16, V11.B16
 	VFMLA V6.S4, V9.S4, V11.S4
-	FMOVS 348(R2), F13
+	FMOVS 344(R2), F13
 	VDUP V13.S[0], V13.S4
 	VFMLA V10.S4, V13.S4, V11.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
 	WORD $0x6e31dc82 // fmul v2.4s, v4.4s, v17.4s
-	FMOVS 352(R2), F20
+	FMOVS 348(R2), F20
 	VDUP V20.S[0], V20.S4
 	VFMLA V8.S4, V20.S4, V2.S4
 	FMOVS 48(R2), F22
@@ -16724,13 +16613,13 @@ l3:
 	FMOVS 128(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V6.S4, V29.S4, V14.S4
-	FMOVS 320(R2), F31
+	FMOVS 316(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V10.S4, V31.S4, V14.S4
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
 	WORD $0x6e39dc9c // fmul v28.4s, v4.4s, v25.4s
-	FMOVS 352(R2), F5
+	FMOVS 348(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V8.S4, V5.S4, V28.S4
 	FMOVS 180(R2), F7
@@ -16743,10 +16632,10 @@ l3:
 	FMOVQ F19, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea4d616 // fsub v22.4s, v16.4s, v4.4s
-	FMOVS 332(R2), F18
+	FMOVS 328(R2), F18
 	VDUP V18.S[0], V18.S4
 	VFMLA V8.S4, V18.S4, V22.S4
-	FMOVS 336(R2), F24
+	FMOVS 332(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V12.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
@@ -17003,7 +16892,7 @@ l3:
 	VDUP V14.S[0], V14.S4
 	VMOV V10.B16, V15.B16
 	VFMLA V2.S4, V14.S4, V15.S4
-	FMOVS 320(R2), F16
+	FMOVS 316(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V6.S4, V16.S4, V15.S4
 	FMOVQ F15, 0(R1)
@@ -17023,7 +16912,7 @@ l3:
 	FMOVQ F27, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea6d55e // fsub v30.4s, v10.4s, v6.4s
-	FMOVS 324(R2), F31
+	FMOVS 320(R2), F31
 	VDUP V31.S[0], V31.S4
 	WORD $0x6e3fdc80 // fmul v0.4s, v4.4s, v31.4s
 	FMOVS 48(R2), F1
@@ -17038,7 +16927,7 @@ l3:
 	FMOVS 128(R2), F14
 	VDUP V14.S[0], V14.S4
 	VFMLA V4.S4, V14.S4, V12.S4
-	FMOVS 320(R2), F16
+	FMOVS 316(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V8.S4, V16.S4, V12.S4
 	FMOVQ F12, 0(R1)
@@ -17245,18 +17134,17 @@ DATA constants<>+288(SB)/4, $0x7f800001 // NaN
 DATA constants<>+292(SB)/4, $0x3e088889 // 0.13333334
 DATA constants<>+296(SB)/4, $0x3e1d89d9 // 0.15384616
 DATA constants<>+300(SB)/4, $0x3e3a2e8c // 0.18181819
-DATA constants<>+304(SB)/4, $0x4b000001 // 8.388609e+06
-DATA constants<>+308(SB)/4, $0xd0002000 // -8.598323e+09
-DATA constants<>+312(SB)/4, $0x1fffc000 // 1.0831434e-19
-DATA constants<>+316(SB)/4, $0x30000000 // 4.656613e-10
-DATA constants<>+320(SB)/4, $0xc0a00000 // -5
-DATA constants<>+324(SB)/4, $0xc0000000 // -2
-DATA constants<>+328(SB)/4, $0x41000000 // 8
-DATA constants<>+332(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+336(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+340(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+344(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+348(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+352(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+356(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $360
+DATA constants<>+304(SB)/4, $0xd0002000 // -8.598323e+09
+DATA constants<>+308(SB)/4, $0x1fffc000 // 1.0831434e-19
+DATA constants<>+312(SB)/4, $0x30000000 // 4.656613e-10
+DATA constants<>+316(SB)/4, $0xc0a00000 // -5
+DATA constants<>+320(SB)/4, $0xc0000000 // -2
+DATA constants<>+324(SB)/4, $0x41000000 // 8
+DATA constants<>+328(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+332(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+336(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+340(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+344(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+348(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+352(SB)/4, $0x3e000000 // 0.125
+GLOBL constants<>(SB), RODATA|NOPTR, $356

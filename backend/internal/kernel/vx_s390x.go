@@ -43,6 +43,8 @@ var vxSet = Set{
 		Floor:             vxFloor,
 		Ceil:              vxCeil,
 		Round:             vxRound,
+		Level:             vxLevel,
+		Not:               vxNot,
 		Lerp:              vxLerp,
 		Greater:           vxGreater,
 		GreaterEqual:      vxGreaterEqual,
@@ -223,6 +225,12 @@ func vxCeil(args *mapArgs)
 
 //go:noescape
 func vxRound(args *mapArgs)
+
+//go:noescape
+func vxLevel(args *mapArgs)
+
+//go:noescape
+func vxNot(args *mapArgs)
 
 //go:noescape
 func vxLerp(args *mapArgs)

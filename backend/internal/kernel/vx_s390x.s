@@ -6795,57 +6795,9 @@ l3:
 	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R5), V1
 	ADD (mapArgs_steps+8)(R1), R5
-	VLREPF 56(R3), V2
-	VN V0, V2, V3
-	VN V1, V2, V4
-	VLREPF 232(R3), V5
-	VX V3, V5, V6
-	VX V4, V5, V7
-	VLREPF 304(R3), V8
-	VAF V6, V8, V9
-	VAF V7, V8, V10
-	VLREPF 52(R3), V11
-	VMXF V9, V11, V12
-	VMXF V10, V11, V13
-	VLREPF 248(R3), V14
-	VLCF V12, V12
-	VESRAF $31, V12, V12
-	VN V14, V12, V15
-	VLCF V13, V13
-	VESRAF $31, V13, V13
-	VN V14, V13, V16
-	WORD $0xe713f000; BYTE $0x28; BYTE $0xe3 // vfasb %v17,%v3,%v15
-	WORD $0xe7240000; BYTE $0x2a; BYTE $0xe3 // vfasb %v18,%v4,%v16
-	WORD $0xe731f000; BYTE $0x2c; BYTE $0xe2 // vfssb %v19,%v17,%v15
-	WORD $0xe7420000; BYTE $0x2e; BYTE $0xe2 // vfssb %v20,%v18,%v16
-	VLREPF 60(R3), V21
-	VN V0, V21, V22
-	VN V1, V21, V23
-	VO V19, V22, V24
-	VO V20, V23, V25
-	WORD $0xe7a80000; BYTE $0x2c; BYTE $0xe2 // vfssb %v26,%v24,%v0
-	WORD $0xe7b91000; BYTE $0x2c; BYTE $0xe2 // vfssb %v27,%v25,%v1
-	VLREPF 232(R3), V28
-	VX V26, V28, V29
-	VX V27, V28, V30
-	VLREPF 236(R3), V31
-	VAF V29, V31, V2
-	VAF V30, V31, V5
-	VMNF V26, V2, V6
-	VMNF V27, V5, V7
-	VLREPF 52(R3), V8
-	VMXF V6, V8, V9
-	VMXF V7, V8, V10
-	VLREPF 64(R3), V11
-	VLCF V9, V9
-	VESRAF $31, V9, V9
-	VN V11, V9, V12
-	VLCF V10, V10
-	VESRAF $31, V10, V10
-	VN V11, V10, V14
-	WORD $0xe7d8c000; BYTE $0x24; BYTE $0xe2 // vfssb %v13,%v24,%v12
-	WORD $0xe739e000; BYTE $0x24; BYTE $0xe2 // vfssb %v3,%v25,%v14
-	VST V13, 0(R4)
+	WORD $0xe7200074; BYTE $0x20; BYTE $0xc7 // vfisb %v2,%v0,4,7
+	WORD $0xe7310074; BYTE $0x20; BYTE $0xc7 // vfisb %v3,%v1,4,7
+	VST V2, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
 	VST V3, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
@@ -6857,37 +6809,8 @@ l2:
 l5:
 	VL 0(R5), V0
 	ADD (mapArgs_steps+8)(R1), R5
-	VLREPF 56(R3), V1
-	VN V0, V1, V2
-	VLREPF 232(R3), V3
-	VX V2, V3, V4
-	VLREPF 304(R3), V5
-	VAF V4, V5, V6
-	VLREPF 52(R3), V7
-	VMXF V6, V7, V8
-	VLREPF 248(R3), V9
-	VLCF V8, V8
-	VESRAF $31, V8, V8
-	VN V9, V8, V10
-	WORD $0xe7b2a000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v2,%v10
-	WORD $0xe7cba000; BYTE $0x20; BYTE $0xe2 // vfssb %v12,%v11,%v10
-	VLREPF 60(R3), V13
-	VN V0, V13, V14
-	VO V12, V14, V15
-	WORD $0xe70f0000; BYTE $0x28; BYTE $0xe2 // vfssb %v16,%v15,%v0
-	VLREPF 232(R3), V17
-	VX V16, V17, V18
-	VLREPF 236(R3), V19
-	VAF V18, V19, V20
-	VMNF V16, V20, V21
-	VLREPF 52(R3), V22
-	VMXF V21, V22, V23
-	VLREPF 64(R3), V24
-	VLCF V23, V23
-	VESRAF $31, V23, V23
-	VN V24, V23, V25
-	WORD $0xe7af9000; BYTE $0x2a; BYTE $0xe2 // vfssb %v26,%v15,%v25
-	VST V26, 0(R4)
+	WORD $0xe7100074; BYTE $0x20; BYTE $0xc7 // vfisb %v1,%v0,4,7
+	VST V1, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
 	ADD $-1, R2
 	CMPBNE R2, $0, l5
@@ -6915,65 +6838,11 @@ l3:
 	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R5), V1
 	ADD (mapArgs_steps+8)(R1), R5
-	VLREPF 60(R3), V2
-	VX V0, V2, V3
-	VX V1, V2, V4
-	VLREPF 56(R3), V5
-	VN V3, V5, V6
-	VN V4, V5, V7
-	VLREPF 232(R3), V8
-	VX V6, V8, V9
-	VX V7, V8, V10
-	VLREPF 304(R3), V11
-	VAF V9, V11, V12
-	VAF V10, V11, V13
-	VLREPF 52(R3), V14
-	VMXF V12, V14, V15
-	VMXF V13, V14, V16
-	VLREPF 248(R3), V17
-	VLCF V15, V15
-	VESRAF $31, V15, V15
-	VN V17, V15, V18
-	VLCF V16, V16
-	VESRAF $31, V16, V16
-	VN V17, V16, V19
-	WORD $0xe7462000; BYTE $0x2a; BYTE $0xe3 // vfasb %v20,%v6,%v18
-	WORD $0xe7573000; BYTE $0x2a; BYTE $0xe3 // vfasb %v21,%v7,%v19
-	WORD $0xe7642000; BYTE $0x2e; BYTE $0xe2 // vfssb %v22,%v20,%v18
-	WORD $0xe7753000; BYTE $0x2e; BYTE $0xe2 // vfssb %v23,%v21,%v19
-	VLREPF 60(R3), V24
-	VN V3, V24, V25
-	VN V4, V24, V26
-	VO V22, V25, V27
-	VO V23, V26, V28
-	WORD $0xe7db3000; BYTE $0x2c; BYTE $0xe2 // vfssb %v29,%v27,%v3
-	WORD $0xe7ec4000; BYTE $0x2c; BYTE $0xe2 // vfssb %v30,%v28,%v4
-	VLREPF 232(R3), V31
-	VX V29, V31, V0
-	VX V30, V31, V1
-	VLREPF 236(R3), V2
-	VAF V0, V2, V5
-	VAF V1, V2, V8
-	VMNF V29, V5, V9
-	VMNF V30, V8, V10
-	VLREPF 52(R3), V11
-	VMXF V9, V11, V12
-	VMXF V10, V11, V13
-	VLREPF 64(R3), V14
-	VLCF V12, V12
-	VESRAF $31, V12, V12
-	VN V14, V12, V15
-	VLCF V13, V13
-	VESRAF $31, V13, V13
-	VN V14, V13, V17
-	WORD $0xe70bf000; BYTE $0x2c; BYTE $0xe2 // vfssb %v16,%v27,%v15
-	WORD $0xe76c1000; BYTE $0x26; BYTE $0xe2 // vfssb %v6,%v28,%v17
-	VLREPF 60(R3), V7
-	VX V16, V7, V20
-	VX V6, V7, V18
-	VST V20, 0(R4)
+	WORD $0xe7200064; BYTE $0x20; BYTE $0xc7 // vfisb %v2,%v0,4,6
+	WORD $0xe7310064; BYTE $0x20; BYTE $0xc7 // vfisb %v3,%v1,4,6
+	VST V2, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	VST V18, 0(R4)
+	VST V3, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
 	ADD $-1, R2
 	CMPBNE R2, $0, l3
@@ -6983,41 +6852,8 @@ l2:
 l5:
 	VL 0(R5), V0
 	ADD (mapArgs_steps+8)(R1), R5
-	VLREPF 60(R3), V1
-	VX V0, V1, V2
-	VLREPF 56(R3), V3
-	VN V2, V3, V4
-	VLREPF 232(R3), V5
-	VX V4, V5, V6
-	VLREPF 304(R3), V7
-	VAF V6, V7, V8
-	VLREPF 52(R3), V9
-	VMXF V8, V9, V10
-	VLREPF 248(R3), V11
-	VLCF V10, V10
-	VESRAF $31, V10, V10
-	VN V11, V10, V12
-	WORD $0xe7d4c000; BYTE $0x20; BYTE $0xe3 // vfasb %v13,%v4,%v12
-	WORD $0xe7edc000; BYTE $0x20; BYTE $0xe2 // vfssb %v14,%v13,%v12
-	VLREPF 60(R3), V15
-	VN V2, V15, V16
-	VO V14, V16, V17
-	WORD $0xe7212000; BYTE $0x2c; BYTE $0xe2 // vfssb %v18,%v17,%v2
-	VLREPF 232(R3), V19
-	VX V18, V19, V20
-	VLREPF 236(R3), V21
-	VAF V20, V21, V22
-	VMNF V18, V22, V23
-	VLREPF 52(R3), V24
-	VMXF V23, V24, V25
-	VLREPF 64(R3), V26
-	VLCF V25, V25
-	VESRAF $31, V25, V25
-	VN V26, V25, V27
-	WORD $0xe7c1b000; BYTE $0x2e; BYTE $0xe2 // vfssb %v28,%v17,%v27
-	VLREPF 60(R3), V29
-	VX V28, V29, V30
-	VST V30, 0(R4)
+	WORD $0xe7100064; BYTE $0x20; BYTE $0xc7 // vfisb %v1,%v0,4,6
+	VST V1, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
 	ADD $-1, R2
 	CMPBNE R2, $0, l5
@@ -7045,37 +6881,11 @@ l3:
 	ADD (mapArgs_steps+8)(R1), R5
 	VL 0(R5), V1
 	ADD (mapArgs_steps+8)(R1), R5
-	VLREPF 56(R3), V2
-	VN V0, V2, V3
-	VN V1, V2, V4
-	VLREPF 232(R3), V5
-	VX V3, V5, V6
-	VX V4, V5, V7
-	VLREPF 304(R3), V8
-	VAF V6, V8, V9
-	VAF V7, V8, V10
-	VLREPF 52(R3), V11
-	VMXF V9, V11, V12
-	VMXF V10, V11, V13
-	VLREPF 248(R3), V14
-	VLCF V12, V12
-	VESRAF $31, V12, V12
-	VN V14, V12, V15
-	VLCF V13, V13
-	VESRAF $31, V13, V13
-	VN V14, V13, V16
-	WORD $0xe713f000; BYTE $0x28; BYTE $0xe3 // vfasb %v17,%v3,%v15
-	WORD $0xe7240000; BYTE $0x2a; BYTE $0xe3 // vfasb %v18,%v4,%v16
-	WORD $0xe731f000; BYTE $0x2c; BYTE $0xe2 // vfssb %v19,%v17,%v15
-	WORD $0xe7420000; BYTE $0x2e; BYTE $0xe2 // vfssb %v20,%v18,%v16
-	VLREPF 60(R3), V21
-	VN V0, V21, V22
-	VN V1, V21, V23
-	VO V19, V22, V24
-	VO V20, V23, V25
-	VST V24, 0(R4)
+	WORD $0xe7200044; BYTE $0x20; BYTE $0xc7 // vfisb %v2,%v0,4,4
+	WORD $0xe7310044; BYTE $0x20; BYTE $0xc7 // vfisb %v3,%v1,4,4
+	VST V2, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
-	VST V25, 0(R4)
+	VST V3, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
 	ADD $-1, R2
 	CMPBNE R2, $0, l3
@@ -7085,24 +6895,118 @@ l2:
 l5:
 	VL 0(R5), V0
 	ADD (mapArgs_steps+8)(R1), R5
-	VLREPF 56(R3), V1
-	VN V0, V1, V2
-	VLREPF 232(R3), V3
-	VX V2, V3, V4
-	VLREPF 304(R3), V5
-	VAF V4, V5, V6
-	VLREPF 52(R3), V7
-	VMXF V6, V7, V8
-	VLREPF 248(R3), V9
-	VLCF V8, V8
-	VESRAF $31, V8, V8
-	VN V9, V8, V10
-	WORD $0xe7b2a000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v2,%v10
-	WORD $0xe7cba000; BYTE $0x20; BYTE $0xe2 // vfssb %v12,%v11,%v10
-	VLREPF 60(R3), V13
-	VN V0, V13, V14
-	VO V12, V14, V15
-	VST V15, 0(R4)
+	WORD $0xe7100044; BYTE $0x20; BYTE $0xc7 // vfisb %v1,%v0,4,4
+	VST V1, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxLevel(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD (mapArgs_pointers+24)(R1), R7
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V2
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V3
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v0,%v2
+	WORD $0xe7513000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v1,%v3
+	WORD $0xe7640074; BYTE $0x20; BYTE $0xc7 // vfisb %v6,%v4,4,7
+	WORD $0xe7750074; BYTE $0x20; BYTE $0xc7 // vfisb %v7,%v5,4,7
+	VL 0(R7), V8
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R7), V9
+	ADD (mapArgs_steps+24)(R1), R7
+	WORD $0xe7a68000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v6,%v8
+	WORD $0xe7b79000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v7,%v9
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V11, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R6), V1
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v0,%v1
+	WORD $0xe7320074; BYTE $0x20; BYTE $0xc7 // vfisb %v3,%v2,4,7
+	VL 0(R7), V4
+	ADD (mapArgs_steps+24)(R1), R7
+	WORD $0xe7534000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v3,%v4
+	VST V5, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	ADD (mapArgs_skips+24)(R1), R7
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxNot(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VLREPF 64(R3), V0
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V2
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7301000; BYTE $0x20; BYTE $0xe2 // vfssb %v3,%v0,%v1
+	WORD $0xe7402000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v0,%v2
+	VST V3, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V4, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VLREPF 64(R3), V0
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
+	VST V2, 0(R4)
 	ADD (mapArgs_steps+0)(R1), R4
 	ADD $-1, R2
 	CMPBNE R2, $0, l5
@@ -10368,9 +10272,9 @@ TEXT ·vxEncode(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
 	VLREPF 56(R3), V5
-	VLREPF 308(R3), V6
+	VLREPF 304(R3), V6
 	VLREPF 52(R3), V7
-	VLREPF 312(R3), V8
+	VLREPF 308(R3), V8
 	VX V0, V0, V0
 	VZERO V1
 	MOVD (mapArgs_pointers+0)(R1), R4
@@ -10409,7 +10313,7 @@ TEXT ·vxDecode(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
 	VLREPF 56(R3), V5
-	VLREPF 316(R3), V6
+	VLREPF 312(R3), V6
 	VX V0, V0, V0
 	VZERO V1
 	MOVD (mapArgs_pointers+0)(R1), R4
@@ -10571,7 +10475,7 @@ l3:
 	MOVD R5, R2
 	VLREPF 128(R3), V14
 	WORD $0xe722e200; BYTE $0xa0; BYTE $0x8f // vfmasb %v2,%v2,%v14,%v10
-	VLREPF 320(R3), V16
+	VLREPF 316(R3), V16
 	WORD $0xe7260200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v16,%v2
 	VST V2, 0(R2)
 	ADD R6, R2
@@ -10586,7 +10490,7 @@ l3:
 	VST V27, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ea6000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v10,%v6
-	VLREPF 324(R3), V31
+	VLREPF 320(R3), V31
 	WORD $0xe704f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v4,%v31
 	VLREPF 48(R3), V1
 	WORD $0xe7081200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v1,%v0
@@ -10598,7 +10502,7 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V14
 	WORD $0xe7c4e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v4,%v14,%v12
-	VLREPF 320(R3), V16
+	VLREPF 316(R3), V16
 	WORD $0xe7c80200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v16,%v12
 	VST V12, 0(R2)
 	ADD R6, R2
@@ -10662,7 +10566,7 @@ l3:
 	VST V14, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ecf000; BYTE $0x28; BYTE $0xe3 // vfasb %v30,%v12,%v15
-	VLREPF 328(R3), V31
+	VLREPF 324(R3), V31
 	WORD $0xe7e1f200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v17,%v31,%v30
 	VST V30, 0(R2)
 	ADD R6, R2
@@ -10714,17 +10618,17 @@ l3:
 	VL 0(R2), V16
 	MOVD R5, R2
 	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
-	VLREPF 332(R3), V19
+	VLREPF 328(R3), V19
 	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
-	VLREPF 336(R3), V21
+	VLREPF 332(R3), V21
 	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
-	VLREPF 340(R3), V26
+	VLREPF 336(R3), V26
 	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
 	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
-	VLREPF 340(R3), V29
+	VLREPF 336(R3), V29
 	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -10732,13 +10636,13 @@ l3:
 	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
 	VST V3, 0(R2)
 	ADD R6, R2
-	VLREPF 344(R3), V9
+	VLREPF 340(R3), V9
 	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
-	VLREPF 348(R3), V13
+	VLREPF 344(R3), V13
 	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
 	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
-	VLREPF 352(R3), V20
+	VLREPF 348(R3), V20
 	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
 	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
@@ -10750,11 +10654,11 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V29
 	WORD $0xe7e6d200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v6,%v29,%v14
-	VLREPF 320(R3), V31
+	VLREPF 316(R3), V31
 	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
 	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
-	VLREPF 352(R3), V5
+	VLREPF 348(R3), V5
 	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
 	VLREPF 180(R3), V7
 	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
@@ -10765,9 +10669,9 @@ l3:
 	VST V19, 0(R2)
 	ADD R6, R2
 	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
-	VLREPF 332(R3), V18
+	VLREPF 328(R3), V18
 	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
-	VLREPF 336(R3), V24
+	VLREPF 332(R3), V24
 	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
 	ADD R6, R2
@@ -10837,14 +10741,14 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V5
 	WORD $0xe7245200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v20,%v5,%v18
-	VLREPF 344(R3), V9
+	VLREPF 340(R3), V9
 	WORD $0xe7269200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v22,%v9,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe7103000; BYTE $0x2e; BYTE $0xe3 // vfasb %v17,%v16,%v19
-	VLREPF 328(R3), V4
+	VLREPF 324(R3), V4
 	WORD $0xe7154200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v21,%v4,%v17
-	VLREPF 356(R3), V8
+	VLREPF 352(R3), V8
 	WORD $0xe7178200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v23,%v8,%v17
 	VST V17, 0(R2)
 	ADD R6, R2
@@ -10896,17 +10800,17 @@ l3:
 	VL 0(R2), V16
 	MOVD R5, R2
 	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
-	VLREPF 332(R3), V19
+	VLREPF 328(R3), V19
 	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
-	VLREPF 336(R3), V21
+	VLREPF 332(R3), V21
 	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
-	VLREPF 340(R3), V26
+	VLREPF 336(R3), V26
 	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
 	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
-	VLREPF 340(R3), V29
+	VLREPF 336(R3), V29
 	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -10914,13 +10818,13 @@ l3:
 	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
 	VST V3, 0(R2)
 	ADD R6, R2
-	VLREPF 344(R3), V9
+	VLREPF 340(R3), V9
 	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
-	VLREPF 348(R3), V13
+	VLREPF 344(R3), V13
 	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
 	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
-	VLREPF 352(R3), V20
+	VLREPF 348(R3), V20
 	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
 	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
@@ -10932,11 +10836,11 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V29
 	WORD $0xe7e6d200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v6,%v29,%v14
-	VLREPF 320(R3), V31
+	VLREPF 316(R3), V31
 	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
 	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
-	VLREPF 352(R3), V5
+	VLREPF 348(R3), V5
 	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
 	VLREPF 180(R3), V7
 	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
@@ -10947,9 +10851,9 @@ l3:
 	VST V19, 0(R2)
 	ADD R6, R2
 	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
-	VLREPF 332(R3), V18
+	VLREPF 328(R3), V18
 	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
-	VLREPF 336(R3), V24
+	VLREPF 332(R3), V24
 	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
 	ADD R6, R2
@@ -11163,7 +11067,7 @@ l3:
 	MOVD R5, R2
 	VLREPF 128(R3), V14
 	WORD $0xe722e200; BYTE $0xa0; BYTE $0x8f // vfmasb %v2,%v2,%v14,%v10
-	VLREPF 320(R3), V16
+	VLREPF 316(R3), V16
 	WORD $0xe7260200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v16,%v2
 	VST V2, 0(R2)
 	ADD R6, R2
@@ -11178,7 +11082,7 @@ l3:
 	VST V27, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ea6000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v10,%v6
-	VLREPF 324(R3), V31
+	VLREPF 320(R3), V31
 	WORD $0xe704f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v4,%v31
 	VLREPF 48(R3), V1
 	WORD $0xe7081200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v1,%v0
@@ -11190,7 +11094,7 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V14
 	WORD $0xe7c4e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v4,%v14,%v12
-	VLREPF 320(R3), V16
+	VLREPF 316(R3), V16
 	WORD $0xe7c80200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v16,%v12
 	VST V12, 0(R2)
 	ADD R6, R2
@@ -11380,18 +11284,17 @@ DATA constants<>+288(SB)/4, $0x7f800001 // NaN
 DATA constants<>+292(SB)/4, $0x3e088889 // 0.13333334
 DATA constants<>+296(SB)/4, $0x3e1d89d9 // 0.15384616
 DATA constants<>+300(SB)/4, $0x3e3a2e8c // 0.18181819
-DATA constants<>+304(SB)/4, $0x4b000001 // 8.388609e+06
-DATA constants<>+308(SB)/4, $0xd0002000 // -8.598323e+09
-DATA constants<>+312(SB)/4, $0x1fffc000 // 1.0831434e-19
-DATA constants<>+316(SB)/4, $0x30000000 // 4.656613e-10
-DATA constants<>+320(SB)/4, $0xc0a00000 // -5
-DATA constants<>+324(SB)/4, $0xc0000000 // -2
-DATA constants<>+328(SB)/4, $0x41000000 // 8
-DATA constants<>+332(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+336(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+340(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+344(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+348(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+352(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+356(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $360
+DATA constants<>+304(SB)/4, $0xd0002000 // -8.598323e+09
+DATA constants<>+308(SB)/4, $0x1fffc000 // 1.0831434e-19
+DATA constants<>+312(SB)/4, $0x30000000 // 4.656613e-10
+DATA constants<>+316(SB)/4, $0xc0a00000 // -5
+DATA constants<>+320(SB)/4, $0xc0000000 // -2
+DATA constants<>+324(SB)/4, $0x41000000 // 8
+DATA constants<>+328(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+332(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+336(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+340(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+344(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+348(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+352(SB)/4, $0x3e000000 // 0.125
+GLOBL constants<>(SB), RODATA|NOPTR, $356
