@@ -258,6 +258,7 @@ func TestImagesAreResizedAndMoved(t *testing.T) {
 			for _, op := range []ops.ResizeBilinear{{}, {AlignCorners: true}, {HalfPixel: true}} {
 				t.exact(op, x, int32s(41, 22))
 				t.exact(op, x, int32s(4, 7))
+				t.exact(op, x, int32s(5, 30))
 			}
 			t.exact(ops.CropAndResize{Outside: 9}, x, boxes, int32s(1, 0), int32s(20, 24))
 			t.exact(ops.Pad{}, x, margins, t.floats())
@@ -301,5 +302,19 @@ func TestUnseededValuesAreUniformAndNew(t *testing.T) {
 				require.InEpsilon(t, count/buckets/buckets, found, 0.4) // ten standard deviations
 			}
 		}
+	})
+}
+
+func TestThreadsShareALongLookup(t *testing.T) {
+	words := make([]string, 900)
+	for i := range words {
+		words[i] = fmt.Sprint("word ", i*i%50)
+	}
+	query := tensors.FromStrings(tensor.Shape{450, 2}, words...)
+	keys := tensors.FromStrings(tensor.Shape{3}, "word 1", "word 49", "word 16")
+	onEachSet(t, func(t trial) {
+		t.exact(ops.Lookup{}, query, keys, t.floats(3, 2), t.floats(2))
+		t.exact(ops.Lookup{}, query, keys, t.floats(3), t.floats(450, 2))
+		t.exact(ops.Lookup{}, t.noise(tensor.Int32, 900), int32s(3, -1), int32s(7, 8), t.noise(tensor.Int32))
 	})
 }

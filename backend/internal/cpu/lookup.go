@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
@@ -23,7 +24,39 @@ func (b binding) lookup(op ops.Lookup) (device.Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func() error { return op.EvalWith(index, in, b.out[0].Tensor) }, nil
+	count := b.Inputs[ops.LookupQuery].Shape.Elements()
+	hasOneFallback := len(b.Inputs[ops.LookupFallback].Shape) < len(b.Outputs[0].Shape)
+	if b.Team.Parts(count*workOfAKey) == 1 || !hasOneFallback || b.Outputs[0].DType == tensor.String {
+		return func() error { return op.EvalWith(index, in, b.out[0].Tensor) }, nil
+	}
+	return b.parallel(count, workOfAKey, func(_ *kernel.Worker, first, end int) {
+		part := [...]*tensor.Tensor{
+			ops.LookupQuery:    rowsOf(in[ops.LookupQuery], nil, first, end),
+			ops.LookupValues:   in[ops.LookupValues],
+			ops.LookupFallback: in[ops.LookupFallback],
+		}
+		out := rowsOf(b.out[0].Tensor, in[ops.LookupFallback].Shape(), first, end)
+		_ = op.EvalWith(index, part[:], out) // only a result of strings can fail
+	}), nil
+}
+
+// workOfAKey is mostly waiting for memory, which two threads can do at once.
+const workOfAKey = 64 * kernel.ElementWork
+
+// rowsOf gives some of a tensor's rows of a shape, without copying them.
+func rowsOf(t *tensor.Tensor, row tensor.Shape, first, end int) *tensor.Tensor {
+	shape := append(tensor.Shape{end - first}, row...)
+	size := row.Elements()
+	if t.DType() != tensor.String {
+		size *= t.DType().Size()
+		return tensors.Wrap(t.DType(), shape, t.Bytes()[first*size:end*size])
+	}
+	spans, text := t.Text()
+	part, err := tensor.FromText(shape, spans[first*size:end*size], text)
+	if err != nil {
+		panic(err) // the spans of a tensor lie within its text
+	}
+	return part
 }
 
 func (d *Device) indexOf(keys *tensor.Tensor) (*ops.KeyIndex, error) {

@@ -9,9 +9,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// manyChannels is where it pays to copy a row's pixels side by side, and to interpolate them with vectors.
-const manyChannels = 8
-
 // resizeBilinear stretches each row that it needs to the new width, and interpolates between two such rows.
 // That is TensorFlow's order, and so gives its bits.
 func (b binding) resizeBilinear(op ops.ResizeBilinear) device.Kernel {
@@ -23,7 +20,7 @@ func (b binding) resizeBilinear(op ops.ResizeBilinear) device.Kernel {
 		}
 	}
 	rows := op.Samples(from.Height, to.Height)
-	stretchRow := stretcher(op.Samples(from.Width, to.Width), to.Channels)
+	stretchRow := newStretcher(op.Samples(from.Width, to.Width), to.Channels)
 	length := to.Width * to.Channels
 	return b.parallel(to.Count*to.Height, length*scalarWork, func(w *kernel.Worker, first, end int) {
 		space := w.Scratch[0].Floats(2 * length)
@@ -44,34 +41,6 @@ func (b binding) resizeBilinear(op ops.ResizeBilinear) device.Kernel {
 			w.Map(kernel.Lerp, kernel.Unbounded, 1, length, out, above, below, w.Number(0, y.Weight))
 		}
 	})
-}
-
-// stretcher gives a function that brings a row of pixels to a new width.
-func stretcher(columns []ops.Sample, channels int) func(w *kernel.Worker, out, in []float32) {
-	if channels < manyChannels {
-		return func(_ *kernel.Worker, out, in []float32) {
-			for c := range channels {
-				for i, x := range columns {
-					left, right := in[x.Low*channels+c], in[x.High*channels+c]
-					out[i*channels+c] = left + float32((right-left)*x.Weight)
-				}
-			}
-		}
-	}
-	weights := make([]float32, len(columns)*channels)
-	for i := range weights {
-		weights[i] = columns[i/channels].Weight
-	}
-	return func(w *kernel.Worker, out, in []float32) {
-		right := w.Scratch[1].Floats(len(out))
-		for i, x := range columns {
-			copy(out[i*channels:][:channels], in[x.Low*channels:])
-			copy(right[i*channels:][:channels], in[x.High*channels:])
-		}
-		left := kernel.Matrix(out, 0)
-		w.Map(kernel.Lerp, kernel.Unbounded, 1, len(out),
-			left, left, kernel.Matrix(right, 0), kernel.Matrix(weights, 0))
-	}
 }
 
 func (b binding) cropAndResize(op ops.CropAndResize) device.Kernel {
