@@ -20,19 +20,22 @@ func (b binding) banded(c convolution) (device.Kernel, error) {
 	if !weights.IsConstant() || c.groups() != 1 || c.source != nil {
 		return nil, nil
 	}
-	k.Fold = b.Team.ChooseFold(k.Geometry, k.In.Channels, k.Out)
+	narrow := b.narrowOf(&c)
+	k.Fold = 1 // the zeros of folded weights would change which operands share a word
+	if narrow == nil {
+		k.Fold = b.Team.ChooseFold(k.Geometry, k.In.Channels, k.Out)
+	}
 	isSmall := weights.Shape.Elements() <= mostBandedWeights
 	// The band of a dilated or widely strided window would be mostly pixels that it does not read.
 	isCompact := k.Dilation == kernel.Pointwise.Dilation && k.Stride[0] <= k.Kernel[0] && k.Stride[1] <= k.Kernel[1]
-	isNarrow := b.narrowFor(c.main, weights, k.Geometry, k.Out.Channels) != nil
 	savesPass := isSmall && isCompact && k.Pads(&k.In, &k.Out)
-	if len(c.more) == 0 && (isNarrow || k.Fold == 1 && !savesPass) {
+	if len(c.more) == 0 && k.Fold == 1 && !savesPass {
 		return nil, nil
 	}
 	var err error
-	k.Weights, err = b.folded(&c, 1)
+	k.Weights, err = b.folded(&c, 1, narrow)
 	if err == nil && k.Fold > 1 {
-		k.Folded, err = b.folded(&c, k.Fold)
+		k.Folded, err = b.folded(&c, k.Fold, nil)
 	}
 	if c.last != nil {
 		k.Sink = c.last
@@ -49,16 +52,20 @@ func (b binding) banded(c convolution) (device.Kernel, error) {
 }
 
 // folded packs the weights of all terms for some neighbouring pixels, once for all sessions.
-func (b binding) folded(c *convolution, fold int) (kernel.Packed, error) {
+func (b binding) folded(c *convolution, fold int, narrow *kernel.Narrow) (kernel.Packed, error) {
 	type key struct {
 		filters
 		fold, stride int
+		narrow       *kernel.Narrow
 	}
 	g, all, shape := c.geometry(), b.filters(c), b.Inputs[1].Shape
-	return device.Form(b.Weights, key{all, fold, g.Stride[1]}, func() (kernel.Packed, error) {
+	return device.Form(b.Weights, key{all, fold, g.Stride[1], narrow}, func() (kernel.Packed, error) {
 		weights := kernel.FoldWeights(all.joined(shape[1:].Elements()), g, channels(shape), fold)
 		columns := fold * shape[0]
 		depth := len(weights) / columns
+		if narrow != nil {
+			return b.packNarrow(narrow, weights, depth, columns)
+		}
 		data, err := b.Weights.Floats(b.Team.PackedSize(depth, columns))
 		p := b.Team.NewPacked(data, depth, columns)
 		if err == nil {

@@ -81,7 +81,7 @@ func (b binding) bottleneck(op bottleneck) (device.Kernel, error) {
 func (b binding) pointwise(c convolution) (p kernel.Product, last kernel.Sink, err error) {
 	p.Start = kernel.Matrix(tensors.F32(c.main.Inputs[2].Tensor()), 0)
 	p.Finish = kernel.Finish{Params: c.params}
-	p.Weights, err = b.packedFor(c.main, c.main.Inputs[1], kernel.Pointwise, 0, channels(c.main.Outputs[0].Shape))
+	p.Weights, err = b.packedAs(b.narrowOf(&c), c.main.Inputs[1], 0, channels(c.main.Outputs[0].Shape))
 	if c.last != nil {
 		last = c.last
 	}

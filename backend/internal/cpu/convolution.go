@@ -110,7 +110,7 @@ func (b binding) convolution(c convolution) (device.Kernel, error) {
 	tiling, pays := kernel.ChooseTiling(c.geometry(), 1+len(c.more), in.Channels, out)
 	// Winograd's transforms would make an exact sum, such as a count of neighbours, inexact.
 	if pays && c.groups() == 1 && b.Inputs[1].IsConstant() && b.filters(&c).areTrained() {
-		return b.winograd(c, tiling)
+		return b.tiled(c, tiling)
 	}
 	return b.directly(c)
 }
@@ -140,7 +140,7 @@ func (b binding) directly(c convolution) (device.Kernel, error) {
 		k.In.Channels, k.Out.Channels = k.In.Channels/len(groups), k.Out.Channels/len(groups)
 		first, depth, constant := group*k.Out.Channels, b.Inputs[1].Shape[1:].Elements(), b.Inputs[1].IsConstant()
 		if constant {
-			k.Weights, err = b.packedFor(c.main, b.Inputs[1], k.Geometry, first, k.Out.Channels)
+			k.Weights, err = b.packedAs(b.narrowOf(&c), b.Inputs[1], first, k.Out.Channels)
 		}
 		if err != nil {
 			return nil, err

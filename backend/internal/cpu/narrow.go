@@ -52,15 +52,7 @@ func (d *Device) narrowFor(node *ir.Node, weights *ir.Value, g kernel.Geometry, 
 	return n.Narrow
 }
 
-// packedFor is packed for the weights of a node that may multiply narrow operands.
-// Only Multiply and Part can read the result.
-func (d *Device) packedFor(
-	node *ir.Node, weights *ir.Value, g kernel.Geometry, first, count int,
-) (kernel.Packed, error) {
-	return d.packedAs(d.narrowFor(node, weights, g, count), weights, first, count)
-}
-
-// packedAs is packed for a way to multiply that narrowFor has given.
+// packedAs is packed for a way to multiply, which may be nil. Only Multiply and Part can read a narrow matrix.
 func (d *Device) packedAs(narrow *kernel.Narrow, weights *ir.Value, first, count int) (kernel.Packed, error) {
 	if narrow == nil {
 		return d.packed(weights, first, count)
@@ -72,13 +64,43 @@ func (d *Device) packedAs(narrow *kernel.Narrow, weights *ir.Value, first, count
 	}
 	return device.Form(d.Weights, key{weights, narrow, first, count}, func() (kernel.Packed, error) {
 		depth := weights.Shape[1:].Elements()
-		data, err := d.Weights.Floats(narrow.PackedSize(depth, count))
-		if err != nil {
-			return kernel.Packed{}, err
-		}
-		p := narrow.NewPacked(data, depth, count)
-		rows := tensors.F32(weights.Tensor())[first*depth:]
-		d.Team.Run(p.Panels(), kernel.JobFunc(func(w *kernel.Worker, panel int) { w.FillNarrow(&p, panel, rows) }))
-		return p, nil
+		return d.packNarrow(narrow, tensors.F32(weights.Tensor())[first*depth:], depth, count)
 	})
+}
+
+// packNarrow packs weights that have a row for each output, among the Device's forms.
+func (d *Device) packNarrow(narrow *kernel.Narrow, rows []float32, depth, outputs int) (kernel.Packed, error) {
+	data, err := d.Weights.Floats(narrow.PackedSize(depth, outputs))
+	if err != nil {
+		return kernel.Packed{}, err
+	}
+	p := narrow.NewPacked(data, depth, outputs)
+	d.Team.Run(p.Panels(), kernel.JobFunc(func(w *kernel.Worker, panel int) { w.FillNarrow(&p, panel, rows) }))
+	return p, nil
+}
+
+// narrowOf is narrowFor for all the terms of a convolution.
+func (d *Device) narrowOf(c *convolution) (narrow *kernel.Narrow) {
+	outputs := channels(c.main.Outputs[0].Shape) / c.groups()
+	for _, term := range append([]*ir.Node{c.main}, c.more...) {
+		narrow = d.narrowFor(term, term.Inputs[1], c.geometry(), outputs)
+		if narrow == nil {
+			break
+		}
+	}
+	return narrow
+}
+
+// tiled convolves with a tiling that pays in float32, unless narrow operands offer a faster way.
+func (b binding) tiled(c convolution, tiling kernel.Tiling) (device.Kernel, error) {
+	narrow := b.narrowOf(&c)
+	if narrow == nil {
+		return b.winograd(c, tiling)
+	}
+	inputs := (1 + len(c.more)) * channels(c.main.Inputs[0].Shape)
+	tiling, pays := narrow.ChooseTiling(tiling, c.geometry(), inputs, imageOf(c.main.Outputs[0].Shape))
+	if pays {
+		return b.winograd(c, tiling)
+	}
+	return b.directly(c)
 }

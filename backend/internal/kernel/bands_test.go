@@ -91,7 +91,7 @@ func TestWinogradSumsItsTerms(t *testing.T) {
 		g := Pointwise
 		g.Kernel = [2]int{3, 3}
 		p := newProblem(r, g, terms*pick(r, 8, 19), pick(r, 8, 40))
-		k := p.winograd(team, Tiling{schemes[1], schemes[1]})
+		k := p.winograd(team, Tiling{down: schemes[1], across: schemes[1]})
 		k.In, k.More = p.terms(terms)
 		require.True(t, k.Run(team))
 		requireClose(t, p.byDefinition(), k.Out.Data, 2e-4, g)

@@ -46,8 +46,8 @@ func tilesWork(tiles *Narrow) bool {
 // PortableBFloat16 gives the twin of the instructions, with the panels of a set. It is slow, and meant for tests.
 func (s *Set) PortableBFloat16() *Narrow {
 	return &Narrow{
-		name: "portable", set: s, perWord: pair, depthUnit: 1,
-		narrow: roundPortably, multiply: multiplyPairsPortably,
+		name: "portable", set: s, perWord: pair, speedup: pair, depthUnit: 1,
+		narrow: roundPortably, multiply: multiplyEachInPairs,
 	}
 }
 
@@ -91,7 +91,18 @@ func addPair(sum, a, b float32) float32 {
 	return sum
 }
 
-func multiplyPairsPortably(w *Worker, p *Product) {
+func multiplyEachInPairs(w *Worker, p *Product, s series) {
+	size := roundUp(p.Weights.Columns, p.Weights.lanes) * p.Weights.Depth
+	for i := range s.count {
+		one := *p
+		one.A.Data = p.A.Data[i*s.aStep:]
+		one.Out.Data = p.Out.Data[i*s.outStep:]
+		one.Weights.Data = p.Weights.Data[i*size:]
+		multiplyInPairs(w, &one)
+	}
+}
+
+func multiplyInPairs(w *Worker, p *Product) {
 	weights, runs := &p.Weights, p.Runs
 	if runs == nil {
 		w.wholeRow[0] = Run{0, weights.Depth}

@@ -4,9 +4,9 @@ import "golang.org/x/sys/cpu"
 
 var (
 	vectorPairs = Narrow{
-		name: "AVX-512 BF16", set: &avx512Set, perWord: pair, depthUnit: 1,
+		name: "AVX-512 BF16", set: &avx512Set, perWord: pair, speedup: pair, depthUnit: 1,
 		narrow:   roundInVectors,
-		multiply: func(w *Worker, p *Product) { w.multiplyWith(&bfloat16Set, p) },
+		multiply: func(w *Worker, p *Product, s series) { w.multiplyWith(&bfloat16Set, p, s) },
 	}
 	tilePairs = vectorPairs.inTiles("AMX", addStripe)
 )

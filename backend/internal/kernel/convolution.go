@@ -38,6 +38,8 @@ type Convolution struct {
 	stagingTasks int
 
 	rowBlocks, columnBlocks int
+	// generation counts the calls of Run.
+	generation uint64
 }
 
 // The floats that a task may keep in the second cache: of the input for one pass, and of the output between passes.
@@ -64,6 +66,7 @@ func (c *Convolution) Run(t *Team) {
 	// With few rows, threads split the columns, and would each compute the same input.
 	hasRows := rows*columnsPerRow >= c.Out.Channels && rows >= t.tileRows*t.Threads()
 	c.fused = c.Source != nil && (rows >= leastBlockRows*t.Threads() || hasRows)
+	c.generation++
 	c.stage(t)
 	c.runs = c.appendRuns(c.runs[:0], &c.input, 0)
 
@@ -121,6 +124,9 @@ func (s *staging) Do(w *Worker, task int) {
 func (c *Convolution) divide(t *Team, parts int) {
 	rows, columns, depth := c.Out.Pixels(), c.Out.Channels, c.Weights.Depth
 	heldPerRow := min(depth, maxDepth)
+	if n := c.Weights.narrow; n != nil {
+		heldPerRow /= n.perWord
+	}
 	if c.fused {
 		heldPerRow = depth
 	}
@@ -166,6 +172,7 @@ func (c *Convolution) Do(w *Worker, task int) {
 		Start:   c.Start.From(top, left),
 		Out:     c.Out.From(top, left),
 		Finish:  c.Finish.From(top, left),
+		block:   blockOfRows{c, c.generation, top},
 	}
 	switch {
 	case c.fused:

@@ -144,7 +144,8 @@ func (s countingSink) Take(_ *Worker, _ Operand, firstPixel, pixels, firstChanne
 func TestWinogradMatchesTheDefinitionOnAnyThreads(t *testing.T) {
 	eachSet(t, 25, func(t *testing.T, team *Team, r *rand.Rand) {
 		s := pick(r, schemes...)
-		tiling := pick(r, Tiling{s, s}, Tiling{s, noScheme}, Tiling{noScheme, s}, Tiling{schemes[0], schemes[1]})
+		tiling := pick(r, Tiling{down: s, across: s}, Tiling{down: s, across: noScheme},
+			Tiling{down: noScheme, across: s}, Tiling{down: schemes[0], across: schemes[1]})
 		if tiling.down.taps*tiling.across.taps > 25 {
 			return
 		}

@@ -28,6 +28,8 @@ type Product struct {
 	Finish     Finish
 	// Next is the weights that will be needed after these, to fetch ahead.
 	Next []float32
+	// block, if it is set, tells that A holds the same rows as in other products.
+	block blockOfRows
 }
 
 // run is a Run for assembly: the bytes to skip before it, its turns of unroll steps, and its single steps.

@@ -13,16 +13,27 @@ type Narrow struct {
 	set *Set
 	// perWord is the number of operands in a word.
 	perWord int
-	// depthUnit is what the words of a sum are padded to. If it is over 1, multiply takes neither Offsets nor Runs.
+	// speedup is about how many times as fast as in float32 it multiplies.
+	speedup int
+	// depthUnit is what the words of a sum are padded to. If it is over 1, multiply takes only one product,
+	// with neither Offsets nor Runs.
 	depthUnit int
 	// narrow turns rows of floats into rows of words. Zeros fill up a row's last word.
+	// The two may be the same matrix.
 	narrow func(w *Worker, to, from Operand, rows, columns int)
-	// multiply computes a product of words.
-	multiply func(w *Worker, p *Product)
+	// multiply computes products of words.
+	multiply func(w *Worker, p *Product, s series)
 }
 
 // Name says which instructions multiply.
 func (n *Narrow) Name() string { return n.name }
+
+// blockOfRows names the rows of a product, so that a thread narrows them once for all the columns that it takes.
+type blockOfRows struct {
+	of         *Convolution
+	generation uint64
+	top        int
+}
 
 // narrowSpace is the part of a Worker that narrow products use.
 type narrowSpace struct {
@@ -34,8 +45,8 @@ type narrowSpace struct {
 	wordOffsets []int
 	wordRuns    []Run
 	// window holds the runs of one row, side by side.
-	window   memory.Buffer
-	tileSums memory.Buffer
+	window               memory.Buffer
+	panelWords, tileSums memory.Buffer
 }
 
 // Below these sizes, narrowing the rows takes longer than it saves.
@@ -92,7 +103,7 @@ func (w *Worker) FillNarrow(p *Packed, panel int, weights []float32) {
 	first := panel * p.width
 	part := p.Part(first, min(p.width, p.Columns-first))
 	to := part.inWords()
-	rows := Matrix(w.words.Floats(to.Columns*to.Depth), to.Depth)
+	rows := Matrix(w.panelWords.Floats(to.Columns*to.Depth), to.Depth)
 	clear(rows.Data)
 	p.narrow.narrow(w, rows, Matrix(weights[first*p.Depth:], p.Depth), to.Columns, p.Depth)
 	to.Fill(0, rows.Data, 1, to.Depth)
@@ -103,9 +114,22 @@ func (w *Worker) multiplyNarrow(product *Product) {
 	if product.Rows == 0 {
 		return
 	}
-	w.inWords = *product
 	p := &w.inWords
-	n := p.Weights.narrow
+	n := product.Weights.narrow
+	words, offsets, runs := p.A, p.Offsets, p.Runs
+	isNarrowed := product.block.of != nil && product.block == p.block
+	*p = *product
+	if isNarrowed {
+		p.A, p.Offsets, p.Runs = words, offsets, runs
+	} else {
+		w.narrowRows(n, p)
+	}
+	p.Weights = p.Weights.inWords()
+	n.multiply(w, p, series{count: 1})
+}
+
+// narrowRows gives a product words in place of its rows.
+func (w *Worker) narrowRows(n *Narrow, p *Product) {
 	if p.Runs == nil {
 		w.wholeRow[0] = Run{0, p.Weights.Depth}
 		p.Runs = w.wholeRow[:]
@@ -115,8 +139,6 @@ func (w *Worker) multiplyNarrow(product *Product) {
 	} else {
 		w.narrowEachRow(n, p)
 	}
-	p.Weights = p.Weights.inWords()
-	n.multiply(w, p)
 }
 
 // stretch gives the part of A from the first element that a product reads to the last.
@@ -219,10 +241,10 @@ func (w *Worker) narrowWindows(n *Narrow, words Operand, p *Product) {
 	}
 }
 
-// multiplyWith computes a product with the kernels of another set.
-func (w *Worker) multiplyWith(set *Set, p *Product) {
+// multiplyWith computes a series with the kernels of another set.
+func (w *Worker) multiplyWith(set *Set, p *Product, s series) {
 	own := w.Set
 	defer func() { w.Set = own }()
 	w.Set = set
-	w.Multiply(p)
+	w.multiplyEach(p, s)
 }

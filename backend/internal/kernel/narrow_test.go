@@ -131,3 +131,61 @@ func TestTheTrialAtStartUpFindsAWrongKernel(t *testing.T) {
 	})
 	require.False(t, wrong.agreesWithTwin())
 }
+
+func TestNarrowWinogradIsCloseToTheDefinitionOnAnyThreads(t *testing.T) {
+	for _, n := range bfloat16Ways() {
+		if n.depthUnit > 1 {
+			continue
+		}
+		r := rand.New(rand.NewPCG(3, 4))
+		several, one := newTeam(t, n.set, 3), newTeam(t, n.set, 1)
+		for range 12 {
+			g := Pointwise
+			g.Kernel = pick(r, [2]int{3, 3}, [2]int{1, 3}, [2]int{3, 1})
+			p := newProblem(r, g, pick(r, 8, 17, 40), pick(r, 7, 64, 150))
+			p.finish = Plain
+			tiling := Tiling{down: gentleScheme(g.Kernel[0]), across: gentleScheme(g.Kernel[1]), narrow: n}
+			shared, alone := p.winograd(several, tiling), p.winograd(one, tiling)
+			require.True(t, shared.Run(several))
+			require.True(t, alone.Run(one))
+			require.Equal(t, alone.Out.Data, shared.Out.Data)
+			requireClose(t, p.byDefinition(), shared.Out.Data, 0x1p-5, g)
+		}
+	}
+}
+
+func TestNarrowRowsAreReadAgainInEachRun(t *testing.T) {
+	const depth, columns = 2, 1
+	team, n := newTeam(t, Portable, 1), Portable.PortableBFloat16()
+	c := Convolution{
+		In: NewImage([]float32{1, 2}, 1, 1, 1, depth), Out: NewImage([]float32{0}, 1, 1, 1, columns),
+		Geometry: Pointwise, Finish: Plain,
+		Weights: n.NewPacked(make([]float32, n.PackedSize(depth, columns)), depth, columns),
+	}
+	team.Caller().FillNarrow(&c.Weights, 0, []float32{10, 100})
+	c.Run(team)
+	require.Equal(t, []float32{210}, c.Out.Data)
+	c.In.Data[0] = 3
+	c.Run(team)
+	require.Equal(t, []float32{230}, c.Out.Data)
+}
+
+func TestTheWayToConvolveFollowsTheShape(t *testing.T) {
+	n := Portable.PortableBFloat16()
+	way := func(height, width, side, channels int) string {
+		g, out := Pointwise, NewImage(nil, 1, side, side, channels)
+		g.Kernel = [2]int{height, width}
+		inFloat32, pays := ChooseTiling(g, 1, channels, out)
+		require.True(t, pays)
+		switch tiling, pays := n.ChooseTiling(inFloat32, g, channels, out); {
+		case !pays:
+			return "direct"
+		case tiling.narrow != nil:
+			return "narrow tiles"
+		}
+		return "float32 tiles"
+	}
+	require.Equal(t, "float32 tiles", way(3, 3, 56, 64))
+	require.Equal(t, "narrow tiles", way(3, 3, 14, 256))
+	require.Equal(t, "direct", way(1, 7, 17, 192))
+}

@@ -7,6 +7,9 @@ const (
 	tileCount = 8
 )
 
+// tileSpeedup is a guess: half of what the peaks of AMX and of AVX-512 would give.
+const tileSpeedup = 8
+
 // tileShapes is the operand of LDTILECFG.
 type tileShapes struct {
 	palette, startRow uint8
@@ -44,7 +47,8 @@ type stripe struct {
 func (n Narrow) inTiles(name string, add func(*Worker, stripe)) *Narrow {
 	n.name = name
 	n.depthUnit = tileSide
-	n.multiply = func(w *Worker, p *Product) { w.multiplyInTiles(p, add) }
+	n.speedup = tileSpeedup
+	n.multiply = func(w *Worker, p *Product, _ series) { w.multiplyInTiles(p, add) }
 	return &n
 }
 

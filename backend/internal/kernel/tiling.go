@@ -1,7 +1,11 @@
 package kernel
 
 // Tiling is a scheme for each axis. The zero Tiling stands for the direct convolution.
-type Tiling struct{ down, across *scheme }
+type Tiling struct {
+	down, across *scheme
+	// narrow, if it is not nil, multiplies the transformed tiles.
+	narrow *Narrow
+}
 
 func (t Tiling) points() int { return t.down.size() * t.across.size() }
 
@@ -41,7 +45,7 @@ func ChooseTiling(g Geometry, terms, inputs int, out Image) (best Tiling, ok boo
 	least := direct * 9 / 10 // a tiling must save a tenth
 	for _, down := range schemesFor(g.Kernel[0]) {
 		for _, across := range schemesFor(g.Kernel[1]) {
-			t := Tiling{down, across}
+			t := Tiling{down: down, across: across}
 			points := t.points()
 			if points == 1 || points > mostPoints {
 				continue
@@ -78,11 +82,17 @@ type Filters struct {
 
 // Size is the number of floats that a filter takes once it is transformed.
 func (t Tiling) Size(s *Set, inputs, outputs int) int {
+	if t.narrow != nil {
+		return t.points() * t.narrow.PackedSize(inputs, outputs)
+	}
 	return t.points() * s.PackedSize(inputs, outputs)
 }
 
 // NewFilters transforms a filter [outputs, height, width, inputs] into data, which has Size floats.
 func NewFilters(team *Team, t Tiling, data, filter []float32, inputs, outputs int) *Filters {
+	if t.narrow != nil {
+		return newNarrowFilters(team, t, data, filter, inputs, outputs)
+	}
 	f := &Filters{Tiling: t}
 	for first := 0; first < outputs; first += chunkColumns {
 		columns := min(chunkColumns, outputs-first)

@@ -83,6 +83,7 @@ func (j *transforming) Do(w *Worker, task int) {
 	first, end := Share(g.tiles(), g.blocks, task)
 	to := g.whole[first*g.tileStride(w.Set):]
 	g.transformInput(w, to, g.plane(w.Set, g.tiles()), first, end)
+	g.narrowTiles(w, to, g.plane(w.Set, g.tiles()), end-first)
 }
 
 // Do computes one chunk of the outputs for all tiles, or all chunks for one block of tiles.
@@ -95,6 +96,7 @@ func (g *Winograd) Do(w *Worker, task int) {
 	plane := g.plane(w.Set, end-first)
 	transformed := w.own[0].Floats(g.Filters.points() * plane)
 	g.transformInput(w, transformed, plane, first, end)
+	g.narrowTiles(w, transformed, plane, end-first)
 	for chunk := range len(g.Filters.matrices) / g.Filters.points() {
 		g.multiply(w, transformed, chunk, first, end)
 	}
@@ -115,7 +117,7 @@ func (g *Winograd) multiply(w *Worker, transformed []float32, chunk, first, end 
 		Out:     Matrix(products, columns),
 		Finish:  Plain,
 	}
-	w.multiplyEach(&product, series{count: f.points(), aStep: g.plane(w.Set, tiles), outStep: plane})
+	w.multiplyPoints(&product, series{count: f.points(), aStep: g.plane(w.Set, tiles), outStep: plane})
 
 	left := chunk * chunkColumns
 	channels := min(columns, g.Out.Channels-left)
