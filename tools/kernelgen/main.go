@@ -43,6 +43,7 @@ func generate() (map[string][]byte, error) {
 			g.maps(),
 			g.columns(),
 			g.folds(),
+			g.softmax(),
 			g.windows(),
 			g.sweeps(),
 			g.conversions(),

@@ -6,24 +6,24 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/match"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/strided"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// attention is softmax(Q × K * scale + mask) × V for each head. Its inputs are Q, K, V and perhaps the mask.
+// attention is softmax(Q × K) × V for each head. Its inputs are Q, K and V, and then the scales and masks.
 // It reads and writes through the transposes around it, and a head's scores never leave the cache.
 type attention struct {
 	nodes []*ir.Node
 	// batch is the shape of the heads.
 	batch                       tensor.Shape
 	queries, depth, keys, width int
-	scale                       float32
-	// These are the strides of Q [queries, depth], K [depth, keys], V [keys, width], the mask and the result,
+	// before adjusts the scores, and after the shares that the softmax makes of them.
+	before, after []adjustment
+	// These are the strides of Q [queries, depth], K [depth, keys], V [keys, width] and the result,
 	// after those of the batch.
-	q, k, v, mask, out []int
+	q, k, v, out []int
 }
 
 func (attention) Name() string                         { return "Attention" }
@@ -55,39 +55,30 @@ func (f *fuser) throughTranspose(a *attention, v *ir.Value, swapped, needsRows b
 	return v, strides
 }
 
+func isSoftmax(node *ir.Node) bool { return node.Op == ir.Op(ops.Softmax{}) }
+
+func isScores(node *ir.Node) bool {
+	op, multiplies := node.Op.(ops.MatMul)
+	return multiplies && !op.TransposeA && isPlainFloat(node)
+}
+
 // fuseAttention takes the second product of an attention.
 func (f *fuser) fuseAttention(node *ir.Node) {
 	if node.Op != ir.Op(ops.MatMul{}) {
 		return
 	}
-	a, scale := attention{nodes: []*ir.Node{node}}, 1.0
-	absorb := func(v *ir.Value) bool {
-		a.nodes = append(a.nodes, v.Node)
-		return f.reads[v] == 1 && slices.Equal(v.Shape, node.Inputs[0].Shape)
-	}
-	softmax, in, ok := build.Producer[ops.Softmax](node.Inputs[0])
-	if !ok || softmax.Log || !absorb(node.Inputs[0]) {
+	shares, after := f.adjusted(node.Inputs[0], mostAdjustments, isSoftmax)
+	if shares == nil {
 		return
 	}
-	scores := in[0]
-	var inner, mask *ir.Value
-	if op, terms, ok := build.Producer[ops.Binary](scores); ok && op == (ops.Binary{Kind: ops.Add}) {
-		if !absorb(scores) || channels(terms[1].Shape) != channels(scores.Shape) {
-			return
-		}
-		scores, mask = terms[0], terms[1]
-	}
-	if factor := 0.0; match.Mul(match.Any(&inner), match.Scalar(&factor))(scores) && absorb(scores) {
-		scores, scale = inner, factor
-	} else if match.Binary(ops.Div, match.Any(&inner), match.Scalar(&factor))(scores) && absorb(scores) {
-		scores, scale = inner, 1/factor
-	}
-	first, pair, ok := build.Producer[ops.MatMul](scores)
-	if !ok || first.TransposeA || !absorb(scores) || !isPlainFloat(scores.Node) {
+	scores, before := f.adjusted(shares.Node.Inputs[0], mostAdjustments, isScores)
+	if scores == nil {
 		return
 	}
+	a := attention{nodes: []*ir.Node{node, shares.Node, scores.Node}, before: before, after: after}
+	first, pair := scores.Node.Op.(ops.MatMul), scores.Node.Inputs
 	rank := len(scores.Shape)
-	a.batch, a.scale, a.width = scores.Shape[:rank-2], float32(scale), channels(node.Outputs[0].Shape)
+	a.batch, a.width = scores.Shape[:rank-2], channels(node.Outputs[0].Shape)
 	// An operand may be broadcast over the heads. Otherwise a batch of one would be fused, and a larger one not.
 	hasOtherRank := func(v *ir.Value) bool { return len(v.Shape) != rank }
 	if slices.ContainsFunc(slices.Concat(pair, node.Inputs), hasOtherRank) {
@@ -102,9 +93,12 @@ func (f *fuser) fuseAttention(node *ir.Node) {
 	inputs[1], a.k = f.throughTranspose(&a, pair[1], first.TransposeB, false)
 	inputs[2], a.v = f.throughTranspose(&a, node.Inputs[1], false, false)
 	a.out = strided.Strides(node.Outputs[0].Shape)
-	if mask != nil {
-		inputs = append(inputs, mask)
-		a.mask = ops.BroadcastStrides(mask.Shape, rank)
+	for _, list := range [][]adjustment{a.before, a.after} {
+		for i := range list {
+			list[i].input = len(inputs)
+			inputs = append(inputs, list[i].operand)
+			a.nodes = append(a.nodes, list[i].node)
+		}
 	}
 	for i, absorbed := range a.nodes {
 		a.nodes[i] = f.original(absorbed)
@@ -127,38 +121,54 @@ func (f *fuser) fuseAttentionOutput(node *ir.Node) {
 	}
 }
 
-func (b binding) attention(a attention) device.Kernel {
-	const band = 48 // queries at a time
-	rowAxis := len(a.batch)
-	head := func(argument device.Argument, strides []int, index int) kernel.Operand {
-		offset := 0
-		for axis := rowAxis - 1; axis >= 0; axis-- {
-			offset, index = offset+index%a.batch[axis]*strides[axis], index/a.batch[axis]
-		}
-		return kernel.Matrix(floats(argument)[offset:], strides[rowAxis])
+// headOffset gives where the matrix of a head begins.
+func (a *attention) headOffset(strides []int, head int) (offset int) {
+	for axis, size := range slices.Backward(a.batch) {
+		offset += head % size * strides[axis]
+		head /= size
 	}
-	work := a.queries * a.keys * (a.depth + a.width + 4*kernel.ElementWork)
-	return b.parallel(a.batch.Elements(), work, func(w *kernel.Worker, first, end int) {
-		for h := first; h < end; h++ {
-			k := head(b.in[1], a.k, h).Data
-			keys := packInto(w, &w.Scratch[0], k, a.depth, a.keys, a.k[rowAxis], a.k[rowAxis+1])
-			v := head(b.in[2], a.v, h).Data
-			values := packInto(w, &w.Scratch[1], v, a.keys, a.width, a.v[rowAxis], a.v[rowAxis+1])
-			for row := 0; row < a.queries; row += band {
-				rows := min(band, a.queries-row)
-				scores, mask := kernel.Matrix(w.Scratch[2].Floats(rows*a.keys), a.keys), w.Number(1, 0)
-				queries := head(b.in[0], a.q, h).From(row, 0)
-				w.Multiply(&kernel.Product{A: queries, Rows: rows, Weights: keys, Out: scores, Finish: kernel.Plain})
-				if a.mask != nil {
-					mask = head(b.in[3], a.mask, h).From(row, 0)
-				}
-				w.Map(kernel.MulAdd, kernel.Unbounded, rows, a.keys, scores, scores, w.Number(0, a.scale), mask)
-				for i := range rows {
-					w.Softmax(scores.Data[i*a.keys:][:a.keys], scores.Data[i*a.keys:][:a.keys], false)
-				}
-				out := head(b.out[0], a.out, h).From(row, 0)
-				w.Multiply(&kernel.Product{A: scores, Rows: rows, Weights: values, Out: out, Finish: kernel.Plain})
+	return offset
+}
+
+// head gives the matrix of a head.
+func (a *attention) head(argument device.Argument, strides []int, head int) kernel.Operand {
+	return kernel.Matrix(floats(argument)[a.headOffset(strides, head):], strides[len(a.batch)])
+}
+
+// bandQueries is how many queries a thread takes at a time.
+const bandQueries = 48
+
+// band is some queries of one head.
+type band struct{ head, top, rows int }
+
+func (b binding) attention(a attention) device.Kernel {
+	rowAxis := len(a.batch)
+	bands := (a.queries + bandQueries - 1) / bandQueries
+	work := a.queries * a.keys * (a.depth + a.width + 4*kernel.ElementWork) / bands
+	return b.parallel(a.batch.Elements()*bands, work, func(w *kernel.Worker, first, end int) {
+		var keys, values kernel.Packed
+		for item := first; item < end; item++ {
+			at := band{head: item / bands, top: item % bands * bandQueries}
+			at.rows = min(bandQueries, a.queries-at.top)
+			if item == first || at.top == 0 {
+				k := a.head(b.in[1], a.k, at.head).Data
+				keys = packInto(w, &w.Scratch[0], k, a.depth, a.keys, a.k[rowAxis], a.k[rowAxis+1])
+				v := a.head(b.in[2], a.v, at.head).Data
+				values = packInto(w, &w.Scratch[1], v, a.keys, a.width, a.v[rowAxis], a.v[rowAxis+1])
 			}
+			b.attend(w, &a, at, keys, values)
 		}
 	})
+}
+
+func (b binding) attend(w *kernel.Worker, a *attention, at band, keys, values kernel.Packed) {
+	stride := w.WholeVectors(a.keys)
+	scores := kernel.Matrix(w.Scratch[2].Floats(at.rows*stride), stride)
+	queries := a.head(b.in[0], a.q, at.head).From(at.top, 0)
+	w.Multiply(&kernel.Product{A: queries, Rows: at.rows, Weights: keys, Out: scores, Finish: kernel.Plain})
+	b.adjust(w, a, a.before, at, scores)
+	w.SoftmaxRows(scores, at.rows, a.keys)
+	b.adjust(w, a, a.after, at, scores)
+	out := a.head(b.out[0], a.out, at.head).From(at.top, 0)
+	w.Multiply(&kernel.Product{A: scores, Rows: at.rows, Weights: values, Out: out, Finish: kernel.Plain})
 }

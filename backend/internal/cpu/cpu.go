@@ -45,6 +45,8 @@ func (d *Device) Prepare(node *ir.Node, in, out []device.Argument) (device.Kerne
 		k = b.chain(op)
 	case reducedChain:
 		k = b.reducedChain(op)
+	case attention:
+		k = b.attention(op)
 	case ops.Lookup:
 		k, err = b.lookup(op)
 	case ops.Mover:
@@ -98,8 +100,6 @@ func (b binding) compute() (device.Kernel, error) {
 		return b.relay(op)
 	case bottleneck:
 		return b.bottleneck(op)
-	case attention:
-		return b.attention(op), nil
 	case ops.Recurrent:
 		return b.recurrent(op)
 	}

@@ -100,10 +100,13 @@ func (b binding) eachRow(do func(w *kernel.Worker, out, in []float32)) device.Ke
 }
 
 // shortSoftmax is the width below which the rows of a softmax share vectors.
-const shortSoftmax = 64
+const shortSoftmax = 8
 
 func (b binding) softmax(op ops.Softmax) device.Kernel {
 	width := channels(b.Outputs[0].Shape)
+	if !op.Log && width >= shortSoftmax && width <= softmaxBlock {
+		return b.softmaxRows(width)
+	}
 	if op.Log || width >= shortSoftmax {
 		return b.eachRow(func(w *kernel.Worker, out, in []float32) { w.Softmax(out, in, op.Log) })
 	}

@@ -54,6 +54,7 @@ var avx2Set = Set{
 	},
 	sumColumns: avx2SumColumns,
 	folds:      [3]func(*mapArgs){avx2FoldSum, avx2FoldLargest, avx2FoldDeviation},
+	softmax:    avx2Softmax,
 	windows: [3][4]func(*windowArgs){
 		{avx2WindowWeighted4x2, avx2WindowWeighted4x1, avx2WindowWeighted1x4, avx2WindowWeighted1x1},
 		{avx2WindowAverage4x2, avx2WindowAverage4x1, avx2WindowAverage1x4, avx2WindowAverage1x1},
@@ -251,6 +252,9 @@ func avx2FoldLargest(args *mapArgs)
 
 //go:noescape
 func avx2FoldDeviation(args *mapArgs)
+
+//go:noescape
+func avx2Softmax(args *mapArgs)
 
 //go:noescape
 func avx2WindowWeighted4x2(args *windowArgs)

@@ -56,6 +56,7 @@ var avx512Set = Set{
 	},
 	sumColumns: avx512SumColumns,
 	folds:      [3]func(*mapArgs){avx512FoldSum, avx512FoldLargest, avx512FoldDeviation},
+	softmax:    avx512Softmax,
 	windows: [3][4]func(*windowArgs){
 		{avx512WindowWeighted4x2, avx512WindowWeighted4x1, avx512WindowWeighted1x4, avx512WindowWeighted1x1},
 		{avx512WindowAverage4x2, avx512WindowAverage4x1, avx512WindowAverage1x4, avx512WindowAverage1x1},
@@ -291,6 +292,9 @@ func avx512FoldLargest(args *mapArgs)
 
 //go:noescape
 func avx512FoldDeviation(args *mapArgs)
+
+//go:noescape
+func avx512Softmax(args *mapArgs)
 
 //go:noescape
 func avx512WindowWeighted4x2(args *windowArgs)

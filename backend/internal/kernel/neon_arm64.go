@@ -56,6 +56,7 @@ var neonSet = Set{
 	},
 	sumColumns: neonSumColumns,
 	folds:      [3]func(*mapArgs){neonFoldSum, neonFoldLargest, neonFoldDeviation},
+	softmax:    neonSoftmax,
 	windows: [3][4]func(*windowArgs){
 		{neonWindowWeighted4x2, neonWindowWeighted4x1, neonWindowWeighted1x4, neonWindowWeighted1x1},
 		{neonWindowAverage4x2, neonWindowAverage4x1, neonWindowAverage1x4, neonWindowAverage1x1},
@@ -291,6 +292,9 @@ func neonFoldLargest(args *mapArgs)
 
 //go:noescape
 func neonFoldDeviation(args *mapArgs)
+
+//go:noescape
+func neonSoftmax(args *mapArgs)
 
 //go:noescape
 func neonWindowWeighted4x2(args *windowArgs)

@@ -13927,6 +13927,128 @@ l2:
 	FMOVQ F0, mapArgs_total(R0)
 	RET
 
+TEXT ·neonSoftmax(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	FMOVS 304(R2), F0
+	VDUP V0.S[0], V0.S4
+	MOVD mapArgs_vectors(R0), R1
+l2:
+	FMOVQ 0(R3), F1
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	ADD $16, R3
+	ADD $-1, R1
+	CBNZ R1, l2
+	FMOVQ F0, mapArgs_total(R0)
+	FMOVS (mapArgs_total+0)(R0), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS (mapArgs_total+4)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	FMOVS (mapArgs_total+8)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	FMOVS (mapArgs_total+12)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	FMOVQ F0, mapArgs_total(R0)
+	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
+	MOVD mapArgs_vectors(R0), R1
+l3:
+	FMOVQ 0(R4), F2
+	FMOVQ mapArgs_total(R0), F3
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	FMOVS 0(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4e25f486 // fmax v6.4s, v4.4s, v5.4s
+	FMOVS 4(R2), F7
+	VDUP V7.S[0], V7.S4
+	WORD $0x4ea7f4c8 // fmin v8.4s, v6.4s, v7.4s
+	FMOVS 8(R2), F9
+	VDUP V9.S[0], V9.S4
+	FMOVS 12(R2), F10
+	VDUP V10.S[0], V10.S4
+	VFMLA V8.S4, V9.S4, V10.S4
+	FMOVS 12(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x4eacd54d // fsub v13.4s, v10.4s, v12.4s
+	FMOVS 16(R2), F14
+	VDUP V14.S[0], V14.S4
+	FMOVS 20(R2), F15
+	VDUP V15.S[0], V15.S4
+	VFMLA V13.S4, V15.S4, V8.S4
+	VFMLA V13.S4, V14.S4, V8.S4
+	FMOVS 24(R2), F18
+	VDUP V18.S[0], V18.S4
+	FMOVS 28(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V18.S4, V8.S4, V19.S4
+	FMOVS 32(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V19.S4, V8.S4, V21.S4
+	FMOVS 36(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V21.S4, V8.S4, V23.S4
+	FMOVS 40(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V23.S4, V8.S4, V25.S4
+	FMOVS 44(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V25.S4, V8.S4, V27.S4
+	FMOVS 48(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V27.S4, V8.S4, V29.S4
+	FMOVS 48(R2), F31
+	VDUP V31.S[0], V31.S4
+	VFMLA V29.S4, V8.S4, V31.S4
+	VSHL $23, V10.S4, V3.S4
+	WORD $0x6e23dfe4 // fmul v4.4s, v31.4s, v3.4s
+	FMOVQ F4, 0(R4)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	ADD $16, R4
+	ADD $-1, R1
+	CBNZ R1, l3
+	FMOVQ F0, mapArgs_total(R0)
+	FMOVS (mapArgs_total+0)(R0), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS (mapArgs_total+4)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS (mapArgs_total+8)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS (mapArgs_total+12)(R0), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS 64(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e20fc22 // fdiv v2.4s, v1.4s, v0.4s
+	MOVD mapArgs_vectors(R0), R1
+l4:
+	FMOVQ 0(R5), F1
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	FMOVQ F1, 0(R5)
+	ADD $16, R5
+	ADD $-1, R1
+	CBNZ R1, l4
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
 TEXT ·neonWindowWeighted4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD windowArgs_in(R0), R8
@@ -15919,11 +16041,11 @@ TEXT ·neonEncode(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	FMOVS 56(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 304(R2), F6
+	FMOVS 308(R2), F6
 	VDUP V6.S[0], V6.S4
 	FMOVS 52(R2), F7
 	VDUP V7.S[0], V7.S4
-	FMOVS 308(R2), F8
+	FMOVS 312(R2), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
 	MOVD (mapArgs_pointers+0)(R0), R3
@@ -15968,7 +16090,7 @@ TEXT ·neonDecode(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R2
 	FMOVS 56(R2), F5
 	VDUP V5.S[0], V5.S4
-	FMOVS 312(R2), F6
+	FMOVS 316(R2), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
 	MOVD (mapArgs_pointers+0)(R0), R3
@@ -16158,7 +16280,7 @@ l3:
 	VDUP V14.S[0], V14.S4
 	VMOV V10.B16, V15.B16
 	VFMLA V2.S4, V14.S4, V15.S4
-	FMOVS 316(R2), F16
+	FMOVS 320(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V6.S4, V16.S4, V15.S4
 	FMOVQ F15, 0(R1)
@@ -16178,7 +16300,7 @@ l3:
 	FMOVQ F27, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea6d55e // fsub v30.4s, v10.4s, v6.4s
-	FMOVS 320(R2), F31
+	FMOVS 324(R2), F31
 	VDUP V31.S[0], V31.S4
 	WORD $0x6e3fdc80 // fmul v0.4s, v4.4s, v31.4s
 	FMOVS 48(R2), F1
@@ -16193,7 +16315,7 @@ l3:
 	FMOVS 128(R2), F14
 	VDUP V14.S[0], V14.S4
 	VFMLA V4.S4, V14.S4, V12.S4
-	FMOVS 316(R2), F16
+	FMOVS 320(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V8.S4, V16.S4, V12.S4
 	FMOVQ F12, 0(R1)
@@ -16271,7 +16393,7 @@ l3:
 	FMOVQ F14, 0(R1)
 	ADD R5, R1
 	WORD $0x4e2fd59e // fadd v30.4s, v12.4s, v15.4s
-	FMOVS 324(R2), F31
+	FMOVS 328(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V17.S4, V31.S4, V30.S4
 	FMOVQ F30, 0(R1)
@@ -16336,20 +16458,20 @@ l3:
 	FMOVQ 0(R1), F16
 	MOVD R4, R1
 	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
-	FMOVS 328(R2), F19
+	FMOVS 332(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V6.S4, V19.S4, V18.S4
-	FMOVS 332(R2), F21
+	FMOVS 336(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V10.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R5, R1
 	WORD $0x4e26d5d9 // fadd v25.4s, v14.4s, v6.4s
-	FMOVS 336(R2), F26
+	FMOVS 340(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V10.S4, V26.S4, V25.S4
 	WORD $0x4e24d59c // fadd v28.4s, v12.4s, v4.4s
-	FMOVS 336(R2), F29
+	FMOVS 340(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V8.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
@@ -16358,17 +16480,17 @@ l3:
 	WORD $0x4ebcd723 // fsub v3.4s, v25.4s, v28.4s
 	FMOVQ F3, 0(R1)
 	ADD R5, R1
-	FMOVS 340(R2), F9
+	FMOVS 344(R2), F9
 	VDUP V9.S[0], V9.S4
 	VMOV V14.B16, V11.B16
 	VFMLA V6.S4, V9.S4, V11.S4
-	FMOVS 344(R2), F13
+	FMOVS 348(R2), F13
 	VDUP V13.S[0], V13.S4
 	VFMLA V10.S4, V13.S4, V11.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
 	WORD $0x6e31dc82 // fmul v2.4s, v4.4s, v17.4s
-	FMOVS 348(R2), F20
+	FMOVS 352(R2), F20
 	VDUP V20.S[0], V20.S4
 	VFMLA V8.S4, V20.S4, V2.S4
 	FMOVS 48(R2), F22
@@ -16383,13 +16505,13 @@ l3:
 	FMOVS 128(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V6.S4, V29.S4, V14.S4
-	FMOVS 316(R2), F31
+	FMOVS 320(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V10.S4, V31.S4, V14.S4
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
 	WORD $0x6e39dc9c // fmul v28.4s, v4.4s, v25.4s
-	FMOVS 348(R2), F5
+	FMOVS 352(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V8.S4, V5.S4, V28.S4
 	FMOVS 180(R2), F7
@@ -16402,10 +16524,10 @@ l3:
 	FMOVQ F19, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea4d616 // fsub v22.4s, v16.4s, v4.4s
-	FMOVS 328(R2), F18
+	FMOVS 332(R2), F18
 	VDUP V18.S[0], V18.S4
 	VFMLA V8.S4, V18.S4, V22.S4
-	FMOVS 332(R2), F24
+	FMOVS 336(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V12.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
@@ -16492,16 +16614,16 @@ l3:
 	FMOVS 128(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V20.S4, V5.S4, V18.S4
-	FMOVS 340(R2), F9
+	FMOVS 344(R2), F9
 	VDUP V9.S[0], V9.S4
 	VFMLA V22.S4, V9.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R5, R1
 	WORD $0x4e33d611 // fadd v17.4s, v16.4s, v19.4s
-	FMOVS 324(R2), F4
+	FMOVS 328(R2), F4
 	VDUP V4.S[0], V4.S4
 	VFMLA V21.S4, V4.S4, V17.S4
-	FMOVS 352(R2), F8
+	FMOVS 356(R2), F8
 	VDUP V8.S[0], V8.S4
 	VFMLA V23.S4, V8.S4, V17.S4
 	FMOVQ F17, 0(R1)
@@ -16566,20 +16688,20 @@ l3:
 	FMOVQ 0(R1), F16
 	MOVD R4, R1
 	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
-	FMOVS 328(R2), F19
+	FMOVS 332(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V6.S4, V19.S4, V18.S4
-	FMOVS 332(R2), F21
+	FMOVS 336(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V10.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R5, R1
 	WORD $0x4e26d5d9 // fadd v25.4s, v14.4s, v6.4s
-	FMOVS 336(R2), F26
+	FMOVS 340(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V10.S4, V26.S4, V25.S4
 	WORD $0x4e24d59c // fadd v28.4s, v12.4s, v4.4s
-	FMOVS 336(R2), F29
+	FMOVS 340(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V8.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
@@ -16588,17 +16710,17 @@ l3:
 	WORD $0x4ebcd723 // fsub v3.4s, v25.4s, v28.4s
 	FMOVQ F3, 0(R1)
 	ADD R5, R1
-	FMOVS 340(R2), F9
+	FMOVS 344(R2), F9
 	VDUP V9.S[0], V9.S4
 	VMOV V14.B16, V11.B16
 	VFMLA V6.S4, V9.S4, V11.S4
-	FMOVS 344(R2), F13
+	FMOVS 348(R2), F13
 	VDUP V13.S[0], V13.S4
 	VFMLA V10.S4, V13.S4, V11.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
 	WORD $0x6e31dc82 // fmul v2.4s, v4.4s, v17.4s
-	FMOVS 348(R2), F20
+	FMOVS 352(R2), F20
 	VDUP V20.S[0], V20.S4
 	VFMLA V8.S4, V20.S4, V2.S4
 	FMOVS 48(R2), F22
@@ -16613,13 +16735,13 @@ l3:
 	FMOVS 128(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V6.S4, V29.S4, V14.S4
-	FMOVS 316(R2), F31
+	FMOVS 320(R2), F31
 	VDUP V31.S[0], V31.S4
 	VFMLA V10.S4, V31.S4, V14.S4
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
 	WORD $0x6e39dc9c // fmul v28.4s, v4.4s, v25.4s
-	FMOVS 348(R2), F5
+	FMOVS 352(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V8.S4, V5.S4, V28.S4
 	FMOVS 180(R2), F7
@@ -16632,10 +16754,10 @@ l3:
 	FMOVQ F19, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea4d616 // fsub v22.4s, v16.4s, v4.4s
-	FMOVS 328(R2), F18
+	FMOVS 332(R2), F18
 	VDUP V18.S[0], V18.S4
 	VFMLA V8.S4, V18.S4, V22.S4
-	FMOVS 332(R2), F24
+	FMOVS 336(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V12.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
@@ -16892,7 +17014,7 @@ l3:
 	VDUP V14.S[0], V14.S4
 	VMOV V10.B16, V15.B16
 	VFMLA V2.S4, V14.S4, V15.S4
-	FMOVS 316(R2), F16
+	FMOVS 320(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V6.S4, V16.S4, V15.S4
 	FMOVQ F15, 0(R1)
@@ -16912,7 +17034,7 @@ l3:
 	FMOVQ F27, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea6d55e // fsub v30.4s, v10.4s, v6.4s
-	FMOVS 320(R2), F31
+	FMOVS 324(R2), F31
 	VDUP V31.S[0], V31.S4
 	WORD $0x6e3fdc80 // fmul v0.4s, v4.4s, v31.4s
 	FMOVS 48(R2), F1
@@ -16927,7 +17049,7 @@ l3:
 	FMOVS 128(R2), F14
 	VDUP V14.S[0], V14.S4
 	VFMLA V4.S4, V14.S4, V12.S4
-	FMOVS 316(R2), F16
+	FMOVS 320(R2), F16
 	VDUP V16.S[0], V16.S4
 	VFMLA V8.S4, V16.S4, V12.S4
 	FMOVQ F12, 0(R1)
@@ -17134,17 +17256,18 @@ DATA constants<>+288(SB)/4, $0x7f800001 // NaN
 DATA constants<>+292(SB)/4, $0x3e088889 // 0.13333334
 DATA constants<>+296(SB)/4, $0x3e1d89d9 // 0.15384616
 DATA constants<>+300(SB)/4, $0x3e3a2e8c // 0.18181819
-DATA constants<>+304(SB)/4, $0xd0002000 // -8.598323e+09
-DATA constants<>+308(SB)/4, $0x1fffc000 // 1.0831434e-19
-DATA constants<>+312(SB)/4, $0x30000000 // 4.656613e-10
-DATA constants<>+316(SB)/4, $0xc0a00000 // -5
-DATA constants<>+320(SB)/4, $0xc0000000 // -2
-DATA constants<>+324(SB)/4, $0x41000000 // 8
-DATA constants<>+328(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+332(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+336(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+340(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+344(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+348(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+352(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $356
+DATA constants<>+304(SB)/4, $0xff800000 // -Inf
+DATA constants<>+308(SB)/4, $0xd0002000 // -8.598323e+09
+DATA constants<>+312(SB)/4, $0x1fffc000 // 1.0831434e-19
+DATA constants<>+316(SB)/4, $0x30000000 // 4.656613e-10
+DATA constants<>+320(SB)/4, $0xc0a00000 // -5
+DATA constants<>+324(SB)/4, $0xc0000000 // -2
+DATA constants<>+328(SB)/4, $0x41000000 // 8
+DATA constants<>+332(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+336(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+340(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+344(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+348(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+352(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+356(SB)/4, $0x3e000000 // 0.125
+GLOBL constants<>(SB), RODATA|NOPTR, $360

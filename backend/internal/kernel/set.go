@@ -30,6 +30,7 @@ type Set struct {
 	gemm           [][]func(*gemmArgs)
 	sumColumns     func(*mapArgs)
 	maps           [functionCount]func(*mapArgs)
+	softmax        func(*mapArgs)
 	folds          [3]func(*mapArgs)
 	windows        [3][4]func(*windowArgs)
 	sweeps         []sweep

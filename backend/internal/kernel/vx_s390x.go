@@ -56,6 +56,7 @@ var vxSet = Set{
 	},
 	sumColumns: vxSumColumns,
 	folds:      [3]func(*mapArgs){vxFoldSum, vxFoldLargest, vxFoldDeviation},
+	softmax:    vxSoftmax,
 	windows: [3][4]func(*windowArgs){
 		{vxWindowWeighted4x2, vxWindowWeighted4x1, vxWindowWeighted1x4, vxWindowWeighted1x1},
 		{vxWindowAverage4x2, vxWindowAverage4x1, vxWindowAverage1x4, vxWindowAverage1x1},
@@ -267,6 +268,9 @@ func vxFoldLargest(args *mapArgs)
 
 //go:noescape
 func vxFoldDeviation(args *mapArgs)
+
+//go:noescape
+func vxSoftmax(args *mapArgs)
 
 //go:noescape
 func vxWindowWeighted4x2(args *windowArgs)

@@ -8622,6 +8622,100 @@ l2:
 	VST V0, mapArgs_total(R1)
 	RET
 
+TEXT ·vxSoftmax(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	VLREPF 304(R3), V0
+	MOVD mapArgs_vectors(R1), R2
+l2:
+	VL 0(R4), V1
+	WORD $0xe7001010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v1,1
+	ADD $16, R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l2
+	VST V0, mapArgs_total(R1)
+	VLREPF (mapArgs_total+0)(R1), V0
+	VLREPF (mapArgs_total+4)(R1), V1
+	WORD $0xe7001010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v1,1
+	VLREPF (mapArgs_total+8)(R1), V1
+	WORD $0xe7001010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v1,1
+	VLREPF (mapArgs_total+12)(R1), V1
+	WORD $0xe7001010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v1,1
+	VST V0, mapArgs_total(R1)
+	VX V0, V0, V0
+	MOVD mapArgs_vectors(R1), R2
+l3:
+	VL 0(R5), V2
+	VL mapArgs_total(R1), V3
+	WORD $0xe7423000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v2,%v3
+	VLREPF 0(R3), V5
+	WORD $0xe7645010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v4,%v5,1
+	VLREPF 4(R3), V7
+	WORD $0xe7867010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v6,%v7,1
+	VLREPF 8(R3), V9
+	VLREPF 12(R3), V10
+	WORD $0xe7a89200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v8,%v9,%v10
+	VLREPF 12(R3), V12
+	WORD $0xe7dac000; BYTE $0x20; BYTE $0xe2 // vfssb %v13,%v10,%v12
+	VLREPF 16(R3), V14
+	VLREPF 20(R3), V15
+	WORD $0xe78df200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v13,%v15,%v8
+	WORD $0xe78de200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v13,%v14,%v8
+	VLREPF 24(R3), V18
+	VLREPF 28(R3), V19
+	WORD $0xe7328200; BYTE $0x3d; BYTE $0x8f // vfmasb %v19,%v18,%v8,%v19
+	VLREPF 32(R3), V21
+	WORD $0xe7538200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v19,%v8,%v21
+	VLREPF 36(R3), V23
+	WORD $0xe7758200; BYTE $0x7d; BYTE $0x8f // vfmasb %v23,%v21,%v8,%v23
+	VLREPF 40(R3), V25
+	WORD $0xe7978200; BYTE $0x9d; BYTE $0x8f // vfmasb %v25,%v23,%v8,%v25
+	VLREPF 44(R3), V27
+	WORD $0xe7b98200; BYTE $0xbd; BYTE $0x8f // vfmasb %v27,%v25,%v8,%v27
+	VLREPF 48(R3), V29
+	WORD $0xe7db8200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v27,%v8,%v29
+	VLREPF 48(R3), V31
+	WORD $0xe7fd8200; BYTE $0xfd; BYTE $0x8f // vfmasb %v31,%v29,%v8,%v31
+	VESLF $23, V10, V3
+	WORD $0xe74f3000; BYTE $0x24; BYTE $0xe7 // vfmsb %v4,%v31,%v3
+	VST V4, 0(R5)
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
+	ADD $16, R5
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+	VST V0, mapArgs_total(R1)
+	VLREPF (mapArgs_total+0)(R1), V0
+	VLREPF (mapArgs_total+4)(R1), V1
+	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
+	VLREPF (mapArgs_total+8)(R1), V1
+	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
+	VLREPF (mapArgs_total+12)(R1), V1
+	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
+	VLREPF 64(R3), V1
+	WORD $0xe7210000; BYTE $0x20; BYTE $0xe5 // vfdsb %v2,%v1,%v0
+	MOVD mapArgs_vectors(R1), R2
+l4:
+	VL 0(R6), V1
+	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
+	VST V1, 0(R6)
+	ADD $16, R6
+	ADD $-1, R2
+	CMPBNE R2, $0, l4
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
 TEXT ·vxWindowWeighted4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD windowArgs_in(R1), R9
@@ -10272,9 +10366,9 @@ TEXT ·vxEncode(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
 	VLREPF 56(R3), V5
-	VLREPF 304(R3), V6
+	VLREPF 308(R3), V6
 	VLREPF 52(R3), V7
-	VLREPF 308(R3), V8
+	VLREPF 312(R3), V8
 	VX V0, V0, V0
 	VZERO V1
 	MOVD (mapArgs_pointers+0)(R1), R4
@@ -10313,7 +10407,7 @@ TEXT ·vxDecode(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
 	VLREPF 56(R3), V5
-	VLREPF 312(R3), V6
+	VLREPF 316(R3), V6
 	VX V0, V0, V0
 	VZERO V1
 	MOVD (mapArgs_pointers+0)(R1), R4
@@ -10475,7 +10569,7 @@ l3:
 	MOVD R5, R2
 	VLREPF 128(R3), V14
 	WORD $0xe722e200; BYTE $0xa0; BYTE $0x8f // vfmasb %v2,%v2,%v14,%v10
-	VLREPF 316(R3), V16
+	VLREPF 320(R3), V16
 	WORD $0xe7260200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v16,%v2
 	VST V2, 0(R2)
 	ADD R6, R2
@@ -10490,7 +10584,7 @@ l3:
 	VST V27, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ea6000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v10,%v6
-	VLREPF 320(R3), V31
+	VLREPF 324(R3), V31
 	WORD $0xe704f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v4,%v31
 	VLREPF 48(R3), V1
 	WORD $0xe7081200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v1,%v0
@@ -10502,7 +10596,7 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V14
 	WORD $0xe7c4e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v4,%v14,%v12
-	VLREPF 316(R3), V16
+	VLREPF 320(R3), V16
 	WORD $0xe7c80200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v16,%v12
 	VST V12, 0(R2)
 	ADD R6, R2
@@ -10566,7 +10660,7 @@ l3:
 	VST V14, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ecf000; BYTE $0x28; BYTE $0xe3 // vfasb %v30,%v12,%v15
-	VLREPF 324(R3), V31
+	VLREPF 328(R3), V31
 	WORD $0xe7e1f200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v17,%v31,%v30
 	VST V30, 0(R2)
 	ADD R6, R2
@@ -10618,17 +10712,17 @@ l3:
 	VL 0(R2), V16
 	MOVD R5, R2
 	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
-	VLREPF 328(R3), V19
+	VLREPF 332(R3), V19
 	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
-	VLREPF 332(R3), V21
+	VLREPF 336(R3), V21
 	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
-	VLREPF 336(R3), V26
+	VLREPF 340(R3), V26
 	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
 	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
-	VLREPF 336(R3), V29
+	VLREPF 340(R3), V29
 	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -10636,13 +10730,13 @@ l3:
 	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
 	VST V3, 0(R2)
 	ADD R6, R2
-	VLREPF 340(R3), V9
+	VLREPF 344(R3), V9
 	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
-	VLREPF 344(R3), V13
+	VLREPF 348(R3), V13
 	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
 	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
-	VLREPF 348(R3), V20
+	VLREPF 352(R3), V20
 	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
 	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
@@ -10654,11 +10748,11 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V29
 	WORD $0xe7e6d200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v6,%v29,%v14
-	VLREPF 316(R3), V31
+	VLREPF 320(R3), V31
 	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
 	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
-	VLREPF 348(R3), V5
+	VLREPF 352(R3), V5
 	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
 	VLREPF 180(R3), V7
 	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
@@ -10669,9 +10763,9 @@ l3:
 	VST V19, 0(R2)
 	ADD R6, R2
 	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
-	VLREPF 328(R3), V18
+	VLREPF 332(R3), V18
 	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
-	VLREPF 332(R3), V24
+	VLREPF 336(R3), V24
 	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
 	ADD R6, R2
@@ -10741,14 +10835,14 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V5
 	WORD $0xe7245200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v20,%v5,%v18
-	VLREPF 340(R3), V9
+	VLREPF 344(R3), V9
 	WORD $0xe7269200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v22,%v9,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe7103000; BYTE $0x2e; BYTE $0xe3 // vfasb %v17,%v16,%v19
-	VLREPF 324(R3), V4
+	VLREPF 328(R3), V4
 	WORD $0xe7154200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v21,%v4,%v17
-	VLREPF 352(R3), V8
+	VLREPF 356(R3), V8
 	WORD $0xe7178200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v23,%v8,%v17
 	VST V17, 0(R2)
 	ADD R6, R2
@@ -10800,17 +10894,17 @@ l3:
 	VL 0(R2), V16
 	MOVD R5, R2
 	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
-	VLREPF 328(R3), V19
+	VLREPF 332(R3), V19
 	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
-	VLREPF 332(R3), V21
+	VLREPF 336(R3), V21
 	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
-	VLREPF 336(R3), V26
+	VLREPF 340(R3), V26
 	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
 	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
-	VLREPF 336(R3), V29
+	VLREPF 340(R3), V29
 	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -10818,13 +10912,13 @@ l3:
 	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
 	VST V3, 0(R2)
 	ADD R6, R2
-	VLREPF 340(R3), V9
+	VLREPF 344(R3), V9
 	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
-	VLREPF 344(R3), V13
+	VLREPF 348(R3), V13
 	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
 	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
-	VLREPF 348(R3), V20
+	VLREPF 352(R3), V20
 	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
 	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
@@ -10836,11 +10930,11 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V29
 	WORD $0xe7e6d200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v6,%v29,%v14
-	VLREPF 316(R3), V31
+	VLREPF 320(R3), V31
 	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
 	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
-	VLREPF 348(R3), V5
+	VLREPF 352(R3), V5
 	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
 	VLREPF 180(R3), V7
 	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
@@ -10851,9 +10945,9 @@ l3:
 	VST V19, 0(R2)
 	ADD R6, R2
 	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
-	VLREPF 328(R3), V18
+	VLREPF 332(R3), V18
 	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
-	VLREPF 332(R3), V24
+	VLREPF 336(R3), V24
 	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
 	ADD R6, R2
@@ -11067,7 +11161,7 @@ l3:
 	MOVD R5, R2
 	VLREPF 128(R3), V14
 	WORD $0xe722e200; BYTE $0xa0; BYTE $0x8f // vfmasb %v2,%v2,%v14,%v10
-	VLREPF 316(R3), V16
+	VLREPF 320(R3), V16
 	WORD $0xe7260200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v16,%v2
 	VST V2, 0(R2)
 	ADD R6, R2
@@ -11082,7 +11176,7 @@ l3:
 	VST V27, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ea6000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v10,%v6
-	VLREPF 320(R3), V31
+	VLREPF 324(R3), V31
 	WORD $0xe704f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v4,%v31
 	VLREPF 48(R3), V1
 	WORD $0xe7081200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v1,%v0
@@ -11094,7 +11188,7 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V14
 	WORD $0xe7c4e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v4,%v14,%v12
-	VLREPF 316(R3), V16
+	VLREPF 320(R3), V16
 	WORD $0xe7c80200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v16,%v12
 	VST V12, 0(R2)
 	ADD R6, R2
@@ -11284,17 +11378,18 @@ DATA constants<>+288(SB)/4, $0x7f800001 // NaN
 DATA constants<>+292(SB)/4, $0x3e088889 // 0.13333334
 DATA constants<>+296(SB)/4, $0x3e1d89d9 // 0.15384616
 DATA constants<>+300(SB)/4, $0x3e3a2e8c // 0.18181819
-DATA constants<>+304(SB)/4, $0xd0002000 // -8.598323e+09
-DATA constants<>+308(SB)/4, $0x1fffc000 // 1.0831434e-19
-DATA constants<>+312(SB)/4, $0x30000000 // 4.656613e-10
-DATA constants<>+316(SB)/4, $0xc0a00000 // -5
-DATA constants<>+320(SB)/4, $0xc0000000 // -2
-DATA constants<>+324(SB)/4, $0x41000000 // 8
-DATA constants<>+328(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+332(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+336(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+340(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+344(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+348(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+352(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $356
+DATA constants<>+304(SB)/4, $0xff800000 // -Inf
+DATA constants<>+308(SB)/4, $0xd0002000 // -8.598323e+09
+DATA constants<>+312(SB)/4, $0x1fffc000 // 1.0831434e-19
+DATA constants<>+316(SB)/4, $0x30000000 // 4.656613e-10
+DATA constants<>+320(SB)/4, $0xc0a00000 // -5
+DATA constants<>+324(SB)/4, $0xc0000000 // -2
+DATA constants<>+328(SB)/4, $0x41000000 // 8
+DATA constants<>+332(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+336(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+340(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+344(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+348(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+352(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+356(SB)/4, $0x3e000000 // 0.125
+GLOBL constants<>(SB), RODATA|NOPTR, $360
