@@ -5,6 +5,8 @@
 Without --bin it times the peers alone. The converter's time leaves out Python's start-up and imports;
 tf2nnpkg's is the whole process. Both write to memory (/dev/shm), so that the disk is not what is timed.
 Latencies are medians of warm runs. A peer that fails is left out.
+A second table has the time to the first result. nnrun's is its whole process, while a peer's leaves out Python's
+start-up, the imports and any conversion of the model.
 --save keeps the table, from which report.py makes the manual's figures.
 """
 
@@ -25,6 +27,7 @@ from figures import PEERS, Results, Row
 from product import Failure, Product
 
 COLUMNS = ("convert_s", "convert_mb", "compile_s", "compile_mb", *PEERS, "cpu_ms", "emulator_ms")
+FIRST = "first_"
 
 
 def whole_process(command: list[str]) -> tuple[str | None, float, float]:
@@ -55,7 +58,28 @@ def time_peers(case: Case, scratch: Path, threads: int, runs: int) -> Row:
         peer("onnxruntime", case.folder, *flags),
         peer("cut", case.folder, cut) and peer(case.folder, cut, *flags, script="openvino_peer.py"),
     )
-    return row | {name: ran["latency_ms"]["median"] for name, ran in zip(PEERS, results) if ran and not ran["wrong"]}
+    for name, ran in zip(PEERS, results):
+        if ran and not ran["wrong"]:
+            row |= {name: ran["latency_ms"]["median"], FIRST + name: ran["first_ms"]}
+    return row
+
+
+def first_result_ms(product: Product, case: Case, package: Path, threads: int) -> float:
+    """The median time of a whole process that computes one result."""
+    inputs = [word for path in case.files("input") for word in ("-i", path)]
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        product.call("nnrun", package, *inputs, "--device", "cpu", "--threads", threads)
+        times.append((time.perf_counter() - start) * 1e3)
+    return statistics.median(times)
+
+
+def print_first_results(results: Results) -> None:
+    columns = (*PEERS, "cpu_ms")
+    print(f"{'first result':20}", *(f"{column:>14}" for column in columns))
+    for name, row in results.models.items():
+        print(f"{name:20}", *(f"{row[FIRST + c]:14.1f}" if FIRST + c in row else f"{'-':>14}" for c in columns))
 
 
 def time_product(product: Product, case: Case, scratch: Path, threads: int, runs: int) -> Row:
@@ -67,6 +91,7 @@ def time_product(product: Product, case: Case, scratch: Path, threads: int, runs
     if printed is None:
         raise Failure(f"{case.name} does not compile")
     row = {"compile_s": seconds, "compile_mb": peak}
+    row[FIRST + "cpu_ms"] = first_result_ms(product, case, package, threads)
     for column, arithmetic in (("cpu_ms", "fp32"), ("emulator_ms", "dlfloat16")):
         on_nnpa = arithmetic == "dlfloat16"
         start = time.perf_counter()
@@ -102,6 +127,7 @@ def main() -> None:
                 row |= time_product(Product(args.bin), case, Path(folder), args.threads, args.runs)
         results.models[case.name] = row
         print(f"{case.name:20}", *(f"{row[c]:14.2f}" if c in row else f"{'-':>14}" for c in COLUMNS), flush=True)
+    print_first_results(results)
     for name, values in results.ratios().items():
         mean = statistics.geometric_mean(values)
         print(f"{name}: geometric mean {mean:.2f}, range {min(values):.2f} to {max(values):.2f}")

@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--threads", default=1, type=int)
     parser.add_argument("--runs", default=5, type=int)
     args = parser.parse_args()
-    print(json.dumps(measure(openvino(args.case, args.graph, args.threads), args.case, args.runs)))
+    print(json.dumps(measure(lambda: openvino(args.case, args.graph, args.threads), args.case, args.runs)))
 
 
 if __name__ == "__main__":

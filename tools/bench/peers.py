@@ -13,6 +13,7 @@ import argparse
 import json
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,8 @@ def tflite(case: Case, model: Path, threads: int) -> Infer:
     return infer
 
 
-def onnxruntime(case: Case, threads: int) -> Infer:
+def onnxruntime(case: Case, threads: int) -> Callable[[], Infer]:
+    """Converts the graph at once, so that this does not count as loading."""
     import onnxruntime as ort
     import tf2onnx
 
@@ -71,9 +73,14 @@ def onnxruntime(case: Case, threads: int) -> Infer:
     model, _ = tf2onnx.convert.from_graph_def(graph_def, input_names=inputs, output_names=outputs, opset=17)
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
-    session = ort.InferenceSession(model.SerializeToString(), options)
+    serialised = model.SerializeToString()
     feeds = dict(zip(inputs, case.arrays("input")))
-    return lambda: list(session.run(outputs, feeds))
+
+    def load() -> Infer:
+        session = ort.InferenceSession(serialised, options)
+        return lambda: list(session.run(outputs, feeds))
+
+    return load
 
 
 def cut(case: Case, model: Path) -> dict[str, Any]:
@@ -103,13 +110,13 @@ def main() -> None:
     if args.step == "convert":
         figures = convert(args.case, args.model)
     elif args.step == "tensorflow":
-        figures = measure(tensorflow(args.case, args.threads), args.case, args.runs)
+        figures = measure(lambda: tensorflow(args.case, args.threads), args.case, args.runs)
     elif args.step == "onnxruntime":
         figures = measure(onnxruntime(args.case, args.threads), args.case, args.runs)
     elif args.step == "cut":
         figures = cut(args.case, args.model)
     else:
-        figures = measure(tflite(args.case, args.model, args.threads), args.case, args.runs)
+        figures = measure(lambda: tflite(args.case, args.model, args.threads), args.case, args.runs)
     print(json.dumps(figures))
 
 

@@ -13,8 +13,11 @@ import numpy as np
 Infer = Callable[[], list[np.ndarray]]
 
 
-def measure(infer: Infer, case: Case, runs: int) -> dict[str, Any]:
+def measure(load: Callable[[], Infer], case: Case, runs: int) -> dict[str, Any]:
+    start = time.perf_counter()
+    infer = load()
     got = [np.asarray(array) for array in infer()]
+    first_ms = (time.perf_counter() - start) * 1e3
     wrong = mismatches(got, case.arrays("expected"), case.tolerance("fp32") or FP32_TOLERANCE)
     infer()
     times = []
@@ -22,4 +25,5 @@ def measure(infer: Infer, case: Case, runs: int) -> dict[str, Any]:
         start = time.perf_counter()
         infer()
         times.append((time.perf_counter() - start) * 1e3)
-    return {"latency_ms": {"min": min(times), "median": statistics.median(times)}, "wrong": wrong}
+    latency = {"min": min(times), "median": statistics.median(times)}
+    return {"latency_ms": latency, "first_ms": first_ms, "wrong": wrong}
