@@ -45,9 +45,9 @@ func TestDevicesAndSelfTest(t *testing.T) {
 
 func TestInspectGivesReasons(t *testing.T) {
 	dir := compiled(t, tc.Named(t, "block_inverted_residual"))
-	require.Regexp(t, `(?s)input +in0 .*\nNNPA +Conv .*\nCPU +Depthwise .*\(z16 has no function for Depthwise\)`,
+	require.Regexp(t, `(?s)input +in0 .*\nNNPA +Conv .*\nCPU +Depthwise .*\(it is faster on the CPU\)`,
 		succeeds(t, "inspect", dir))
-	require.Contains(t, succeeds(t, "inspect", dir, "--json"), `"reason": "z16 has no function for Depthwise"`)
+	require.Contains(t, succeeds(t, "inspect", dir, "--json"), `"reason": "it is faster on the CPU"`)
 }
 
 func TestCompareFindsTheLayerAndItsCure(t *testing.T) {

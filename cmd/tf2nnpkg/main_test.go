@@ -170,7 +170,7 @@ func TestKillLeavesAWholePackage(t *testing.T) {
 func TestOpsAreListed(t *testing.T) {
 	code, stdout, _ := call(t, "ops")
 	require.Equal(t, cli.Success, code)
-	require.Regexp(t, `(?m)^Conv2D +CPU, NNPA\n(.*\n)*DepthwiseConv2dNative +CPU$`, stdout)
+	require.Regexp(t, `(?m)^Conv2D +CPU, NNPA\n(.*\n)*DepthwiseConv2dNative +CPU, NNPA\n(.*\n)*TopKV2 +CPU$`, stdout)
 	require.Subset(t, frontend.Ops(), onNNPA)
 }
 

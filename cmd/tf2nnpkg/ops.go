@@ -15,7 +15,8 @@ import (
 var onNNPA = strings.Fields(`
 	Add AddN AddV2 AdjustContrastv2
 	AvgPool AvgPool3D BatchMatMul BatchMatMulV2 BatchMatMulV3 BatchNormWithGlobalNormalization
-	BiasAdd BlockLSTM BlockLSTMV2 ClipByValue Conv2D Conv2DBackpropInput Conv3D Conv3DBackpropInputV2 Div Einsum Exp
+	BiasAdd BlockLSTM BlockLSTMV2 ClipByValue Conv2D Conv2DBackpropInput Conv3D Conv3DBackpropInputV2
+	DepthwiseConv2dNative Div Einsum Exp
 	FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 FusedPadConv2D GRUBlockCell Inv LSTMBlockCell LeakyRelu Log
 	LogSoftmax MatMul MaxPool MaxPool3D MaxPoolV2 Maximum Mean Minimum Mul Neg RealDiv Reciprocal Relu Relu6 Sigmoid
 	Softmax Square Sub Tanh`)

@@ -28,6 +28,7 @@ func (m measured) withCommonOps() *measured {
 		ops.Tanh:    m.tanh,
 		ops.Sigmoid: m.sigmoid,
 		ops.Swish:   m.sigmoid.then(m.add),
+		ops.Mish:    m.sigmoid.then(m.add).then(m.add).then(m.add).then(m.div).then(m.add),
 	}
 	m.binary = map[ops.BinaryKind]cost{
 		ops.Add:     m.add,

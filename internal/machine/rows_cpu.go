@@ -9,7 +9,6 @@ import (
 
 // The ops here run only on the CPU. None was measured, so each is priced as the measured work that is most like it.
 func init() {
-	addForCPU(depthwiseTime)
 	addForCPU(lrnTime)
 	addForCPU(scatterTime)
 	addForCPU(suppressionTime)
@@ -53,12 +52,6 @@ func timesOver(shape tensor.Shape, steps int) int {
 func (q question) interpolation() Picoseconds {
 	const neighbours = 4
 	return q.add.cpu.at(timesOver(q.out, neighbours))
-}
-
-// A depthwise convolution uses each value that it loads only once, so it is an elementwise product for each tap.
-func depthwiseTime(q question, _ ops.Depthwise) Picoseconds {
-	kernel := ops.Kernel(q.in[1])
-	return q.add.cpu.at(timesOver(q.out, kernel[0]*kernel[1]))
 }
 
 func lrnTime(q question, op ops.LRN) Picoseconds {
@@ -108,8 +101,6 @@ func (m *measured) unaryOnCPU(kind ops.UnaryKind) line {
 		return m.div.cpu
 	case ops.Softplus:
 		return m.exp.cpu.plus(m.log.cpu)
-	case ops.Mish:
-		return m.exp.cpu.plus(m.log.cpu).plus(m.tanh.cpu)
 	}
 	return m.exp.cpu // like it, the rest are polynomials
 }

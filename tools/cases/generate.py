@@ -14,6 +14,7 @@ import batches
 import control
 import edges
 import forms
+import groups
 import hazards
 import kept
 import media
@@ -47,6 +48,7 @@ FAMILIES: dict[str, list[Callable[[], None]]] = {
         vision.rarer_pooling,
         vision.rarer_images,
     ],
+    "groups": [groups.groups],
     "movement": [movement.movement, movement.rarer_movement],
     "control": [control.control_flow, control.lists, control.cells],
     "forms": [forms.graph_forms, forms.optimiser_traps, forms.known_faults],

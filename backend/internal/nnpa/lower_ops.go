@@ -32,6 +32,7 @@ var (
 		ops.Maximum: isa.Max,
 	}
 	one      = number(1)
+	two      = number(2)
 	minusOne = number(-1)
 )
 
@@ -64,6 +65,8 @@ func (l *lowering) lower(node *ir.Node) {
 		s = l.softmax(op, in[0])
 	case ops.Conv:
 		s = l.convolution(op, in, out)
+	case ops.Depthwise:
+		s = l.depthwise(op, in, out)
 	case ops.Pool:
 		s = l.pool(op, in[0], out)
 	case ops.Reduce:
@@ -143,8 +146,18 @@ func (l *lowering) unary(kind ops.UnaryKind, x sticks) sticks {
 		return l.elementwise(isa.Mul, x, x)
 	case ops.Swish:
 		return l.elementwise(isa.Mul, x, l.elementwise(isa.Sigmoid, x))
+	case ops.Mish:
+		return l.mish(x)
 	}
 	return l.elementwise(unaryFunctions[kind], x)
+}
+
+// mish is x·n / (2 - n), with n = s·(2 - s) and s = sigmoid(x). Unlike the usual forms, that has no exponential to
+// overflow, and no difference of near numbers.
+func (l *lowering) mish(x sticks) sticks {
+	s := l.elementwise(isa.Sigmoid, x)
+	n := l.elementwise(isa.Mul, s, l.scaleShift(s, minusOne, two))
+	return l.elementwise(isa.Mul, x, l.elementwise(isa.Div, n, l.scaleShift(n, minusOne, two)))
 }
 
 // binary prefers BATCHNORM, which takes a constant as one row. The other functions need it spread over all rows.

@@ -52,36 +52,6 @@ func (l *lowering) field(w windowed, origin, size, whole machine.Dims) sticks {
 	return l.part(w.image, origin, size)
 }
 
-func (l *lowering) convolution(op ops.Conv, in []*ir.Value, result *ir.Value) sticks {
-	shape := in[1].Shape
-	height, width, channels := shape[1], shape[2], shape[3]
-	depth := height * width * channels
-	activation := 0
-	if op.Act != ops.Linear {
-		activation = 1
-	}
-	x := l.form(in[0], machine.Image(in[0].Shape))
-	w := l.slide(x, op.Window, ops.Kernel(shape), machine.MaxWholeConvWindow, l.target.MaxSize[2])
-	dims := machine.Image(result.Shape)
-	return l.split(dims, w.most, func(out sticks, origin machine.Dims) {
-		firstFilter, filters := origin[3], out.dims[3]
-		filter := l.constant(weights{
-			source:  in[1],
-			first:   firstFilter * depth,
-			dims:    machine.Dims{height, width, channels, filters},
-			strides: machine.Dims{width * channels, channels, 1, depth},
-			layout:  isa.Kernel,
-			scales:  true,
-		})
-		bias := l.constant(vector(in[2], firstFilter, filters))
-		// Each filter reads all channels.
-		size := out.dims
-		origin[3], size[3] = 0, channels
-		field := l.field(w, origin, size, dims)
-		l.emit(convolutionCall(out, field, filter, bias, w.parameters, activation, clipOf(op.Act)))
-	})
-}
-
 func (l *lowering) pool(op ops.Pool, v, result *ir.Value) sticks {
 	f := isa.MaxPool
 	if op.Average {

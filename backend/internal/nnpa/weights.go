@@ -17,6 +17,8 @@ type weights struct {
 	layout        isa.Layout
 	// With gates, E1 is that many equal parts of the source, each padded to whole groups.
 	gates, units int
+	// With several groups, E2 and E1 each hold that many, and the source has only the blocks on the diagonal.
+	groups int
 	// scales says that the constant multiplies, so that a result is as faint as it is.
 	scales bool
 }
@@ -67,6 +69,11 @@ func (d *Driver) convertWeights(s sticks, w weights) (converted, error) {
 		return c, nil
 	}
 	floats := tensors.F32(w.source.Tensor())
+	if w.groups > 1 {
+		floats = w.diagonal(floats)
+		w.first = 0
+		w.strides = denseStrides(w.dims)
+	}
 	for gate := range max(w.gates, 1) {
 		part := conversion{sticks: s, strides: w.strides}
 		if w.gates > 0 {
