@@ -1,6 +1,3 @@
 // Package huge asks for large blocks of memory to be backed by huge pages. Those take fewer faults to fill, and
 // spare the TLB, through which weights stream.
 package huge
-
-// Page is the size of a huge page. A smaller block gains nothing.
-const Page = 2 << 20

@@ -2,6 +2,8 @@
 package memory
 
 import (
+	"os"
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -18,14 +20,18 @@ func Aligned(bytes int) []byte {
 	if bytes >= huge.Page {
 		alignment = huge.Page
 	}
-	block := make([]byte, bytes+alignment)
-	address := int(uintptr(unsafe.Pointer(unsafe.SliceData(block))))
-	skip := -address & (alignment - 1) // the distance to the next multiple
-	block = block[skip : skip+bytes : skip+bytes]
+	block := alignedPart(make([]byte, bytes+alignment), bytes, alignment)
 	if alignment == huge.Page {
 		huge.Advise(block)
 	}
 	return block
+}
+
+// alignedPart gives the first bytes of a block that start at a multiple of alignment.
+func alignedPart(block []byte, bytes, alignment int) []byte {
+	address := int(uintptr(unsafe.Pointer(unsafe.SliceData(block))))
+	skip := -address & (alignment - 1) // the distance to the next multiple
+	return block[skip : skip+bytes : skip+bytes]
 }
 
 // Floats is Aligned for float32.
@@ -43,22 +49,48 @@ func (b *Buffer) Floats(count int) []float32 {
 }
 
 // Pages is zeroed, page-aligned memory outside the Go heap, whose addresses may be given to the accelerator.
-type Pages struct{ mmap.MMap }
+type Pages struct {
+	mmap.MMap
+	// mapping is what the system gave, with the room that aligning took.
+	mapping mmap.MMap
+}
 
 // Mapped counts the bytes of all Pages, which the collector cannot see, so that tests can find a leak.
 var Mapped atomic.Int64
 
-// Map allocates Pages.
+// Map allocates Pages. Large ones start at a huge page, and have room to end at one, so that all of them can be huge.
 func Map(bytes int) (Pages, error) {
-	region, err := mmap.MapRegion(nil, max(bytes, 1), mmap.COPY, mmap.ANON, 0)
+	bytes = max(bytes, 1)
+	isLarge := bytes >= huge.Page
+	room := bytes
+	if isLarge {
+		room += 2 * huge.Page
+	}
+	mapping, err := mmap.MapRegion(nil, room, mmap.COPY, mmap.ANON, 0)
 	if err != nil {
 		return Pages{}, fault.Mark(fault.ErrLimit, err)
 	}
-	Mapped.Add(int64(len(region)))
-	if bytes >= huge.Page {
-		huge.Advise(region)
+	Mapped.Add(int64(bytes))
+	if !isLarge {
+		return Pages{mapping, mapping}, nil
 	}
-	return Pages{region}, nil
+	huge.Advise(mapping)
+	return Pages{alignedPart(mapping, bytes, huge.Page), mapping}, nil
+}
+
+// Warm has the system back a new arena with memory, so that the first run takes no page faults.
+// That is for IBM Z, where a fault would stop the accelerator. Elsewhere the threads of a run share the faults.
+func Warm(arena []byte) {
+	if runtime.GOARCH == "s390x" {
+		touch(arena)
+	}
+}
+
+// touch writes to each page of zeroed memory.
+func touch(zeros []byte) {
+	for i := 0; i < len(zeros); i += os.Getpagesize() {
+		zeros[i] = 0
+	}
 }
 
 // Address is where the memory starts.
@@ -68,6 +100,7 @@ func (p Pages) Address() uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.Sl
 func (p *Pages) Free() {
 	if p.MMap != nil {
 		Mapped.Add(-int64(len(p.MMap)))
-		_ = p.Unmap() // it fails only for memory that is not mapped
+		_ = p.mapping.Unmap() // it fails only for memory that is not mapped
+		p.MMap = nil
 	}
 }

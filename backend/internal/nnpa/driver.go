@@ -118,6 +118,7 @@ func (d *Driver) reserve(bytes int) error {
 	}
 	d.arena.Free()
 	d.arena = larger
+	memory.Warm(d.arena.MMap)
 	return nil
 }
 
