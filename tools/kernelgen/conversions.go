@@ -27,18 +27,30 @@ const (
 func (g *generator) conversions() string {
 	encode := g.function("Encode", "mapArgs", g.encode)
 	decode := g.function("Decode", "mapArgs", g.decode)
+	if z, isVX := g.target.(*vx); isVX {
+		z.nativeConversions(g)
+	}
 	return fmt.Sprintf("encode: %s, decode: %s", encode, decode)
 }
 
 func (g *generator) encode() {
+	encode := g.encoder()
+	g.convertRows(true, func(to, from mem) {
+		g.load(original, from)
+		encode()
+		g.storeHalves(converted, to, halvesHelper)
+	})
+}
+
+// encoder gives a function that rounds the original floats into the lower halves of converted.
+func (g *generator) encoder() func() {
 	const halfUnit = 1 << (droppedBits - 1)
 	constant := g.constantLoader()
 	mask := constant(magnitudeBits)
 	roundAndRebias := constant(1<<32 + halfUnit - exponentGap)
 	lowest := constant(0)
 	highest := constant(ninf << droppedBits)
-	g.convertRows(true, func(to, from mem) {
-		g.load(original, from)
+	return func() {
 		sign := g.splitSign(mask)
 		g.shift(sign, sign, -halfBits)
 		g.compute(intAdd, converted, magnitude, roundAndRebias)
@@ -46,23 +58,30 @@ func (g *generator) encode() {
 		g.compute(intMin, converted, converted, highest)
 		g.shift(converted, converted, -droppedBits)
 		g.compute(bitOr, converted, converted, sign)
-		g.storeHalves(converted, to, halvesHelper)
-	})
+	}
 }
 
 func (g *generator) decode() {
+	decode := g.decoder()
+	g.convertRows(false, func(to, from mem) {
+		g.loadHalves(original, from, halvesHelper)
+		decode()
+		g.store(converted, to)
+	})
+}
+
+// decoder gives a function that turns the upper halves of the original into converted floats.
+func (g *generator) decoder() func() {
 	constant := g.constantLoader()
 	mask := constant(magnitudeBits)
 	rebias := constant(exponentGap)
-	g.convertRows(false, func(to, from mem) {
-		g.loadHalves(original, from, halvesHelper)
+	return func() {
 		sign := g.splitSign(mask)
 		g.shift(converted, magnitude, droppedBits-halfBits)
 		g.compute(intAdd, converted, converted, rebias)
 		g.keepIfPositive(converted, converted, magnitude) // zero stays zero
 		g.compute(bitOr, converted, converted, sign)
-		g.store(converted, to)
-	})
+	}
 }
 
 // constantLoader gives a function that loads a constant into the next free register.

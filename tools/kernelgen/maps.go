@@ -173,31 +173,3 @@ func (g *generator) writeMap(m mapping) {
 		g.ifSet(g.field("singles"), func() { g.loop(g.spare, func() { turn(pointers, 1) }) })
 	})
 }
-
-// folds combine the vectors of one row into one vector, which starts as the arguments give it.
-func (g *generator) folds() string {
-	const total, x, centre = 0, 1, 2
-	var names []string
-	for _, fold := range []struct {
-		name    string
-		combine func()
-	}{
-		{"Sum", func() { g.compute(add, total, total, x) }},
-		{"Largest", func() { g.compute(atLeast, total, total, x) }},
-		{"Deviation", func() {
-			g.compute(sub, x, x, centre)
-			g.fma(total, x, x)
-		}},
-	} {
-		names = append(names, g.function("Fold"+fold.name, "mapArgs", func() {
-			g.load(total, g.field("total"))
-			g.broadcast(centre, g.field("slope"))
-			g.rowsOfVectors(1, func(pointers []gpr) {
-				g.load(x, at(pointers[0], 0))
-				fold.combine()
-			})
-			g.store(total, g.field("total"))
-		}))
-	}
-	return "folds: [3]func(*mapArgs){" + strings.Join(names, ", ") + "}"
-}

@@ -34,6 +34,12 @@ func newVX() *vx {
 // encode writes an instruction of the format VRR.
 // Its masks are the nibble after the third register, the next byte, and the nibble after that.
 func (z *vx) encode(mnemonic string, opcode byte, masks [3]byte, suffix string, registers ...vec) {
+	code, names := vectorRegisters(opcode, masks, registers)
+	z.raw(code, mnemonic+" "+names+suffix)
+}
+
+// vectorRegisters gives the bytes of such an instruction, and GNU's spelling of its registers.
+func vectorRegisters(opcode byte, masks [3]byte, registers []vec) (code [6]byte, spelling string) {
 	// Each register has a nibble for its low bits. One more nibble collects the fifth bits of all.
 	var low [4]byte
 	var high byte
@@ -43,8 +49,8 @@ func (z *vx) encode(mnemonic string, opcode byte, masks [3]byte, suffix string, 
 		high |= byte(v>>4) << (3 - i)
 		names[i] = fmt.Sprintf("%%v%d", v)
 	}
-	code := [6]byte{0xE7, low[0]<<4 | low[1], low[2]<<4 | masks[0], masks[1], (low[3]|masks[2])<<4 | high, opcode}
-	z.raw(code, mnemonic+" "+strings.Join(names, ",")+suffix)
+	code = [6]byte{0xE7, low[0]<<4 | low[1], low[2]<<4 | masks[0], masks[1], (low[3]|masks[2])<<4 | high, opcode}
+	return code, strings.Join(names, ",")
 }
 
 func (z *vx) raw(code [6]byte, spelling string) {

@@ -2,8 +2,6 @@
 package hardware
 
 import (
-	"slices"
-
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 )
@@ -18,14 +16,4 @@ func Open() (isa.Executor, error) {
 		return executor, nil
 	}
 	return nil, ErrAbsent
-}
-
-// hasFacility reads the kernel's auxiliary vector. The machine's type does not tell: a guest may lack the facility.
-func hasFacility(auxv [][2]uintptr) bool {
-	const hardwareCapabilities = 16 // AT_HWCAP
-	const nnpa = 1 << 20            // HWCAP_S390_NNPA
-	return slices.ContainsFunc(auxv, func(entry [2]uintptr) bool {
-		tag, value := entry[0], entry[1]
-		return tag == hardwareCapabilities && value&nnpa != 0
-	})
 }

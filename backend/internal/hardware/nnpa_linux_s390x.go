@@ -4,13 +4,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 )
 
 type accelerator struct{}
 
 // detect must come before the first instruction: without the facility that raises SIGILL, which is fatal.
 func detect() isa.Executor {
-	if auxv, err := unix.Auxv(); err == nil && hasFacility(auxv) {
+	if auxv, err := unix.Auxv(); err == nil && kernel.HasNNPA(auxv) {
 		return accelerator{}
 	}
 	return nil

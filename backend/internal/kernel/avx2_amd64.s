@@ -8030,79 +8030,134 @@ l2:
 
 TEXT ·avx2FoldSum(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	VMOVUPS mapArgs_total(DI), Y0
-	VBROADCASTSS mapArgs_slope(DI), Y2
 	MOVQ (mapArgs_pointers+0)(DI), BX
-	MOVQ mapArgs_rows(DI), AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
-l1:
-	MOVQ mapArgs_vectors(DI), AX
+	VMOVUPS mapArgs_total(DI), Y0
+	VBROADCASTSS mapArgs_slope(DI), Y8
+	MOVQ mapArgs_turns(DI), AX
+	TESTQ AX, AX
+	JZ l1
+	VPOR Y0, Y0, Y1
+	VPOR Y0, Y0, Y2
+	VPOR Y0, Y0, Y3
 l2:
-	VMOVUPS 0(BX), Y1
-	VADDPS Y1, Y0, Y0
-	ADDQ (mapArgs_steps+0)(DI), BX
+	VMOVUPS 0(BX), Y4
+	VADDPS Y4, Y0, Y0
+	VMOVUPS 32(BX), Y5
+	VADDPS Y5, Y1, Y1
+	VMOVUPS 64(BX), Y6
+	VADDPS Y6, Y2, Y2
+	VMOVUPS 96(BX), Y7
+	VADDPS Y7, Y3, Y3
+	ADDQ $128, BX
 	ADDQ $-1, AX
 	TESTQ AX, AX
 	JNZ l2
-	ADDQ (mapArgs_skips+0)(DI), BX
-	MOVQ (mapArgs_counters+0)(DI), AX
-	ADDQ $-1, AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
+	VADDPS Y2, Y0, Y0
+	VADDPS Y3, Y1, Y1
+	VADDPS Y1, Y0, Y0
+l1:
+	MOVQ mapArgs_singles(DI), AX
 	TESTQ AX, AX
-	JNZ l1
+	JZ l3
+l4:
+	VMOVUPS 0(BX), Y4
+	VADDPS Y4, Y0, Y0
+	ADDQ $32, BX
+	ADDQ $-1, AX
+	TESTQ AX, AX
+	JNZ l4
+l3:
 	VMOVUPS Y0, mapArgs_total(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2FoldLargest(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	VMOVUPS mapArgs_total(DI), Y0
-	VBROADCASTSS mapArgs_slope(DI), Y2
 	MOVQ (mapArgs_pointers+0)(DI), BX
-	MOVQ mapArgs_rows(DI), AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
-l1:
-	MOVQ mapArgs_vectors(DI), AX
+	VMOVUPS mapArgs_total(DI), Y0
+	VBROADCASTSS mapArgs_slope(DI), Y8
+	MOVQ mapArgs_turns(DI), AX
+	TESTQ AX, AX
+	JZ l1
+	VPOR Y0, Y0, Y1
+	VPOR Y0, Y0, Y2
+	VPOR Y0, Y0, Y3
 l2:
-	VMOVUPS 0(BX), Y1
-	VMAXPS Y0, Y1, Y0
-	ADDQ (mapArgs_steps+0)(DI), BX
+	VMOVUPS 0(BX), Y4
+	VMAXPS Y0, Y4, Y0
+	VMOVUPS 32(BX), Y5
+	VMAXPS Y1, Y5, Y1
+	VMOVUPS 64(BX), Y6
+	VMAXPS Y2, Y6, Y2
+	VMOVUPS 96(BX), Y7
+	VMAXPS Y3, Y7, Y3
+	ADDQ $128, BX
 	ADDQ $-1, AX
 	TESTQ AX, AX
 	JNZ l2
-	ADDQ (mapArgs_skips+0)(DI), BX
-	MOVQ (mapArgs_counters+0)(DI), AX
-	ADDQ $-1, AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y3, Y1
+	VMAXPS Y0, Y1, Y0
+l1:
+	MOVQ mapArgs_singles(DI), AX
 	TESTQ AX, AX
-	JNZ l1
+	JZ l3
+l4:
+	VMOVUPS 0(BX), Y4
+	VMAXPS Y0, Y4, Y0
+	ADDQ $32, BX
+	ADDQ $-1, AX
+	TESTQ AX, AX
+	JNZ l4
+l3:
 	VMOVUPS Y0, mapArgs_total(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2FoldDeviation(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	VMOVUPS mapArgs_total(DI), Y0
-	VBROADCASTSS mapArgs_slope(DI), Y2
 	MOVQ (mapArgs_pointers+0)(DI), BX
-	MOVQ mapArgs_rows(DI), AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
-l1:
-	MOVQ mapArgs_vectors(DI), AX
+	VMOVUPS mapArgs_total(DI), Y0
+	VBROADCASTSS mapArgs_slope(DI), Y8
+	MOVQ mapArgs_turns(DI), AX
+	TESTQ AX, AX
+	JZ l1
+	VPOR Y0, Y0, Y1
+	VPOR Y0, Y0, Y2
+	VPOR Y0, Y0, Y3
 l2:
-	VMOVUPS 0(BX), Y1
-	VSUBPS Y2, Y1, Y1
-	VFMADD231PS Y1, Y1, Y0
-	ADDQ (mapArgs_steps+0)(DI), BX
+	VMOVUPS 0(BX), Y4
+	VSUBPS Y8, Y4, Y4
+	VFMADD231PS Y4, Y4, Y0
+	VMOVUPS 32(BX), Y5
+	VSUBPS Y8, Y5, Y5
+	VFMADD231PS Y5, Y5, Y1
+	VMOVUPS 64(BX), Y6
+	VSUBPS Y8, Y6, Y6
+	VFMADD231PS Y6, Y6, Y2
+	VMOVUPS 96(BX), Y7
+	VSUBPS Y8, Y7, Y7
+	VFMADD231PS Y7, Y7, Y3
+	ADDQ $128, BX
 	ADDQ $-1, AX
 	TESTQ AX, AX
 	JNZ l2
-	ADDQ (mapArgs_skips+0)(DI), BX
-	MOVQ (mapArgs_counters+0)(DI), AX
-	ADDQ $-1, AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
+	VADDPS Y2, Y0, Y0
+	VADDPS Y3, Y1, Y1
+	VADDPS Y1, Y0, Y0
+l1:
+	MOVQ mapArgs_singles(DI), AX
 	TESTQ AX, AX
-	JNZ l1
+	JZ l3
+l4:
+	VMOVUPS 0(BX), Y4
+	VSUBPS Y8, Y4, Y4
+	VFMADD231PS Y4, Y4, Y0
+	ADDQ $32, BX
+	ADDQ $-1, AX
+	TESTQ AX, AX
+	JNZ l4
+l3:
 	VMOVUPS Y0, mapArgs_total(DI)
 	VZEROUPPER
 	RET

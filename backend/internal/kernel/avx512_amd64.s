@@ -13896,79 +13896,134 @@ l2:
 
 TEXT ·avx512FoldSum(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	VMOVUPS mapArgs_total(DI), Z0
-	VBROADCASTSS mapArgs_slope(DI), Z2
 	MOVQ (mapArgs_pointers+0)(DI), BX
-	MOVQ mapArgs_rows(DI), AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
-l1:
-	MOVQ mapArgs_vectors(DI), AX
+	VMOVUPS mapArgs_total(DI), Z0
+	VBROADCASTSS mapArgs_slope(DI), Z8
+	MOVQ mapArgs_turns(DI), AX
+	TESTQ AX, AX
+	JZ l1
+	VPORD Z0, Z0, Z1
+	VPORD Z0, Z0, Z2
+	VPORD Z0, Z0, Z3
 l2:
-	VMOVUPS 0(BX), Z1
-	VADDPS Z1, Z0, Z0
-	ADDQ (mapArgs_steps+0)(DI), BX
+	VMOVUPS 0(BX), Z4
+	VADDPS Z4, Z0, Z0
+	VMOVUPS 64(BX), Z5
+	VADDPS Z5, Z1, Z1
+	VMOVUPS 128(BX), Z6
+	VADDPS Z6, Z2, Z2
+	VMOVUPS 192(BX), Z7
+	VADDPS Z7, Z3, Z3
+	ADDQ $256, BX
 	ADDQ $-1, AX
 	TESTQ AX, AX
 	JNZ l2
-	ADDQ (mapArgs_skips+0)(DI), BX
-	MOVQ (mapArgs_counters+0)(DI), AX
-	ADDQ $-1, AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
+	VADDPS Z2, Z0, Z0
+	VADDPS Z3, Z1, Z1
+	VADDPS Z1, Z0, Z0
+l1:
+	MOVQ mapArgs_singles(DI), AX
 	TESTQ AX, AX
-	JNZ l1
+	JZ l3
+l4:
+	VMOVUPS 0(BX), Z4
+	VADDPS Z4, Z0, Z0
+	ADDQ $64, BX
+	ADDQ $-1, AX
+	TESTQ AX, AX
+	JNZ l4
+l3:
 	VMOVUPS Z0, mapArgs_total(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512FoldLargest(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	VMOVUPS mapArgs_total(DI), Z0
-	VBROADCASTSS mapArgs_slope(DI), Z2
 	MOVQ (mapArgs_pointers+0)(DI), BX
-	MOVQ mapArgs_rows(DI), AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
-l1:
-	MOVQ mapArgs_vectors(DI), AX
+	VMOVUPS mapArgs_total(DI), Z0
+	VBROADCASTSS mapArgs_slope(DI), Z8
+	MOVQ mapArgs_turns(DI), AX
+	TESTQ AX, AX
+	JZ l1
+	VPORD Z0, Z0, Z1
+	VPORD Z0, Z0, Z2
+	VPORD Z0, Z0, Z3
 l2:
-	VMOVUPS 0(BX), Z1
-	VMAXPS Z0, Z1, Z0
-	ADDQ (mapArgs_steps+0)(DI), BX
+	VMOVUPS 0(BX), Z4
+	VMAXPS Z0, Z4, Z0
+	VMOVUPS 64(BX), Z5
+	VMAXPS Z1, Z5, Z1
+	VMOVUPS 128(BX), Z6
+	VMAXPS Z2, Z6, Z2
+	VMOVUPS 192(BX), Z7
+	VMAXPS Z3, Z7, Z3
+	ADDQ $256, BX
 	ADDQ $-1, AX
 	TESTQ AX, AX
 	JNZ l2
-	ADDQ (mapArgs_skips+0)(DI), BX
-	MOVQ (mapArgs_counters+0)(DI), AX
-	ADDQ $-1, AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
+	VMAXPS Z0, Z2, Z0
+	VMAXPS Z1, Z3, Z1
+	VMAXPS Z0, Z1, Z0
+l1:
+	MOVQ mapArgs_singles(DI), AX
 	TESTQ AX, AX
-	JNZ l1
+	JZ l3
+l4:
+	VMOVUPS 0(BX), Z4
+	VMAXPS Z0, Z4, Z0
+	ADDQ $64, BX
+	ADDQ $-1, AX
+	TESTQ AX, AX
+	JNZ l4
+l3:
 	VMOVUPS Z0, mapArgs_total(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512FoldDeviation(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	VMOVUPS mapArgs_total(DI), Z0
-	VBROADCASTSS mapArgs_slope(DI), Z2
 	MOVQ (mapArgs_pointers+0)(DI), BX
-	MOVQ mapArgs_rows(DI), AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
-l1:
-	MOVQ mapArgs_vectors(DI), AX
+	VMOVUPS mapArgs_total(DI), Z0
+	VBROADCASTSS mapArgs_slope(DI), Z8
+	MOVQ mapArgs_turns(DI), AX
+	TESTQ AX, AX
+	JZ l1
+	VPORD Z0, Z0, Z1
+	VPORD Z0, Z0, Z2
+	VPORD Z0, Z0, Z3
 l2:
-	VMOVUPS 0(BX), Z1
-	VSUBPS Z2, Z1, Z1
-	VFMADD231PS Z1, Z1, Z0
-	ADDQ (mapArgs_steps+0)(DI), BX
+	VMOVUPS 0(BX), Z4
+	VSUBPS Z8, Z4, Z4
+	VFMADD231PS Z4, Z4, Z0
+	VMOVUPS 64(BX), Z5
+	VSUBPS Z8, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS 128(BX), Z6
+	VSUBPS Z8, Z6, Z6
+	VFMADD231PS Z6, Z6, Z2
+	VMOVUPS 192(BX), Z7
+	VSUBPS Z8, Z7, Z7
+	VFMADD231PS Z7, Z7, Z3
+	ADDQ $256, BX
 	ADDQ $-1, AX
 	TESTQ AX, AX
 	JNZ l2
-	ADDQ (mapArgs_skips+0)(DI), BX
-	MOVQ (mapArgs_counters+0)(DI), AX
-	ADDQ $-1, AX
-	MOVQ AX, (mapArgs_counters+0)(DI)
+	VADDPS Z2, Z0, Z0
+	VADDPS Z3, Z1, Z1
+	VADDPS Z1, Z0, Z0
+l1:
+	MOVQ mapArgs_singles(DI), AX
 	TESTQ AX, AX
-	JNZ l1
+	JZ l3
+l4:
+	VMOVUPS 0(BX), Z4
+	VSUBPS Z8, Z4, Z4
+	VFMADD231PS Z4, Z4, Z0
+	ADDQ $64, BX
+	ADDQ $-1, AX
+	TESTQ AX, AX
+	JNZ l4
+l3:
 	VMOVUPS Z0, mapArgs_total(DI)
 	VZEROUPPER
 	RET

@@ -71,6 +71,8 @@ func (w *Worker) convert(
 	a := &w.mapArgs
 	a.rows = rows
 	a.vectors = done / w.lanes
+	a.turns = done / nativeTurn
+	a.singles = done % nativeTurn / nativeOctet
 	floatsAt := address(floats.Data, extent(rows, floats.Stride, done))
 	halvesAt := address(halves.Data, extent(rows, halves.Stride, halfBytes*done))
 	a.bind(floatSide, floatsAt, floatBytes*w.lanes, floatBytes*floats.Stride)
@@ -84,7 +86,11 @@ func (w *Worker) convert(
 
 // Encode converts a matrix to DLFLOAT16, and gives the largest magnitude in it, which is NaN if an element is.
 func (w *Worker) Encode(to Halves, from Operand, rows, columns int) float32 {
-	done, largest := w.convert(w.encode, inputSide, from, to, rows, columns)
+	kernel := w.encode
+	if w.convertsNatively(columns) {
+		kernel = w.native.encode
+	}
+	done, largest := w.convert(kernel, inputSide, from, to, rows, columns)
 	for row := 0; done < columns && row < rows; row++ {
 		for column := done; column < columns; column++ {
 			x := from.Data[row*from.Stride+column]
@@ -97,7 +103,11 @@ func (w *Worker) Encode(to Halves, from Operand, rows, columns int) float32 {
 
 // Decode converts a matrix from DLFLOAT16, and gives the largest magnitude among its codes.
 func (w *Worker) Decode(to Operand, from Halves, rows, columns int) uint16 {
-	done, shifted := w.convert(w.decode, outputSide, to, from, rows, columns)
+	kernel := w.decode
+	if w.convertsNatively(columns) {
+		kernel = w.native.decode
+	}
+	done, shifted := w.convert(kernel, outputSide, to, from, rows, columns)
 	largest := uint16(shifted >> 16)
 	if largest == NINF {
 		done = 0 // the vector code takes it for a number

@@ -232,6 +232,9 @@ const (
 	Deviation // the sum of squared distances from a centre
 )
 
+// accumulators is the number of vectors that a fold takes in one turn, each into a total of its own.
+const accumulators = 4
+
 // Fold combines the elements of a row.
 func (w *Worker) Fold(fold Fold, row []float32, centre float32) float32 {
 	var total float32
@@ -241,10 +244,10 @@ func (w *Worker) Fold(fold Fold, row []float32, centre float32) float32 {
 	if whole := len(row) &^ (w.lanes - 1); whole > 0 && !w.isPortable() {
 		w.operands[0].Data = row // keeps it off the stack
 		a := &w.mapArgs
-		a.rows = 1
-		a.vectors = whole / w.lanes
+		a.turns = whole / w.lanes / accumulators
+		a.singles = whole / w.lanes % accumulators
 		a.slope = centre
-		a.bind(0, address(row, whole), floatBytes*w.lanes, 0)
+		a.pointers[0] = address(row, whole)
 		lanes := a.total[:w.lanes]
 		fill(lanes, total)
 		w.folds[fold](a)

@@ -13850,80 +13850,123 @@ l2:
 
 TEXT ·neonFoldSum(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	FMOVQ mapArgs_total(R0), F0
-	FMOVS mapArgs_slope(R0), F2
-	VDUP V2.S[0], V2.S4
 	MOVD (mapArgs_pointers+0)(R0), R2
-	MOVD mapArgs_rows(R0), R1
-	MOVD R1, (mapArgs_counters+0)(R0)
-l1:
-	MOVD mapArgs_vectors(R0), R1
+	FMOVQ mapArgs_total(R0), F0
+	FMOVS mapArgs_slope(R0), F8
+	VDUP V8.S[0], V8.S4
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l1
+	WORD $0x4ea01c01 // orr v1.16b, v0.16b, v0.16b
+	WORD $0x4ea01c02 // orr v2.16b, v0.16b, v0.16b
+	WORD $0x4ea01c03 // orr v3.16b, v0.16b, v0.16b
 l2:
-	FMOVQ 0(R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD (mapArgs_steps+0)(R0), R15
-	ADD R15, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F5
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FMOVQ 48(R2), F7
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	ADD $64, R2
 	ADD $-1, R1
 	CBNZ R1, l2
-	MOVD (mapArgs_skips+0)(R0), R15
-	ADD R15, R2
-	MOVD (mapArgs_counters+0)(R0), R1
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l1:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l3
+l4:
+	FMOVQ 0(R2), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	ADD $16, R2
 	ADD $-1, R1
-	MOVD R1, (mapArgs_counters+0)(R0)
-	CBNZ R1, l1
+	CBNZ R1, l4
+l3:
 	FMOVQ F0, mapArgs_total(R0)
 	RET
 
 TEXT ·neonFoldLargest(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	FMOVQ mapArgs_total(R0), F0
-	FMOVS mapArgs_slope(R0), F2
-	VDUP V2.S[0], V2.S4
 	MOVD (mapArgs_pointers+0)(R0), R2
-	MOVD mapArgs_rows(R0), R1
-	MOVD R1, (mapArgs_counters+0)(R0)
-l1:
-	MOVD mapArgs_vectors(R0), R1
+	FMOVQ mapArgs_total(R0), F0
+	FMOVS mapArgs_slope(R0), F8
+	VDUP V8.S[0], V8.S4
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l1
+	WORD $0x4ea01c01 // orr v1.16b, v0.16b, v0.16b
+	WORD $0x4ea01c02 // orr v2.16b, v0.16b, v0.16b
+	WORD $0x4ea01c03 // orr v3.16b, v0.16b, v0.16b
 l2:
-	FMOVQ 0(R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	MOVD (mapArgs_steps+0)(R0), R15
-	ADD R15, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F5
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	FMOVQ 48(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $64, R2
 	ADD $-1, R1
 	CBNZ R1, l2
-	MOVD (mapArgs_skips+0)(R0), R15
-	ADD R15, R2
-	MOVD (mapArgs_counters+0)(R0), R1
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+l1:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l3
+l4:
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $16, R2
 	ADD $-1, R1
-	MOVD R1, (mapArgs_counters+0)(R0)
-	CBNZ R1, l1
+	CBNZ R1, l4
+l3:
 	FMOVQ F0, mapArgs_total(R0)
 	RET
 
 TEXT ·neonFoldDeviation(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	FMOVQ mapArgs_total(R0), F0
-	FMOVS mapArgs_slope(R0), F2
-	VDUP V2.S[0], V2.S4
 	MOVD (mapArgs_pointers+0)(R0), R2
-	MOVD mapArgs_rows(R0), R1
-	MOVD R1, (mapArgs_counters+0)(R0)
-l1:
-	MOVD mapArgs_vectors(R0), R1
+	FMOVQ mapArgs_total(R0), F0
+	FMOVS mapArgs_slope(R0), F8
+	VDUP V8.S[0], V8.S4
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l1
+	WORD $0x4ea01c01 // orr v1.16b, v0.16b, v0.16b
+	WORD $0x4ea01c02 // orr v2.16b, v0.16b, v0.16b
+	WORD $0x4ea01c03 // orr v3.16b, v0.16b, v0.16b
 l2:
-	FMOVQ 0(R2), F1
-	WORD $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
-	VFMLA V1.S4, V1.S4, V0.S4
-	MOVD (mapArgs_steps+0)(R0), R15
-	ADD R15, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	VFMLA V4.S4, V4.S4, V0.S4
+	FMOVQ 16(R2), F5
+	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
+	VFMLA V5.S4, V5.S4, V1.S4
+	FMOVQ 32(R2), F6
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	VFMLA V6.S4, V6.S4, V2.S4
+	FMOVQ 48(R2), F7
+	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
+	VFMLA V7.S4, V7.S4, V3.S4
+	ADD $64, R2
 	ADD $-1, R1
 	CBNZ R1, l2
-	MOVD (mapArgs_skips+0)(R0), R15
-	ADD R15, R2
-	MOVD (mapArgs_counters+0)(R0), R1
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l1:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l3
+l4:
+	FMOVQ 0(R2), F4
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	VFMLA V4.S4, V4.S4, V0.S4
+	ADD $16, R2
 	ADD $-1, R1
-	MOVD R1, (mapArgs_counters+0)(R0)
-	CBNZ R1, l1
+	CBNZ R1, l4
+l3:
 	FMOVQ F0, mapArgs_total(R0)
 	RET
 

@@ -35,6 +35,7 @@ type Set struct {
 	windows        [3][4]func(*windowArgs)
 	sweeps         []sweep
 	encode, decode func(*mapArgs)
+	native         *nativeConversions
 	transforms     [][2]func(*transformArgs)
 	// peak does 12 independent vector multiply-adds for each of its rows, and nothing else. Benchmarks compare with it.
 	peak func(*mapArgs)

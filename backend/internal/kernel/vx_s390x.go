@@ -327,6 +327,18 @@ func vxEncode(args *mapArgs)
 func vxDecode(args *mapArgs)
 
 //go:noescape
+func vxNativeEncode(args *mapArgs)
+
+//go:noescape
+func vxNativeDecode(args *mapArgs)
+
+//go:noescape
+func vxStandInEncode(args *mapArgs)
+
+//go:noescape
+func vxStandInDecode(args *mapArgs)
+
+//go:noescape
 func vxInput2x3(args *transformArgs)
 
 //go:noescape

@@ -8554,71 +8554,120 @@ l2:
 
 TEXT ·vxFoldSum(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	VL mapArgs_total(R1), V0
-	VLREPF mapArgs_slope(R1), V2
 	MOVD (mapArgs_pointers+0)(R1), R3
-	MOVD mapArgs_rows(R1), R2
-	MOVD R2, (mapArgs_counters+0)(R1)
-l1:
-	MOVD mapArgs_vectors(R1), R2
+	VL mapArgs_total(R1), V0
+	VLREPF mapArgs_slope(R1), V8
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l1
+	VO V0, V0, V1
+	VO V0, V0, V2
+	VO V0, V0, V3
 l2:
-	VL 0(R3), V1
-	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
-	ADD (mapArgs_steps+0)(R1), R3
+	VL 0(R3), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
+	VL 16(R3), V5
+	WORD $0xe7115000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v5
+	VL 32(R3), V6
+	WORD $0xe7226000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v6
+	VL 48(R3), V7
+	WORD $0xe7337000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v7
+	ADD $64, R3
 	ADD $-1, R2
 	CMPBNE R2, $0, l2
-	ADD (mapArgs_skips+0)(R1), R3
-	MOVD (mapArgs_counters+0)(R1), R2
+	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
+	WORD $0xe7113000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v3
+	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
+l1:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l3
+l4:
+	VL 0(R3), V4
+	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
+	ADD $16, R3
 	ADD $-1, R2
-	MOVD R2, (mapArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
+	CMPBNE R2, $0, l4
+l3:
 	VST V0, mapArgs_total(R1)
 	RET
 
 TEXT ·vxFoldLargest(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	VL mapArgs_total(R1), V0
-	VLREPF mapArgs_slope(R1), V2
 	MOVD (mapArgs_pointers+0)(R1), R3
-	MOVD mapArgs_rows(R1), R2
-	MOVD R2, (mapArgs_counters+0)(R1)
-l1:
-	MOVD mapArgs_vectors(R1), R2
+	VL mapArgs_total(R1), V0
+	VLREPF mapArgs_slope(R1), V8
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l1
+	VO V0, V0, V1
+	VO V0, V0, V2
+	VO V0, V0, V3
 l2:
-	VL 0(R3), V1
-	WORD $0xe7001010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v1,1
-	ADD (mapArgs_steps+0)(R1), R3
+	VL 0(R3), V4
+	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
+	VL 16(R3), V5
+	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
+	VL 32(R3), V6
+	WORD $0xe7226010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v6,1
+	VL 48(R3), V7
+	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
+	ADD $64, R3
 	ADD $-1, R2
 	CMPBNE R2, $0, l2
-	ADD (mapArgs_skips+0)(R1), R3
-	MOVD (mapArgs_counters+0)(R1), R2
+	WORD $0xe7002010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v2,1
+	WORD $0xe7113010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v3,1
+	WORD $0xe7001010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v1,1
+l1:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l3
+l4:
+	VL 0(R3), V4
+	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
+	ADD $16, R3
 	ADD $-1, R2
-	MOVD R2, (mapArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
+	CMPBNE R2, $0, l4
+l3:
 	VST V0, mapArgs_total(R1)
 	RET
 
 TEXT ·vxFoldDeviation(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	VL mapArgs_total(R1), V0
-	VLREPF mapArgs_slope(R1), V2
 	MOVD (mapArgs_pointers+0)(R1), R3
-	MOVD mapArgs_rows(R1), R2
-	MOVD R2, (mapArgs_counters+0)(R1)
-l1:
-	MOVD mapArgs_vectors(R1), R2
+	VL mapArgs_total(R1), V0
+	VLREPF mapArgs_slope(R1), V8
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l1
+	VO V0, V0, V1
+	VO V0, V0, V2
+	VO V0, V0, V3
 l2:
-	VL 0(R3), V1
-	WORD $0xe7112000; BYTE $0x20; BYTE $0xe2 // vfssb %v1,%v1,%v2
-	WORD $0xe7011200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v1,%v1,%v0
-	ADD (mapArgs_steps+0)(R1), R3
+	VL 0(R3), V4
+	WORD $0xe7448000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v4,%v8
+	WORD $0xe7044200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v4,%v0
+	VL 16(R3), V5
+	WORD $0xe7558000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v5,%v8
+	WORD $0xe7155200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v5,%v1
+	VL 32(R3), V6
+	WORD $0xe7668000; BYTE $0x20; BYTE $0xe2 // vfssb %v6,%v6,%v8
+	WORD $0xe7266200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v6,%v2
+	VL 48(R3), V7
+	WORD $0xe7778000; BYTE $0x20; BYTE $0xe2 // vfssb %v7,%v7,%v8
+	WORD $0xe7377200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v7,%v7,%v3
+	ADD $64, R3
 	ADD $-1, R2
 	CMPBNE R2, $0, l2
-	ADD (mapArgs_skips+0)(R1), R3
-	MOVD (mapArgs_counters+0)(R1), R2
+	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
+	WORD $0xe7113000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v3
+	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
+l1:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l3
+l4:
+	VL 0(R3), V4
+	WORD $0xe7448000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v4,%v8
+	WORD $0xe7044200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v4,%v0
+	ADD $16, R3
 	ADD $-1, R2
-	MOVD R2, (mapArgs_counters+0)(R1)
-	CMPBNE R2, $0, l1
+	CMPBNE R2, $0, l4
+l3:
 	VST V0, mapArgs_total(R1)
 	RET
 
@@ -10442,6 +10491,528 @@ l2:
 	VST V0, mapArgs_total(R1)
 	RET
 
+TEXT ·vxNativeEncode(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	VLREPF 56(R3), V18
+	VX V16, V16, V16
+	VX V17, V17, V17
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	WORD $0xe3105100; BYTE $0x00; BYTE $0x36 // pfd 1,256(%r5)
+	WORD $0xe3204100; BYTE $0x00; BYTE $0x36 // pfd 2,256(%r4)
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V19
+	VL 16(R5), V20
+	WORD $0xe6534002; BYTE $0x0e; BYTE $0x75 // vcrnf %v21,%v19,%v20,0,2
+	VST V21, 0(R4)
+	VN V19, V18, V19
+	VMXF V16, V19, V16
+	VN V20, V18, V20
+	VMXF V17, V20, V17
+	VL 32(R5), V22
+	VL 48(R5), V23
+	WORD $0xe6867002; BYTE $0x0e; BYTE $0x75 // vcrnf %v24,%v22,%v23,0,2
+	VST V24, 16(R4)
+	VN V22, V18, V22
+	VMXF V16, V22, V16
+	VN V23, V18, V23
+	VMXF V17, V23, V17
+	VL 64(R5), V25
+	VL 80(R5), V26
+	WORD $0xe6b9a002; BYTE $0x0e; BYTE $0x75 // vcrnf %v27,%v25,%v26,0,2
+	VST V27, 32(R4)
+	VN V25, V18, V25
+	VMXF V16, V25, V16
+	VN V26, V18, V26
+	VMXF V17, V26, V17
+	VL 96(R5), V28
+	VL 112(R5), V29
+	WORD $0xe6ecd002; BYTE $0x0e; BYTE $0x75 // vcrnf %v30,%v28,%v29,0,2
+	VST V30, 48(R4)
+	VN V28, V18, V28
+	VMXF V16, V28, V16
+	VN V29, V18, V29
+	VMXF V17, V29, V17
+	ADD $128, R5
+	ADD $64, R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V19
+	VL 16(R5), V20
+	WORD $0xe6534002; BYTE $0x0e; BYTE $0x75 // vcrnf %v21,%v19,%v20,0,2
+	VST V21, 0(R4)
+	VN V19, V18, V19
+	VMXF V16, V19, V16
+	VN V20, V18, V20
+	VMXF V17, V20, V17
+	ADD $32, R5
+	ADD $16, R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	VMXF V16, V17, V16
+	VST V16, mapArgs_total(R1)
+	RET
+
+TEXT ·vxNativeDecode(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	VLREPF 320(R3), V18
+	VX V16, V16, V16
+	VX V17, V17, V17
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	WORD $0xe3105100; BYTE $0x00; BYTE $0x36 // pfd 1,256(%r5)
+	WORD $0xe3204100; BYTE $0x00; BYTE $0x36 // pfd 2,256(%r4)
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V21
+	WORD $0xe6350000; BYTE $0x2c; BYTE $0x56 // vclfnh %v19,%v21,2,0
+	WORD $0xe6450000; BYTE $0x2c; BYTE $0x5e // vclfnl %v20,%v21,2,0
+	VST V19, 0(R4)
+	VST V20, 16(R4)
+	VN V21, V18, V21
+	VMXH V16, V21, V16
+	VL 16(R5), V24
+	WORD $0xe6680000; BYTE $0x2c; BYTE $0x56 // vclfnh %v22,%v24,2,0
+	WORD $0xe6780000; BYTE $0x2c; BYTE $0x5e // vclfnl %v23,%v24,2,0
+	VST V22, 32(R4)
+	VST V23, 48(R4)
+	VN V24, V18, V24
+	VMXH V16, V24, V16
+	VL 32(R5), V27
+	WORD $0xe69b0000; BYTE $0x2c; BYTE $0x56 // vclfnh %v25,%v27,2,0
+	WORD $0xe6ab0000; BYTE $0x2c; BYTE $0x5e // vclfnl %v26,%v27,2,0
+	VST V25, 64(R4)
+	VST V26, 80(R4)
+	VN V27, V18, V27
+	VMXH V16, V27, V16
+	VL 48(R5), V30
+	WORD $0xe6ce0000; BYTE $0x2c; BYTE $0x56 // vclfnh %v28,%v30,2,0
+	WORD $0xe6de0000; BYTE $0x2c; BYTE $0x5e // vclfnl %v29,%v30,2,0
+	VST V28, 96(R4)
+	VST V29, 112(R4)
+	VN V30, V18, V30
+	VMXH V16, V30, V16
+	ADD $128, R4
+	ADD $64, R5
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V21
+	WORD $0xe6350000; BYTE $0x2c; BYTE $0x56 // vclfnh %v19,%v21,2,0
+	WORD $0xe6450000; BYTE $0x2c; BYTE $0x5e // vclfnl %v20,%v21,2,0
+	VST V19, 0(R4)
+	VST V20, 16(R4)
+	VN V21, V18, V21
+	VMXH V16, V21, V16
+	ADD $32, R4
+	ADD $16, R5
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	VESLF $16, V16, V17
+	VMXH V16, V17, V16
+	VST V16, mapArgs_total(R1)
+	RET
+
+TEXT ·vxStandInEncode(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	VLREPF 56(R3), V5
+	VLREPF 308(R3), V6
+	VLREPF 52(R3), V7
+	VLREPF 312(R3), V8
+	MOVD $constants<>(SB), R4
+	VLREPF 56(R4), V18
+	VX V16, V16, V16
+	VX V17, V17, V17
+	MOVD (mapArgs_pointers+0)(R1), R5
+	MOVD (mapArgs_pointers+8)(R1), R6
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	WORD $0xe3106100; BYTE $0x00; BYTE $0x36 // pfd 1,256(%r6)
+	WORD $0xe3205100; BYTE $0x00; BYTE $0x36 // pfd 2,256(%r5)
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R6), V19
+	VL 16(R6), V20
+	VO V19, V19, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VO V4, V4, V21
+	VO V20, V20, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VPKF V21, V4, V21
+	VST V21, 0(R5)
+	VN V19, V18, V19
+	VMXF V16, V19, V16
+	VN V20, V18, V20
+	VMXF V17, V20, V17
+	VL 32(R6), V22
+	VL 48(R6), V23
+	VO V22, V22, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VO V4, V4, V24
+	VO V23, V23, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VPKF V24, V4, V24
+	VST V24, 16(R5)
+	VN V22, V18, V22
+	VMXF V16, V22, V16
+	VN V23, V18, V23
+	VMXF V17, V23, V17
+	VL 64(R6), V25
+	VL 80(R6), V26
+	VO V25, V25, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VO V4, V4, V27
+	VO V26, V26, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VPKF V27, V4, V27
+	VST V27, 32(R5)
+	VN V25, V18, V25
+	VMXF V16, V25, V16
+	VN V26, V18, V26
+	VMXF V17, V26, V17
+	VL 96(R6), V28
+	VL 112(R6), V29
+	VO V28, V28, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VO V4, V4, V30
+	VO V29, V29, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VPKF V30, V4, V30
+	VST V30, 48(R5)
+	VN V28, V18, V28
+	VMXF V16, V28, V16
+	VN V29, V18, V29
+	VMXF V17, V29, V17
+	ADD $128, R6
+	ADD $64, R5
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R6), V19
+	VL 16(R6), V20
+	VO V19, V19, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VO V4, V4, V21
+	VO V20, V20, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $16, V2, V2
+	VAF V3, V6, V4
+	VMXF V4, V7, V4
+	VMNF V4, V8, V4
+	VESRLF $14, V4, V4
+	VO V4, V2, V4
+	VPKF V21, V4, V21
+	VST V21, 0(R5)
+	VN V19, V18, V19
+	VMXF V16, V19, V16
+	VN V20, V18, V20
+	VMXF V17, V20, V17
+	ADD $32, R6
+	ADD $16, R5
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R5
+	ADD (mapArgs_skips+8)(R1), R6
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	VMXF V16, V17, V16
+	VST V16, mapArgs_total(R1)
+	RET
+
+TEXT ·vxStandInDecode(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	VLREPF 56(R3), V5
+	VLREPF 316(R3), V6
+	VX V1, V1, V1
+	MOVD $constants<>(SB), R4
+	VLREPF 320(R4), V18
+	VX V16, V16, V16
+	VX V17, V17, V17
+	MOVD (mapArgs_pointers+0)(R1), R5
+	MOVD (mapArgs_pointers+8)(R1), R6
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	WORD $0xe3106100; BYTE $0x00; BYTE $0x36 // pfd 1,256(%r6)
+	WORD $0xe3205100; BYTE $0x00; BYTE $0x36 // pfd 2,256(%r5)
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R6), V21
+	VMRHH V21, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V19
+	VMRLH V21, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V20
+	VST V19, 0(R5)
+	VST V20, 16(R5)
+	VN V21, V18, V21
+	VMXH V16, V21, V16
+	VL 16(R6), V24
+	VMRHH V24, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V22
+	VMRLH V24, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V23
+	VST V22, 32(R5)
+	VST V23, 48(R5)
+	VN V24, V18, V24
+	VMXH V16, V24, V16
+	VL 32(R6), V27
+	VMRHH V27, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V25
+	VMRLH V27, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V26
+	VST V25, 64(R5)
+	VST V26, 80(R5)
+	VN V27, V18, V27
+	VMXH V16, V27, V16
+	VL 48(R6), V30
+	VMRHH V30, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V28
+	VMRLH V30, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V29
+	VST V28, 96(R5)
+	VST V29, 112(R5)
+	VN V30, V18, V30
+	VMXH V16, V30, V16
+	ADD $128, R5
+	ADD $64, R6
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R6), V21
+	VMRHH V21, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V19
+	VMRLH V21, V1, V2
+	VN V2, V5, V3
+	VMXF V0, V3, V0
+	VX V2, V3, V2
+	VESRLF $2, V3, V4
+	VAF V4, V6, V4
+	VLCF V3, V3
+	VESRAF $31, V3, V3
+	VN V4, V3, V4
+	VO V4, V2, V4
+	VO V4, V4, V20
+	VST V19, 0(R5)
+	VST V20, 16(R5)
+	VN V21, V18, V21
+	VMXH V16, V21, V16
+	ADD $32, R5
+	ADD $16, R6
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R5
+	ADD (mapArgs_skips+8)(R1), R6
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	VESLF $16, V16, V17
+	VMXH V16, V17, V16
+	VST V16, mapArgs_total(R1)
+	RET
+
 TEXT ·vxInput2x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
@@ -10569,7 +11140,7 @@ l3:
 	MOVD R5, R2
 	VLREPF 128(R3), V14
 	WORD $0xe722e200; BYTE $0xa0; BYTE $0x8f // vfmasb %v2,%v2,%v14,%v10
-	VLREPF 320(R3), V16
+	VLREPF 324(R3), V16
 	WORD $0xe7260200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v16,%v2
 	VST V2, 0(R2)
 	ADD R6, R2
@@ -10584,7 +11155,7 @@ l3:
 	VST V27, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ea6000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v10,%v6
-	VLREPF 324(R3), V31
+	VLREPF 328(R3), V31
 	WORD $0xe704f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v4,%v31
 	VLREPF 48(R3), V1
 	WORD $0xe7081200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v1,%v0
@@ -10596,7 +11167,7 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V14
 	WORD $0xe7c4e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v4,%v14,%v12
-	VLREPF 320(R3), V16
+	VLREPF 324(R3), V16
 	WORD $0xe7c80200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v16,%v12
 	VST V12, 0(R2)
 	ADD R6, R2
@@ -10660,7 +11231,7 @@ l3:
 	VST V14, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ecf000; BYTE $0x28; BYTE $0xe3 // vfasb %v30,%v12,%v15
-	VLREPF 328(R3), V31
+	VLREPF 332(R3), V31
 	WORD $0xe7e1f200; BYTE $0xef; BYTE $0x8f // vfmasb %v30,%v17,%v31,%v30
 	VST V30, 0(R2)
 	ADD R6, R2
@@ -10712,17 +11283,17 @@ l3:
 	VL 0(R2), V16
 	MOVD R5, R2
 	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
-	VLREPF 332(R3), V19
+	VLREPF 336(R3), V19
 	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
-	VLREPF 336(R3), V21
+	VLREPF 340(R3), V21
 	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
-	VLREPF 340(R3), V26
+	VLREPF 344(R3), V26
 	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
 	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
-	VLREPF 340(R3), V29
+	VLREPF 344(R3), V29
 	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -10730,13 +11301,13 @@ l3:
 	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
 	VST V3, 0(R2)
 	ADD R6, R2
-	VLREPF 344(R3), V9
+	VLREPF 348(R3), V9
 	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
-	VLREPF 348(R3), V13
+	VLREPF 352(R3), V13
 	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
 	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
-	VLREPF 352(R3), V20
+	VLREPF 356(R3), V20
 	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
 	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
@@ -10748,11 +11319,11 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V29
 	WORD $0xe7e6d200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v6,%v29,%v14
-	VLREPF 320(R3), V31
+	VLREPF 324(R3), V31
 	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
 	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
-	VLREPF 352(R3), V5
+	VLREPF 356(R3), V5
 	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
 	VLREPF 180(R3), V7
 	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
@@ -10763,9 +11334,9 @@ l3:
 	VST V19, 0(R2)
 	ADD R6, R2
 	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
-	VLREPF 332(R3), V18
+	VLREPF 336(R3), V18
 	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
-	VLREPF 336(R3), V24
+	VLREPF 340(R3), V24
 	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
 	ADD R6, R2
@@ -10835,14 +11406,14 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V5
 	WORD $0xe7245200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v20,%v5,%v18
-	VLREPF 344(R3), V9
+	VLREPF 348(R3), V9
 	WORD $0xe7269200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v22,%v9,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe7103000; BYTE $0x2e; BYTE $0xe3 // vfasb %v17,%v16,%v19
-	VLREPF 328(R3), V4
+	VLREPF 332(R3), V4
 	WORD $0xe7154200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v21,%v4,%v17
-	VLREPF 356(R3), V8
+	VLREPF 360(R3), V8
 	WORD $0xe7178200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v23,%v8,%v17
 	VST V17, 0(R2)
 	ADD R6, R2
@@ -10894,17 +11465,17 @@ l3:
 	VL 0(R2), V16
 	MOVD R5, R2
 	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
-	VLREPF 332(R3), V19
+	VLREPF 336(R3), V19
 	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
-	VLREPF 336(R3), V21
+	VLREPF 340(R3), V21
 	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
-	VLREPF 340(R3), V26
+	VLREPF 344(R3), V26
 	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
 	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
-	VLREPF 340(R3), V29
+	VLREPF 344(R3), V29
 	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -10912,13 +11483,13 @@ l3:
 	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
 	VST V3, 0(R2)
 	ADD R6, R2
-	VLREPF 344(R3), V9
+	VLREPF 348(R3), V9
 	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
-	VLREPF 348(R3), V13
+	VLREPF 352(R3), V13
 	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
 	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
-	VLREPF 352(R3), V20
+	VLREPF 356(R3), V20
 	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
 	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
@@ -10930,11 +11501,11 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V29
 	WORD $0xe7e6d200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v6,%v29,%v14
-	VLREPF 320(R3), V31
+	VLREPF 324(R3), V31
 	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
 	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
-	VLREPF 352(R3), V5
+	VLREPF 356(R3), V5
 	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
 	VLREPF 180(R3), V7
 	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
@@ -10945,9 +11516,9 @@ l3:
 	VST V19, 0(R2)
 	ADD R6, R2
 	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
-	VLREPF 332(R3), V18
+	VLREPF 336(R3), V18
 	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
-	VLREPF 336(R3), V24
+	VLREPF 340(R3), V24
 	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
 	ADD R6, R2
@@ -11161,7 +11732,7 @@ l3:
 	MOVD R5, R2
 	VLREPF 128(R3), V14
 	WORD $0xe722e200; BYTE $0xa0; BYTE $0x8f // vfmasb %v2,%v2,%v14,%v10
-	VLREPF 320(R3), V16
+	VLREPF 324(R3), V16
 	WORD $0xe7260200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v16,%v2
 	VST V2, 0(R2)
 	ADD R6, R2
@@ -11176,7 +11747,7 @@ l3:
 	VST V27, 0(R2)
 	ADD R6, R2
 	WORD $0xe7ea6000; BYTE $0x28; BYTE $0xe2 // vfssb %v30,%v10,%v6
-	VLREPF 324(R3), V31
+	VLREPF 328(R3), V31
 	WORD $0xe704f000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v4,%v31
 	VLREPF 48(R3), V1
 	WORD $0xe7081200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v1,%v0
@@ -11188,7 +11759,7 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V14
 	WORD $0xe7c4e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v4,%v14,%v12
-	VLREPF 320(R3), V16
+	VLREPF 324(R3), V16
 	WORD $0xe7c80200; BYTE $0xc2; BYTE $0x8f // vfmasb %v12,%v8,%v16,%v12
 	VST V12, 0(R2)
 	ADD R6, R2
@@ -11382,14 +11953,15 @@ DATA constants<>+304(SB)/4, $0xff800000 // -Inf
 DATA constants<>+308(SB)/4, $0xd0002000 // -8.598323e+09
 DATA constants<>+312(SB)/4, $0x1fffc000 // 1.0831434e-19
 DATA constants<>+316(SB)/4, $0x30000000 // 4.656613e-10
-DATA constants<>+320(SB)/4, $0xc0a00000 // -5
-DATA constants<>+324(SB)/4, $0xc0000000 // -2
-DATA constants<>+328(SB)/4, $0x41000000 // 8
-DATA constants<>+332(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+336(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+340(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+344(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+348(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+352(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+356(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $360
+DATA constants<>+320(SB)/4, $0x7fff7fff // NaN
+DATA constants<>+324(SB)/4, $0xc0a00000 // -5
+DATA constants<>+328(SB)/4, $0xc0000000 // -2
+DATA constants<>+332(SB)/4, $0x41000000 // 8
+DATA constants<>+336(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+340(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+344(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+348(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+352(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+356(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+360(SB)/4, $0x3e000000 // 0.125
+GLOBL constants<>(SB), RODATA|NOPTR, $364
