@@ -25,9 +25,9 @@ type Probe struct {
 }
 
 // probing runs probes on a driver of their own, so that they are in no run's report and in no model's memory.
-func (s *System) probing(probe func(*nnpa.Driver)) (err error) {
+func (s *System) probing(pool *kernel.Pool, probe func(*nnpa.Driver)) (err error) {
 	defer contain(context.Background(), ErrInternal, &err)
-	resources := nnpa.Resources{Team: kernel.NewTeam(s.pool, s.set), Counts: &device.Counts{}}
+	resources := nnpa.Resources{Team: kernel.NewTeam(pool, s.set), Counts: &device.Counts{}}
 	d, err := s.newDriver(s.capabilities, resources)
 	if err != nil {
 		return err
@@ -39,19 +39,21 @@ func (s *System) probing(probe func(*nnpa.Driver)) (err error) {
 
 // probe gives the probes of one function. If they cannot be run, that is a probe that failed.
 func (s *System) probe(f isa.Function) (probes []nnpa.Probe) {
-	err := s.probing(func(d *nnpa.Driver) { probes = d.SelfTest(f) })
+	err := s.probing(s.pool, func(d *nnpa.Driver) { probes = d.SelfTest(f) })
 	if err != nil {
 		return []nnpa.Probe{{Function: f.String(), Fault: err.Error()}}
 	}
 	return probes
 }
 
+var errNothingToTest = fault.Errorf(ErrOption,
+	"NNPA is not in use, so there is nothing to test; unset NNPA_DEVICES, or choose another device")
+
 // SelfTest holds each function that NNPA has against a reference.
 // On hardware, it stands for the probes of the functions that have not been used yet.
 func (s *System) SelfTest(ctx context.Context) ([]Probe, error) {
 	if !s.accelerates() {
-		return nil, fault.Errorf(ErrOption, "NNPA is not in use, so there is nothing to test; "+
-			"unset NNPA_DEVICES, or choose another device")
+		return nil, errNothingToTest
 	}
 	var all []Probe
 	err := s.background(ctx, func() error {

@@ -92,7 +92,7 @@ func (s *System) withheld(f isa.Function) string {
 func (s *System) conversionFailure() string {
 	const failed = "the conversion to and from DLFLOAT16 failed its probe: "
 	var probe nnpa.Probe
-	err := s.probing(func(d *nnpa.Driver) { probe = d.ProbeConversions() })
+	err := s.probing(s.pool, func(d *nnpa.Driver) { probe = d.ProbeConversions() })
 	switch {
 	case err != nil:
 		return failed + err.Error()

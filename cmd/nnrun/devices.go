@@ -37,20 +37,23 @@ type probedSystem interface {
 	Config() infer.Config
 	Topology() []infer.PhysicalDevice
 	SelfTest(context.Context) ([]infer.Probe, error)
+	Timings(context.Context) ([]infer.Timing, error)
+	Conversions() string
 }
 
-func probeInTime(ctx context.Context, system probedSystem) ([]infer.Probe, error) {
+// inTime asks NNPA something, and gives up after the system's timeout.
+func inTime[T any](ctx context.Context, system probedSystem, ask func(context.Context) (T, error)) (T, error) {
 	timeout := system.Config().StartupTimeout
 	late := fmt.Errorf("NNPA did not answer within %v; raise --startup-timeout", timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, late)
 	defer cancel()
-	return system.SelfTest(ctx)
+	return ask(ctx)
 }
 
 // listDevices probes the hardware first, so that it lists only the functions that a model would get.
 func listDevices(command *cobra.Command, system probedSystem, json bool) error {
 	if system.Config().Device == infer.Hardware {
-		_, err := probeInTime(command.Context(), system)
+		_, err := inTime(command.Context(), system, system.SelfTest)
 		if err != nil {
 			return err
 		}
@@ -89,9 +92,9 @@ func newSelfTestCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		Long: `Hold each NNPA function against a reference, on the hardware where there is one.
 The report holds nothing private: paste it into a bug as it is. It exits 3 if a function is wrong.`,
-		Example: "  nnrun selftest\n  nnrun selftest --device hardware",
+		Example: "  nnrun selftest\n  nnrun selftest --device hardware --json > report.json",
 	}
-	json := command.Flags().Bool("json", false, "print the report as JSON")
+	json := command.Flags().Bool("json", false, "print the report as JSON, with timings of this machine")
 	f.add(command, infer.NNPA)
 	command.RunE = func(*cobra.Command, []string) error {
 		return f.with(func(system *infer.System) error { return selfTest(command, system, *json) })
@@ -105,8 +108,9 @@ func selfTest(command *cobra.Command, system probedSystem, json bool) error {
 	if !json { // first, so that it is there even if the machine ends the process
 		cli.Printf(w, "%s\n", build)
 		printDevices(w, system.Topology())
+		cli.Printf(w, "conversions by %s\n", system.Conversions())
 	}
-	probes, err := probeInTime(command.Context(), system)
+	probes, err := inTime(command.Context(), system, system.SelfTest)
 	if err != nil {
 		return err
 	}
@@ -125,13 +129,28 @@ func selfTest(command *cobra.Command, system probedSystem, json bool) error {
 	}
 	if json {
 		result := map[string]any{"build": build, "devices": system.Topology(), "probes": probes, "passed": failed == 0}
-		return errors.Join(err, cli.PrintJSON(w, result))
+		timingErr := addTimings(command.Context(), system, result)
+		return errors.Join(err, timingErr, cli.PrintJSON(w, result))
 	}
 	caveat := ""
 	if system.Config().Device == infer.Emulator {
 		caveat = ", on the emulator: that says nothing of IBM Z hardware"
 	}
 	cli.Printf(w, "%d of %d probes passed%s\n", len(probes)-failed, len(probes), caveat)
+	return err
+}
+
+// addTimings completes the report, so that the owner of a machine can send us one file.
+func addTimings(ctx context.Context, system probedSystem, report map[string]any) error {
+	note := "measured_us is this machine's time on one core; expected_us is the cost model's, for IBM Z"
+	if system.Config().Device == infer.Emulator {
+		note += "; the times of NNPA's functions are those of the emulator, and say nothing of IBM Z hardware"
+	}
+	timings, err := inTime(ctx, system, system.Timings)
+	report["host"] = describeHost()
+	report["conversions"] = system.Conversions()
+	report["timings"] = timings
+	report["timings_note"] = note
 	return err
 }
 

@@ -24,6 +24,10 @@ func (h *brokenHardware) SelfTest(context.Context) ([]infer.Probe, error) {
 	return []infer.Probe{{Function: "TANH", Form: "junk in padding", Error: 1, Fault: "it is off"}}, nil
 }
 
+func (*brokenHardware) Timings(context.Context) ([]infer.Timing, error) { return nil, nil }
+
+func (*brokenHardware) Conversions() string { return "vx kernels" }
+
 func (h *brokenHardware) Topology() []infer.PhysicalDevice {
 	d := infer.PhysicalDevice{Name: "/physical_device:NNPA:0", Kind: "z16", MaxSizes: []int{64, 64, 64, 64}}
 	if h.probed {
@@ -58,5 +62,6 @@ func TestDevicesProbesHardwareBeforeItListsFunctions(t *testing.T) {
 func TestSelfTestSaysWhichProbeFailed(t *testing.T) {
 	text, err := onBrokenHardware(t, selfTest, false)
 	require.ErrorContains(t, err, "1 of 1 probes failed")
+	require.Contains(t, text, "conversions by vx kernels\n")
 	require.Regexp(t, `FAIL +TANH +error 1.0e\+00  junk in padding \(it is off\)\n0 of 1 probes passed\n`, text)
 }

@@ -61,8 +61,12 @@ func (d *Driver) SelfTest(f isa.Function) []Probe {
 	})
 }
 
+func (d *Driver) newProber(f isa.Function) *prober {
+	return &prober{Driver: d, function: f, random: rand.New(rand.NewPCG(1, uint64(f)))}
+}
+
 func (d *Driver) probe(f isa.Function, ask func(*prober)) []Probe {
-	p := &prober{Driver: d, function: f, random: rand.New(rand.NewPCG(1, uint64(f)))}
+	p := d.newProber(f)
 	defer p.free()
 	ask(p)
 	if p.err != nil {
