@@ -71,6 +71,7 @@ func (p *Program) loadPart(plan *Plan) (*Program, error) {
 // arenaSlots allocates an arena, and gives the slots of the values that lie in it.
 func arenaSlots(plan *Plan, l *layout) map[*ir.Value]*slot {
 	arena := memory.Aligned(l.size)
+	memory.Warm(arena)
 	slots := map[*ir.Value]*slot{}
 	for v, at := range l.locations {
 		if _, embedded := plan.embedded[v]; !embedded {
