@@ -12,7 +12,7 @@ import (
 )
 
 func TestAShareJustUnderItsBoundLooksSo(t *testing.T) {
-	c := testcase.Named(t, "block_inverted_residual")
+	c := testcase.Named(t, "conv_atrous_depthwise")
 	summary, err := compile(t, c, tf2nnpkg.Options{PlaceAll: true})
 	require.NoError(t, err)
 	_, err = compile(t, c, tf2nnpkg.Options{PlaceAll: true, MinNNPAShare: summary.NNPAShare + 1e-7})

@@ -44,10 +44,11 @@ func TestDevicesAndSelfTest(t *testing.T) {
 }
 
 func TestInspectGivesReasons(t *testing.T) {
-	dir := compiled(t, tc.Named(t, "block_inverted_residual"))
-	require.Regexp(t, `(?s)input +in0 .*\nNNPA +Conv .*\nCPU +Depthwise .*\(it is faster on the CPU\)`,
+	dir := compiled(t, tc.Named(t, "conv_atrous_depthwise"))
+	const reason = "NNPA has no dilated convolution that is depthwise or grouped"
+	require.Regexp(t, `(?s)input +in0 .*\nCPU +Depthwise .*\(`+reason+`\)\nNNPA +Conv `,
 		succeeds(t, "inspect", dir))
-	require.Contains(t, succeeds(t, "inspect", dir, "--json"), `"reason": "it is faster on the CPU"`)
+	require.Contains(t, succeeds(t, "inspect", dir, "--json"), `"reason": "`+reason+`"`)
 }
 
 func TestCompareFindsTheLayerAndItsCure(t *testing.T) {
