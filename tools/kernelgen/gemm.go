@@ -62,19 +62,6 @@ func (t tile) eachRow(matrix string, f func(v vec, column int)) {
 	t.save(t.spare, t.field(matrix))
 }
 
-// eachColumn visits the sums with their part of a row, if there is that row.
-func (t tile) eachColumn(row string, prepare func(), f func(v, operand vec)) {
-	t.ifSet(t.field(row), func() {
-		prepare()
-		for column := range t.width {
-			t.loadColumn(t.temporary(0), column)
-			for row := range t.rows {
-				f(t.sum(row, column), t.temporary(0))
-			}
-		}
-	})
-}
-
 func (t tile) write() {
 	weights := t.register()
 	run := t.register()
@@ -169,10 +156,14 @@ func (t tile) finish() {
 		})
 	}
 	addMatrix("before")
-	t.eachColumn("slopes", func() { t.zero(second) }, func(v, slope vec) {
-		t.compute(atMost, third, v, second)
-		t.compute(atLeast, v, v, second)
-		t.fma(v, third, slope)
+	t.ifSet(t.field("leaks"), func() {
+		t.broadcast(first, t.field("slope"))
+		t.zero(second)
+		t.eachSum(func(v vec) {
+			t.compute(atMost, third, v, second)
+			t.compute(atLeast, v, v, second)
+			t.fma(v, third, first)
+		})
 	})
 	for i, op := range []operation{atLeast, atMost} {
 		t.ifSet(t.element("clamps", i, wordBytes), func() {
@@ -180,7 +171,6 @@ func (t tile) finish() {
 			t.eachSum(func(v vec) { t.compute(op, v, v, first) })
 		})
 	}
-	t.eachColumn("scale", func() {}, func(v, scale vec) { t.compute(mul, v, v, scale) })
 	addMatrix("after")
 	t.set(t.spare, t.field("out"))
 	t.eachRow("out", t.storeColumn)

@@ -196,14 +196,15 @@ func (b binding) winograd(c convolution, tiling kernel.Tiling) (device.Kernel, e
 		More: make([]kernel.Operand, len(c.more)),
 		Pad:  c.geometry().Pad,
 	}
+	size := c.geometry().Kernel
 	all, inputs := b.filters(&c), (1+len(c.more))*k.In.Channels
 	var err error
 	k.Filters, err = device.Form(b.Weights, key{all, tiling}, func() (*kernel.Filters, error) {
-		data, err := b.Weights.Floats(tiling.Size(b.Team.Set, inputs, k.Out.Channels))
+		data, err := b.Weights.Floats(tiling.Size(b.Team.Set, size, inputs, k.Out.Channels))
 		if err != nil {
 			return nil, err
 		}
-		return kernel.NewFilters(b.Team, tiling, data, all.joined(k.In.Channels), inputs, k.Out.Channels), nil
+		return kernel.NewFilters(b.Team, tiling, data, all.joined(k.In.Channels), size, inputs, k.Out.Channels), nil
 	})
 	if c.last != nil {
 		k.Sink = c.last

@@ -72,6 +72,7 @@ func schemes(s *sketch) []*ir.Value {
 		s.conv(large, 1, 7, 64),
 		s.conv(large, 3, 1, 64),
 		s.conv(large, 2, 4, 64),
+		s.conv(large, 10, 4, 64),
 		s.conv(small, 3, 3, 128),
 		s.conv(large, 1, 1, 64),
 		s.conv(colours, 3, 3, 64),

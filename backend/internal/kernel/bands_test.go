@@ -85,13 +85,15 @@ func TestFoldsFillTheVectors(t *testing.T) {
 	}
 }
 
-func TestWinogradSumsItsTerms(t *testing.T) {
+func TestWinogradSumsItsTermsAndThePartsOfItsKernel(t *testing.T) {
 	eachSet(t, 10, func(t *testing.T, team *Team, r *rand.Rand) {
 		const terms = 3
 		g := Pointwise
-		g.Kernel = [2]int{3, 3}
-		p := newProblem(r, g, terms*pick(r, 8, 19), pick(r, 8, 40))
-		k := p.winograd(team, Tiling{down: schemes[1], across: schemes[1]})
+		g.Kernel = [2]int{pick(r, 3, 6), pick(r, 3, 9)}
+		p := newProblem(r, g, terms*pick(r, 8, 9), pick(r, 3, 17))
+		s := schemes[1]
+		tiling := Tiling{down: s, across: s}
+		k := p.winograd(team, pick(r, tiling, Tiling{down: noScheme, across: s}, Tiling{down: s, across: noScheme}))
 		k.In, k.More = p.terms(terms)
 		require.True(t, k.Run(team))
 		requireClose(t, p.byDefinition(), k.Out.Data, 2e-4, g)

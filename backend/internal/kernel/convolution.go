@@ -140,7 +140,9 @@ func (c *Convolution) divide(t *Team, parts int) {
 	}
 
 	// Splitting the rows makes every task read all weights, and splitting the columns all of the input.
-	c.byColumns = !c.fused && columns > rows
+	// A thread finds few weights in its cache, and its own rows too, since it wrote them in the layer before.
+	keepsRows := depth*columns <= inputBudget && rows >= t.tileRows*t.Threads()
+	c.byColumns = !c.fused && columns > rows && !keepsRows
 	if parts <= 1 {
 		return
 	}

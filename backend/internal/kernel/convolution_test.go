@@ -41,14 +41,13 @@ func newProblem(r *rand.Rand, g Geometry, inputs, outputs int) problem {
 		p.filter[i] /= float32(math.Sqrt(float64(len(p.filter) / outputs)))
 	}
 	residual := Matrix(random(r, p.out.Pixels()*outputs), outputs)
-	row := func() Operand { return Matrix(random(r, outputs), 0) }
 	leaky := Unbounded
 	leaky.Slope = 0.1
 	p.finish = pick(r,
 		Plain,
 		Finish{Params: Params{0, 1.5, 1}, Before: residual},
 		Finish{Params: leaky, After: residual},
-		Finish{Params: Unbounded, Slopes: row(), Scale: row(), After: row()})
+		Finish{Params: Unbounded, After: Matrix(random(r, outputs), 0)})
 	return p
 }
 
@@ -106,8 +105,8 @@ func (p *problem) convolution(team *Team) *Convolution {
 }
 
 func (p *problem) winograd(team *Team, tiling Tiling) *Winograd {
-	space := make([]float32, tiling.Size(team.Set, p.in.Channels, p.out.Channels))
-	filters := NewFilters(team, tiling, space, p.filter, p.in.Channels, p.out.Channels)
+	space := make([]float32, tiling.Size(team.Set, p.Kernel, p.in.Channels, p.out.Channels))
+	filters := NewFilters(team, tiling, space, p.filter, p.Kernel, p.in.Channels, p.out.Channels)
 	return &Winograd{In: p.in, Out: p.freshOutput(), Pad: p.Pad, Filters: filters, Bias: p.bias, Finish: p.finish}
 }
 

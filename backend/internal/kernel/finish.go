@@ -1,12 +1,9 @@
 package kernel
 
-// Finish is what happens to a sum: Before is added, the slope and the bounds apply, Scale multiplies, and After is
-// added.
+// Finish is what happens to a sum: Before is added, the slope and the bounds apply, and After is added.
 type Finish struct {
 	Params
 	Before, After Operand
-	// Slopes and Scale are a row each. Slopes, if it has data, takes the place of the one slope.
-	Slopes, Scale Operand
 }
 
 // Plain leaves sums as they are.
@@ -22,8 +19,8 @@ func (f Finish) From(row, column int) Finish {
 	return f
 }
 
-func (f *Finish) operands() [4]*Operand {
-	return [...]*Operand{&f.Before, &f.After, &f.Slopes, &f.Scale}
+func (f *Finish) operands() [2]*Operand {
+	return [...]*Operand{&f.Before, &f.After}
 }
 
 // one is the input of a product that only adds its weights.
@@ -43,16 +40,8 @@ func (o *Operand) orZero(row, column int) float32 {
 
 func (f *Finish) apply(x float32, row, column int) float32 {
 	x += f.Before.orZero(row, column)
-	slope := f.Slope
-	if f.Slopes.Data != nil {
-		slope = f.Slopes.Data[column]
-	}
 	if x < 0 {
-		x *= slope
+		x *= f.Slope
 	}
-	x = min(max(x, f.Low), f.High)
-	if f.Scale.Data != nil {
-		x = float32(x * f.Scale.Data[column]) // the conversion rounds, as the assembly does
-	}
-	return x + f.After.orZero(row, column)
+	return min(max(x, f.Low), f.High) + f.After.orZero(row, column)
 }

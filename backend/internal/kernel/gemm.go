@@ -46,7 +46,8 @@ type gemmArgs struct {
 	aheadStep                                         int
 	start, out, before, after                         uintptr
 	startStride, outStride, beforeStride, afterStride int
-	slopes, scale                                     uintptr
+	leaks                                             int
+	slope                                             float32
 	// edge has a bit for each lane of the last vector that holds a column.
 	edge     int
 	clamps   [2]int
@@ -68,8 +69,6 @@ type gemmSpace struct {
 	// It is one of the next two: for rows that lie evenStride floats apart, or for any.
 	rowStarts, evenStarts, anyStarts []int
 	evenStride                       int
-	// slopes repeats the one slope of a Finish.
-	slopes [maxPanel]float32
 	// padding is never written, and so holds zeros.
 	padding memory.Buffer
 }
@@ -248,17 +247,7 @@ func (w *Worker) bindFinish(p *Product, column, columns int) {
 	a.clamps = [2]int{flag(f.Low >= -math.MaxFloat32), flag(f.High <= math.MaxFloat32)}
 	a.before, a.beforeStride = p.matrix(&f.Before, column, columns)
 	a.after, a.afterStride = p.matrix(&f.After, column, columns)
-	a.scale, _ = p.matrix(&f.Scale, column, columns)
-	a.slopes, _ = p.matrix(&f.Slopes, column, columns)
-	if a.slopes != 0 || f.Slope == 1 {
-		return
-	}
-	if math.Float32bits(w.slopes[0]) != math.Float32bits(f.Slope) {
-		for i := range w.slopes {
-			w.slopes[i] = f.Slope
-		}
-	}
-	a.slopes = address(w.slopes[:], columns)
+	a.leaks, a.slope = flag(f.Slope != 1), f.Slope
 }
 
 // multiplyVectors computes the columns of some panels. The product's matrices begin at the first of them.
@@ -298,7 +287,7 @@ func (w *Worker) multiplyVectors(p *Product, first, end int, s series) {
 				w.bindFinish(p, column-first, columns)
 			} else {
 				a.before, a.after = 0, 0
-				a.slopes, a.scale = 0, 0
+				a.leaks = 0
 				a.clamps = [2]int{}
 			}
 			switch {

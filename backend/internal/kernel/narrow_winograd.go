@@ -23,7 +23,10 @@ func (n *Narrow) ChooseTiling(inFloat32 Tiling, g Geometry, inputs int, out Imag
 	pixels := out.Height * out.Width
 	least := products(pixels, g.Kernel[0]*g.Kernel[1])/n.speedup + pixels*inputs*narrowWork
 	work := products(inFloat32.tiles(out.Height, out.Width), inFloat32.points()) + transforms(inFloat32)
-	if inFloat32.points()*inputs*columns > cachedFilters {
+	parts := inFloat32.parts(g.Kernel)
+	count := parts[0] * parts[1]
+	work *= count
+	if count*inFloat32.points()*inputs*columns > cachedFilters {
 		work += work / 2
 	}
 	if work < least {
@@ -45,7 +48,7 @@ func (n *Narrow) ChooseTiling(inFloat32 Tiling, g Geometry, inputs int, out Imag
 func gentleScheme(taps int) *scheme {
 	const mostSize = 4
 	for _, s := range schemesFor(taps) {
-		if s.size() <= mostSize {
+		if s.taps == taps && s.size() <= mostSize {
 			return s
 		}
 	}
@@ -53,16 +56,19 @@ func gentleScheme(taps int) *scheme {
 }
 
 // newNarrowFilters is NewFilters for a narrow tiling. It transforms in float32, and rounds only the results.
-func newNarrowFilters(team *Team, t Tiling, data, filter []float32, inputs, outputs int) *Filters {
+func newNarrowFilters(team *Team, t Tiling, data, filter []float32, kernel [2]int, inputs, outputs int) *Filters {
 	wide := Tiling{down: t.down, across: t.across}
 	f := &Filters{Tiling: t}
-	space := make([]float32, wide.Size(team.Set, inputs, min(outputs, chunkColumns)))
-	depth := t.down.taps * t.across.taps * inputs
+	space := make([]float32, wide.Size(team.Set, kernel, inputs, min(outputs, chunkColumns)))
+	depth := kernel[0] * kernel[1] * inputs
 	for first := 0; first < outputs; first += chunkColumns {
-		chunk := NewFilters(team, wide, space, filter[first*depth:], inputs, min(chunkColumns, outputs-first)).matrices
+		columns := min(chunkColumns, outputs-first)
+		some := NewFilters(team, wide, space, filter[first*depth:], kernel, inputs, columns)
+		chunk := some.matrices
+		f.offsets = some.offsets
 		for _, m := range chunk {
-			f.matrices = append(f.matrices, t.narrow.NewPacked(data, inputs, m.Columns))
-			data = data[t.narrow.PackedSize(inputs, m.Columns):]
+			f.matrices = append(f.matrices, t.narrow.NewPacked(data, m.Depth, m.Columns))
+			data = data[t.narrow.PackedSize(m.Depth, m.Columns):]
 		}
 		narrowed := f.matrices[len(f.matrices)-len(chunk):]
 		team.Run(len(chunk), JobFunc(func(w *Worker, point int) { w.narrowMatrix(&narrowed[point], &chunk[point]) }))

@@ -75,10 +75,11 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F1
+	VDUP V1.S[0], V1.S4
 	WORD $0x6e221c42 // eor v2.16b, v2.16b, v2.16b
-	FMOVQ 0(R1), F1
 	WORD $0x4ea2f403 // fmin v3.4s, v0.4s, v2.4s
 	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
 	VFMLA V3.S4, V1.S4, V0.S4
@@ -95,19 +96,14 @@ l9:
 	VDUP V1.S[0], V1.S4
 	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
@@ -213,10 +209,11 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F2
+	VDUP V2.S[0], V2.S4
 	WORD $0x6e231c63 // eor v3.16b, v3.16b, v3.16b
-	FMOVQ 0(R1), F2
 	WORD $0x4ea3f404 // fmin v4.4s, v0.4s, v3.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
 	VFMLA V4.S4, V2.S4, V0.S4
@@ -238,14 +235,8 @@ l9:
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F2
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	MOVD gemmArgs_afterStride(R0), R15
@@ -255,7 +246,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
@@ -386,10 +377,11 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F3
+	VDUP V3.S[0], V3.S4
 	WORD $0x6e241c84 // eor v4.16b, v4.16b, v4.16b
-	FMOVQ 0(R1), F3
 	WORD $0x4ea4f405 // fmin v5.4s, v0.4s, v4.4s
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	VFMLA V5.S4, V3.S4, V0.S4
@@ -416,15 +408,8 @@ l9:
 	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F3
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	MOVD gemmArgs_afterStride(R0), R15
@@ -438,7 +423,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
@@ -594,10 +579,11 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F4
+	VDUP V4.S[0], V4.S4
 	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
-	FMOVQ 0(R1), F4
 	WORD $0x4ea5f406 // fmin v6.4s, v0.4s, v5.4s
 	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V0.S4
@@ -629,16 +615,8 @@ l9:
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F4
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	MOVD gemmArgs_afterStride(R0), R15
@@ -656,7 +634,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
@@ -837,10 +815,11 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F5
+	VDUP V5.S[0], V5.S4
 	WORD $0x6e261cc6 // eor v6.16b, v6.16b, v6.16b
-	FMOVQ 0(R1), F5
 	WORD $0x4ea6f407 // fmin v7.4s, v0.4s, v6.4s
 	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
 	VFMLA V7.S4, V5.S4, V0.S4
@@ -877,17 +856,8 @@ l9:
 	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
 	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F5
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F5
 	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	MOVD gemmArgs_afterStride(R0), R15
@@ -909,7 +879,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
@@ -1115,10 +1085,11 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F6
+	VDUP V6.S[0], V6.S4
 	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
-	FMOVQ 0(R1), F6
 	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
 	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V0.S4
@@ -1160,18 +1131,8 @@ l9:
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
 	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F6
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	MOVD gemmArgs_afterStride(R0), R15
@@ -1197,7 +1158,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
@@ -1423,10 +1384,11 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F7
+	VDUP V7.S[0], V7.S4
 	WORD $0x6e281d08 // eor v8.16b, v8.16b, v8.16b
-	FMOVQ 0(R1), F7
 	WORD $0x4ea8f409 // fmin v9.4s, v0.4s, v8.4s
 	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
 	VFMLA V9.S4, V7.S4, V0.S4
@@ -1473,19 +1435,8 @@ l9:
 	WORD $0x4ea7f4a5 // fmin v5.4s, v5.4s, v7.4s
 	WORD $0x4ea7f4c6 // fmin v6.4s, v6.4s, v7.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F7
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F7
 	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
 	MOVD gemmArgs_afterStride(R0), R15
@@ -1515,7 +1466,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
@@ -1766,10 +1717,11 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F8
+	VDUP V8.S[0], V8.S4
 	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
-	FMOVQ 0(R1), F8
 	WORD $0x4ea9f40a // fmin v10.4s, v0.4s, v9.4s
 	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V0.S4
@@ -1821,20 +1773,8 @@ l9:
 	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
 	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F8
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	MOVD gemmArgs_afterStride(R0), R15
@@ -1868,7 +1808,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	MOVD gemmArgs_outStride(R0), R15
@@ -1986,14 +1926,14 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F2
+	VDUP V2.S[0], V2.S4
 	WORD $0x6e231c63 // eor v3.16b, v3.16b, v3.16b
-	FMOVQ 0(R1), F2
 	WORD $0x4ea3f404 // fmin v4.4s, v0.4s, v3.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
 	VFMLA V4.S4, V2.S4, V0.S4
-	FMOVQ 16(R1), F2
 	WORD $0x4ea3f424 // fmin v4.4s, v1.4s, v3.4s
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	VFMLA V4.S4, V2.S4, V1.S4
@@ -2012,15 +1952,8 @@ l9:
 	WORD $0x4ea2f400 // fmin v0.4s, v0.4s, v2.4s
 	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F2
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	FMOVQ 16(R1), F2
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R1), F2
@@ -2028,7 +1961,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -2156,20 +2089,20 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F4
+	VDUP V4.S[0], V4.S4
 	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
-	FMOVQ 0(R1), F4
 	WORD $0x4ea5f406 // fmin v6.4s, v0.4s, v5.4s
 	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V0.S4
-	WORD $0x4ea5f446 // fmin v6.4s, v2.4s, v5.4s
-	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
-	VFMLA V6.S4, V4.S4, V2.S4
-	FMOVQ 16(R1), F4
 	WORD $0x4ea5f426 // fmin v6.4s, v1.4s, v5.4s
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V1.S4
+	WORD $0x4ea5f446 // fmin v6.4s, v2.4s, v5.4s
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	VFMLA V6.S4, V4.S4, V2.S4
 	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V3.S4
@@ -2192,17 +2125,8 @@ l9:
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F4
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	FMOVQ 16(R1), F4
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	FMOVQ 16(R1), F4
@@ -2216,7 +2140,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -2378,26 +2302,26 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F6
+	VDUP V6.S[0], V6.S4
 	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
-	FMOVQ 0(R1), F6
 	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
 	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V0.S4
-	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
-	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V2.S4
-	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
-	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V4.S4
-	FMOVQ 16(R1), F6
 	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
 	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V1.S4
+	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
+	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V2.S4
 	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
 	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V3.S4
+	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
+	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V4.S4
 	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
 	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V5.S4
@@ -2424,19 +2348,8 @@ l9:
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
 	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F6
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	FMOVQ 16(R1), F6
@@ -2456,7 +2369,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -2652,32 +2565,32 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F8
+	VDUP V8.S[0], V8.S4
 	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
-	FMOVQ 0(R1), F8
 	WORD $0x4ea9f40a // fmin v10.4s, v0.4s, v9.4s
 	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V0.S4
-	WORD $0x4ea9f44a // fmin v10.4s, v2.4s, v9.4s
-	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V2.S4
-	WORD $0x4ea9f48a // fmin v10.4s, v4.4s, v9.4s
-	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V4.S4
-	WORD $0x4ea9f4ca // fmin v10.4s, v6.4s, v9.4s
-	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V6.S4
-	FMOVQ 16(R1), F8
 	WORD $0x4ea9f42a // fmin v10.4s, v1.4s, v9.4s
 	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V1.S4
+	WORD $0x4ea9f44a // fmin v10.4s, v2.4s, v9.4s
+	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V2.S4
 	WORD $0x4ea9f46a // fmin v10.4s, v3.4s, v9.4s
 	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V3.S4
+	WORD $0x4ea9f48a // fmin v10.4s, v4.4s, v9.4s
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V4.S4
 	WORD $0x4ea9f4aa // fmin v10.4s, v5.4s, v9.4s
 	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V5.S4
+	WORD $0x4ea9f4ca // fmin v10.4s, v6.4s, v9.4s
+	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V6.S4
 	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
 	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V7.S4
@@ -2708,21 +2621,8 @@ l9:
 	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
 	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F8
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVQ 16(R1), F8
@@ -2748,7 +2648,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -2978,38 +2878,38 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F10
+	VDUP V10.S[0], V10.S4
 	WORD $0x6e2b1d6b // eor v11.16b, v11.16b, v11.16b
-	FMOVQ 0(R1), F10
 	WORD $0x4eabf40c // fmin v12.4s, v0.4s, v11.4s
 	WORD $0x4e2bf400 // fmax v0.4s, v0.4s, v11.4s
 	VFMLA V12.S4, V10.S4, V0.S4
-	WORD $0x4eabf44c // fmin v12.4s, v2.4s, v11.4s
-	WORD $0x4e2bf442 // fmax v2.4s, v2.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V2.S4
-	WORD $0x4eabf48c // fmin v12.4s, v4.4s, v11.4s
-	WORD $0x4e2bf484 // fmax v4.4s, v4.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V4.S4
-	WORD $0x4eabf4cc // fmin v12.4s, v6.4s, v11.4s
-	WORD $0x4e2bf4c6 // fmax v6.4s, v6.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V6.S4
-	WORD $0x4eabf50c // fmin v12.4s, v8.4s, v11.4s
-	WORD $0x4e2bf508 // fmax v8.4s, v8.4s, v11.4s
-	VFMLA V12.S4, V10.S4, V8.S4
-	FMOVQ 16(R1), F10
 	WORD $0x4eabf42c // fmin v12.4s, v1.4s, v11.4s
 	WORD $0x4e2bf421 // fmax v1.4s, v1.4s, v11.4s
 	VFMLA V12.S4, V10.S4, V1.S4
+	WORD $0x4eabf44c // fmin v12.4s, v2.4s, v11.4s
+	WORD $0x4e2bf442 // fmax v2.4s, v2.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V2.S4
 	WORD $0x4eabf46c // fmin v12.4s, v3.4s, v11.4s
 	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
 	VFMLA V12.S4, V10.S4, V3.S4
+	WORD $0x4eabf48c // fmin v12.4s, v4.4s, v11.4s
+	WORD $0x4e2bf484 // fmax v4.4s, v4.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V4.S4
 	WORD $0x4eabf4ac // fmin v12.4s, v5.4s, v11.4s
 	WORD $0x4e2bf4a5 // fmax v5.4s, v5.4s, v11.4s
 	VFMLA V12.S4, V10.S4, V5.S4
+	WORD $0x4eabf4cc // fmin v12.4s, v6.4s, v11.4s
+	WORD $0x4e2bf4c6 // fmax v6.4s, v6.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V6.S4
 	WORD $0x4eabf4ec // fmin v12.4s, v7.4s, v11.4s
 	WORD $0x4e2bf4e7 // fmax v7.4s, v7.4s, v11.4s
 	VFMLA V12.S4, V10.S4, V7.S4
+	WORD $0x4eabf50c // fmin v12.4s, v8.4s, v11.4s
+	WORD $0x4e2bf508 // fmax v8.4s, v8.4s, v11.4s
+	VFMLA V12.S4, V10.S4, V8.S4
 	WORD $0x4eabf52c // fmin v12.4s, v9.4s, v11.4s
 	WORD $0x4e2bf529 // fmax v9.4s, v9.4s, v11.4s
 	VFMLA V12.S4, V10.S4, V9.S4
@@ -3044,23 +2944,8 @@ l9:
 	WORD $0x4eaaf508 // fmin v8.4s, v8.4s, v10.4s
 	WORD $0x4eaaf529 // fmin v9.4s, v9.4s, v10.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F10
-	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
-	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
-	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
-	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
-	FMOVQ 16(R1), F10
-	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
-	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
-	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F10
 	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
 	FMOVQ 16(R1), F10
@@ -3092,7 +2977,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -3356,44 +3241,44 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F12
+	VDUP V12.S[0], V12.S4
 	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
-	FMOVQ 0(R1), F12
 	WORD $0x4eadf40e // fmin v14.4s, v0.4s, v13.4s
 	WORD $0x4e2df400 // fmax v0.4s, v0.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V0.S4
-	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
-	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V2.S4
-	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
-	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V4.S4
-	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
-	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V6.S4
-	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
-	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V8.S4
-	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
-	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V10.S4
-	FMOVQ 16(R1), F12
 	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
 	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V1.S4
+	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
+	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V2.S4
 	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
 	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V3.S4
+	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
+	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V4.S4
 	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
 	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V5.S4
+	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V6.S4
 	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
 	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V7.S4
+	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V8.S4
 	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
 	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V9.S4
+	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
+	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V10.S4
 	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
 	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V11.S4
@@ -3432,25 +3317,8 @@ l9:
 	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
 	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F12
-	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	FMOVQ 16(R1), F12
@@ -3488,7 +3356,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -3619,18 +3487,17 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F3
+	VDUP V3.S[0], V3.S4
 	WORD $0x6e241c84 // eor v4.16b, v4.16b, v4.16b
-	FMOVQ 0(R1), F3
 	WORD $0x4ea4f405 // fmin v5.4s, v0.4s, v4.4s
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	VFMLA V5.S4, V3.S4, V0.S4
-	FMOVQ 16(R1), F3
 	WORD $0x4ea4f425 // fmin v5.4s, v1.4s, v4.4s
 	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
 	VFMLA V5.S4, V3.S4, V1.S4
-	FMOVQ 32(R1), F3
 	WORD $0x4ea4f445 // fmin v5.4s, v2.4s, v4.4s
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	VFMLA V5.S4, V3.S4, V2.S4
@@ -3651,17 +3518,8 @@ l9:
 	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
 	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F3
-	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	FMOVQ 16(R1), F3
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ 32(R1), F3
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F3
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	FMOVQ 16(R1), F3
@@ -3671,7 +3529,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -3821,27 +3679,26 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F6
+	VDUP V6.S[0], V6.S4
 	WORD $0x6e271ce7 // eor v7.16b, v7.16b, v7.16b
-	FMOVQ 0(R1), F6
 	WORD $0x4ea7f408 // fmin v8.4s, v0.4s, v7.4s
 	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V0.S4
-	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
-	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V3.S4
-	FMOVQ 16(R1), F6
 	WORD $0x4ea7f428 // fmin v8.4s, v1.4s, v7.4s
 	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V1.S4
-	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
-	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
-	VFMLA V8.S4, V6.S4, V4.S4
-	FMOVQ 32(R1), F6
 	WORD $0x4ea7f448 // fmin v8.4s, v2.4s, v7.4s
 	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V2.S4
+	WORD $0x4ea7f468 // fmin v8.4s, v3.4s, v7.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V3.S4
+	WORD $0x4ea7f488 // fmin v8.4s, v4.4s, v7.4s
+	WORD $0x4e27f484 // fmax v4.4s, v4.4s, v7.4s
+	VFMLA V8.S4, V6.S4, V4.S4
 	WORD $0x4ea7f4a8 // fmin v8.4s, v5.4s, v7.4s
 	WORD $0x4e27f4a5 // fmax v5.4s, v5.4s, v7.4s
 	VFMLA V8.S4, V6.S4, V5.S4
@@ -3868,20 +3725,8 @@ l9:
 	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
 	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F6
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	FMOVQ 16(R1), F6
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	FMOVQ 32(R1), F6
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F6
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	FMOVQ 16(R1), F6
@@ -3899,7 +3744,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -4092,36 +3937,35 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F9
+	VDUP V9.S[0], V9.S4
 	WORD $0x6e2a1d4a // eor v10.16b, v10.16b, v10.16b
-	FMOVQ 0(R1), F9
 	WORD $0x4eaaf40b // fmin v11.4s, v0.4s, v10.4s
 	WORD $0x4e2af400 // fmax v0.4s, v0.4s, v10.4s
 	VFMLA V11.S4, V9.S4, V0.S4
-	WORD $0x4eaaf46b // fmin v11.4s, v3.4s, v10.4s
-	WORD $0x4e2af463 // fmax v3.4s, v3.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V3.S4
-	WORD $0x4eaaf4cb // fmin v11.4s, v6.4s, v10.4s
-	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V6.S4
-	FMOVQ 16(R1), F9
 	WORD $0x4eaaf42b // fmin v11.4s, v1.4s, v10.4s
 	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
 	VFMLA V11.S4, V9.S4, V1.S4
-	WORD $0x4eaaf48b // fmin v11.4s, v4.4s, v10.4s
-	WORD $0x4e2af484 // fmax v4.4s, v4.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V4.S4
-	WORD $0x4eaaf4eb // fmin v11.4s, v7.4s, v10.4s
-	WORD $0x4e2af4e7 // fmax v7.4s, v7.4s, v10.4s
-	VFMLA V11.S4, V9.S4, V7.S4
-	FMOVQ 32(R1), F9
 	WORD $0x4eaaf44b // fmin v11.4s, v2.4s, v10.4s
 	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
 	VFMLA V11.S4, V9.S4, V2.S4
+	WORD $0x4eaaf46b // fmin v11.4s, v3.4s, v10.4s
+	WORD $0x4e2af463 // fmax v3.4s, v3.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V3.S4
+	WORD $0x4eaaf48b // fmin v11.4s, v4.4s, v10.4s
+	WORD $0x4e2af484 // fmax v4.4s, v4.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V4.S4
 	WORD $0x4eaaf4ab // fmin v11.4s, v5.4s, v10.4s
 	WORD $0x4e2af4a5 // fmax v5.4s, v5.4s, v10.4s
 	VFMLA V11.S4, V9.S4, V5.S4
+	WORD $0x4eaaf4cb // fmin v11.4s, v6.4s, v10.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V6.S4
+	WORD $0x4eaaf4eb // fmin v11.4s, v7.4s, v10.4s
+	WORD $0x4e2af4e7 // fmax v7.4s, v7.4s, v10.4s
+	VFMLA V11.S4, V9.S4, V7.S4
 	WORD $0x4eaaf50b // fmin v11.4s, v8.4s, v10.4s
 	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
 	VFMLA V11.S4, V9.S4, V8.S4
@@ -4154,23 +3998,8 @@ l9:
 	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
 	WORD $0x4ea9f508 // fmin v8.4s, v8.4s, v9.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F9
-	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
-	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	FMOVQ 16(R1), F9
-	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
-	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	FMOVQ 32(R1), F9
-	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
-	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F9
 	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
 	FMOVQ 16(R1), F9
@@ -4196,7 +4025,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -4432,45 +4261,44 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F12
+	VDUP V12.S[0], V12.S4
 	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
-	FMOVQ 0(R1), F12
 	WORD $0x4eadf40e // fmin v14.4s, v0.4s, v13.4s
 	WORD $0x4e2df400 // fmax v0.4s, v0.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V0.S4
-	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
-	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V3.S4
-	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
-	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V6.S4
-	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
-	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V9.S4
-	FMOVQ 16(R1), F12
 	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
 	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V1.S4
-	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
-	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V4.S4
-	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
-	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V7.S4
-	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
-	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V10.S4
-	FMOVQ 32(R1), F12
 	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
 	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V2.S4
+	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
+	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V3.S4
+	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
+	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V4.S4
 	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
 	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V5.S4
+	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V6.S4
+	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
+	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V7.S4
 	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
 	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V8.S4
+	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V9.S4
+	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
+	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V10.S4
 	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
 	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V11.S4
@@ -4509,26 +4337,8 @@ l9:
 	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
 	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F12
-	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	FMOVQ 16(R1), F12
@@ -4562,7 +4372,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -4841,54 +4651,53 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F15
+	VDUP V15.S[0], V15.S4
 	WORD $0x6e301e10 // eor v16.16b, v16.16b, v16.16b
-	FMOVQ 0(R1), F15
 	WORD $0x4eb0f411 // fmin v17.4s, v0.4s, v16.4s
 	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
 	VFMLA V17.S4, V15.S4, V0.S4
-	WORD $0x4eb0f471 // fmin v17.4s, v3.4s, v16.4s
-	WORD $0x4e30f463 // fmax v3.4s, v3.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V3.S4
-	WORD $0x4eb0f4d1 // fmin v17.4s, v6.4s, v16.4s
-	WORD $0x4e30f4c6 // fmax v6.4s, v6.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V6.S4
-	WORD $0x4eb0f531 // fmin v17.4s, v9.4s, v16.4s
-	WORD $0x4e30f529 // fmax v9.4s, v9.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V9.S4
-	WORD $0x4eb0f591 // fmin v17.4s, v12.4s, v16.4s
-	WORD $0x4e30f58c // fmax v12.4s, v12.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V12.S4
-	FMOVQ 16(R1), F15
 	WORD $0x4eb0f431 // fmin v17.4s, v1.4s, v16.4s
 	WORD $0x4e30f421 // fmax v1.4s, v1.4s, v16.4s
 	VFMLA V17.S4, V15.S4, V1.S4
-	WORD $0x4eb0f491 // fmin v17.4s, v4.4s, v16.4s
-	WORD $0x4e30f484 // fmax v4.4s, v4.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V4.S4
-	WORD $0x4eb0f4f1 // fmin v17.4s, v7.4s, v16.4s
-	WORD $0x4e30f4e7 // fmax v7.4s, v7.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V7.S4
-	WORD $0x4eb0f551 // fmin v17.4s, v10.4s, v16.4s
-	WORD $0x4e30f54a // fmax v10.4s, v10.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V10.S4
-	WORD $0x4eb0f5b1 // fmin v17.4s, v13.4s, v16.4s
-	WORD $0x4e30f5ad // fmax v13.4s, v13.4s, v16.4s
-	VFMLA V17.S4, V15.S4, V13.S4
-	FMOVQ 32(R1), F15
 	WORD $0x4eb0f451 // fmin v17.4s, v2.4s, v16.4s
 	WORD $0x4e30f442 // fmax v2.4s, v2.4s, v16.4s
 	VFMLA V17.S4, V15.S4, V2.S4
+	WORD $0x4eb0f471 // fmin v17.4s, v3.4s, v16.4s
+	WORD $0x4e30f463 // fmax v3.4s, v3.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V3.S4
+	WORD $0x4eb0f491 // fmin v17.4s, v4.4s, v16.4s
+	WORD $0x4e30f484 // fmax v4.4s, v4.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V4.S4
 	WORD $0x4eb0f4b1 // fmin v17.4s, v5.4s, v16.4s
 	WORD $0x4e30f4a5 // fmax v5.4s, v5.4s, v16.4s
 	VFMLA V17.S4, V15.S4, V5.S4
+	WORD $0x4eb0f4d1 // fmin v17.4s, v6.4s, v16.4s
+	WORD $0x4e30f4c6 // fmax v6.4s, v6.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V6.S4
+	WORD $0x4eb0f4f1 // fmin v17.4s, v7.4s, v16.4s
+	WORD $0x4e30f4e7 // fmax v7.4s, v7.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V7.S4
 	WORD $0x4eb0f511 // fmin v17.4s, v8.4s, v16.4s
 	WORD $0x4e30f508 // fmax v8.4s, v8.4s, v16.4s
 	VFMLA V17.S4, V15.S4, V8.S4
+	WORD $0x4eb0f531 // fmin v17.4s, v9.4s, v16.4s
+	WORD $0x4e30f529 // fmax v9.4s, v9.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V9.S4
+	WORD $0x4eb0f551 // fmin v17.4s, v10.4s, v16.4s
+	WORD $0x4e30f54a // fmax v10.4s, v10.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V10.S4
 	WORD $0x4eb0f571 // fmin v17.4s, v11.4s, v16.4s
 	WORD $0x4e30f56b // fmax v11.4s, v11.4s, v16.4s
 	VFMLA V17.S4, V15.S4, V11.S4
+	WORD $0x4eb0f591 // fmin v17.4s, v12.4s, v16.4s
+	WORD $0x4e30f58c // fmax v12.4s, v12.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V12.S4
+	WORD $0x4eb0f5b1 // fmin v17.4s, v13.4s, v16.4s
+	WORD $0x4e30f5ad // fmax v13.4s, v13.4s, v16.4s
+	VFMLA V17.S4, V15.S4, V13.S4
 	WORD $0x4eb0f5d1 // fmin v17.4s, v14.4s, v16.4s
 	WORD $0x4e30f5ce // fmax v14.4s, v14.4s, v16.4s
 	VFMLA V17.S4, V15.S4, V14.S4
@@ -4933,29 +4742,8 @@ l9:
 	WORD $0x4eaff5ad // fmin v13.4s, v13.4s, v15.4s
 	WORD $0x4eaff5ce // fmin v14.4s, v14.4s, v15.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F15
-	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
-	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
-	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
-	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
-	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
-	FMOVQ 16(R1), F15
-	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
-	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
-	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
-	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
-	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
-	FMOVQ 32(R1), F15
-	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
-	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
-	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
-	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F15
 	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
 	FMOVQ 16(R1), F15
@@ -4997,7 +4785,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -5319,63 +5107,62 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F18
+	VDUP V18.S[0], V18.S4
 	WORD $0x6e331e73 // eor v19.16b, v19.16b, v19.16b
-	FMOVQ 0(R1), F18
 	WORD $0x4eb3f414 // fmin v20.4s, v0.4s, v19.4s
 	WORD $0x4e33f400 // fmax v0.4s, v0.4s, v19.4s
 	VFMLA V20.S4, V18.S4, V0.S4
-	WORD $0x4eb3f474 // fmin v20.4s, v3.4s, v19.4s
-	WORD $0x4e33f463 // fmax v3.4s, v3.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V3.S4
-	WORD $0x4eb3f4d4 // fmin v20.4s, v6.4s, v19.4s
-	WORD $0x4e33f4c6 // fmax v6.4s, v6.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V6.S4
-	WORD $0x4eb3f534 // fmin v20.4s, v9.4s, v19.4s
-	WORD $0x4e33f529 // fmax v9.4s, v9.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V9.S4
-	WORD $0x4eb3f594 // fmin v20.4s, v12.4s, v19.4s
-	WORD $0x4e33f58c // fmax v12.4s, v12.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V12.S4
-	WORD $0x4eb3f5f4 // fmin v20.4s, v15.4s, v19.4s
-	WORD $0x4e33f5ef // fmax v15.4s, v15.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V15.S4
-	FMOVQ 16(R1), F18
 	WORD $0x4eb3f434 // fmin v20.4s, v1.4s, v19.4s
 	WORD $0x4e33f421 // fmax v1.4s, v1.4s, v19.4s
 	VFMLA V20.S4, V18.S4, V1.S4
-	WORD $0x4eb3f494 // fmin v20.4s, v4.4s, v19.4s
-	WORD $0x4e33f484 // fmax v4.4s, v4.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V4.S4
-	WORD $0x4eb3f4f4 // fmin v20.4s, v7.4s, v19.4s
-	WORD $0x4e33f4e7 // fmax v7.4s, v7.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V7.S4
-	WORD $0x4eb3f554 // fmin v20.4s, v10.4s, v19.4s
-	WORD $0x4e33f54a // fmax v10.4s, v10.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V10.S4
-	WORD $0x4eb3f5b4 // fmin v20.4s, v13.4s, v19.4s
-	WORD $0x4e33f5ad // fmax v13.4s, v13.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V13.S4
-	WORD $0x4eb3f614 // fmin v20.4s, v16.4s, v19.4s
-	WORD $0x4e33f610 // fmax v16.4s, v16.4s, v19.4s
-	VFMLA V20.S4, V18.S4, V16.S4
-	FMOVQ 32(R1), F18
 	WORD $0x4eb3f454 // fmin v20.4s, v2.4s, v19.4s
 	WORD $0x4e33f442 // fmax v2.4s, v2.4s, v19.4s
 	VFMLA V20.S4, V18.S4, V2.S4
+	WORD $0x4eb3f474 // fmin v20.4s, v3.4s, v19.4s
+	WORD $0x4e33f463 // fmax v3.4s, v3.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V3.S4
+	WORD $0x4eb3f494 // fmin v20.4s, v4.4s, v19.4s
+	WORD $0x4e33f484 // fmax v4.4s, v4.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V4.S4
 	WORD $0x4eb3f4b4 // fmin v20.4s, v5.4s, v19.4s
 	WORD $0x4e33f4a5 // fmax v5.4s, v5.4s, v19.4s
 	VFMLA V20.S4, V18.S4, V5.S4
+	WORD $0x4eb3f4d4 // fmin v20.4s, v6.4s, v19.4s
+	WORD $0x4e33f4c6 // fmax v6.4s, v6.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V6.S4
+	WORD $0x4eb3f4f4 // fmin v20.4s, v7.4s, v19.4s
+	WORD $0x4e33f4e7 // fmax v7.4s, v7.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V7.S4
 	WORD $0x4eb3f514 // fmin v20.4s, v8.4s, v19.4s
 	WORD $0x4e33f508 // fmax v8.4s, v8.4s, v19.4s
 	VFMLA V20.S4, V18.S4, V8.S4
+	WORD $0x4eb3f534 // fmin v20.4s, v9.4s, v19.4s
+	WORD $0x4e33f529 // fmax v9.4s, v9.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V9.S4
+	WORD $0x4eb3f554 // fmin v20.4s, v10.4s, v19.4s
+	WORD $0x4e33f54a // fmax v10.4s, v10.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V10.S4
 	WORD $0x4eb3f574 // fmin v20.4s, v11.4s, v19.4s
 	WORD $0x4e33f56b // fmax v11.4s, v11.4s, v19.4s
 	VFMLA V20.S4, V18.S4, V11.S4
+	WORD $0x4eb3f594 // fmin v20.4s, v12.4s, v19.4s
+	WORD $0x4e33f58c // fmax v12.4s, v12.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V12.S4
+	WORD $0x4eb3f5b4 // fmin v20.4s, v13.4s, v19.4s
+	WORD $0x4e33f5ad // fmax v13.4s, v13.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V13.S4
 	WORD $0x4eb3f5d4 // fmin v20.4s, v14.4s, v19.4s
 	WORD $0x4e33f5ce // fmax v14.4s, v14.4s, v19.4s
 	VFMLA V20.S4, V18.S4, V14.S4
+	WORD $0x4eb3f5f4 // fmin v20.4s, v15.4s, v19.4s
+	WORD $0x4e33f5ef // fmax v15.4s, v15.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V15.S4
+	WORD $0x4eb3f614 // fmin v20.4s, v16.4s, v19.4s
+	WORD $0x4e33f610 // fmax v16.4s, v16.4s, v19.4s
+	VFMLA V20.S4, V18.S4, V16.S4
 	WORD $0x4eb3f634 // fmin v20.4s, v17.4s, v19.4s
 	WORD $0x4e33f631 // fmax v17.4s, v17.4s, v19.4s
 	VFMLA V20.S4, V18.S4, V17.S4
@@ -5426,32 +5213,8 @@ l9:
 	WORD $0x4eb2f610 // fmin v16.4s, v16.4s, v18.4s
 	WORD $0x4eb2f631 // fmin v17.4s, v17.4s, v18.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F18
-	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
-	WORD $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
-	WORD $0x6e32dcc6 // fmul v6.4s, v6.4s, v18.4s
-	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
-	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
-	WORD $0x6e32ddef // fmul v15.4s, v15.4s, v18.4s
-	FMOVQ 16(R1), F18
-	WORD $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
-	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
-	WORD $0x6e32dce7 // fmul v7.4s, v7.4s, v18.4s
-	WORD $0x6e32dd4a // fmul v10.4s, v10.4s, v18.4s
-	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
-	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
-	FMOVQ 32(R1), F18
-	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
-	WORD $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
-	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
-	WORD $0x6e32dd6b // fmul v11.4s, v11.4s, v18.4s
-	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
-	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F18
 	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
 	FMOVQ 16(R1), F18
@@ -5501,7 +5264,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -5651,22 +5414,20 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F4
+	VDUP V4.S[0], V4.S4
 	WORD $0x6e251ca5 // eor v5.16b, v5.16b, v5.16b
-	FMOVQ 0(R1), F4
 	WORD $0x4ea5f406 // fmin v6.4s, v0.4s, v5.4s
 	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V0.S4
-	FMOVQ 16(R1), F4
 	WORD $0x4ea5f426 // fmin v6.4s, v1.4s, v5.4s
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V1.S4
-	FMOVQ 32(R1), F4
 	WORD $0x4ea5f446 // fmin v6.4s, v2.4s, v5.4s
 	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V2.S4
-	FMOVQ 48(R1), F4
 	WORD $0x4ea5f466 // fmin v6.4s, v3.4s, v5.4s
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	VFMLA V6.S4, V4.S4, V3.S4
@@ -5689,19 +5450,8 @@ l9:
 	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F4
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R1), F4
-	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R1), F4
-	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R1), F4
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	FMOVQ 16(R1), F4
@@ -5713,7 +5463,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -5885,34 +5635,32 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F8
+	VDUP V8.S[0], V8.S4
 	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
-	FMOVQ 0(R1), F8
 	WORD $0x4ea9f40a // fmin v10.4s, v0.4s, v9.4s
 	WORD $0x4e29f400 // fmax v0.4s, v0.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V0.S4
-	WORD $0x4ea9f48a // fmin v10.4s, v4.4s, v9.4s
-	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V4.S4
-	FMOVQ 16(R1), F8
 	WORD $0x4ea9f42a // fmin v10.4s, v1.4s, v9.4s
 	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V1.S4
-	WORD $0x4ea9f4aa // fmin v10.4s, v5.4s, v9.4s
-	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V5.S4
-	FMOVQ 32(R1), F8
 	WORD $0x4ea9f44a // fmin v10.4s, v2.4s, v9.4s
 	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V2.S4
-	WORD $0x4ea9f4ca // fmin v10.4s, v6.4s, v9.4s
-	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
-	VFMLA V10.S4, V8.S4, V6.S4
-	FMOVQ 48(R1), F8
 	WORD $0x4ea9f46a // fmin v10.4s, v3.4s, v9.4s
 	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V3.S4
+	WORD $0x4ea9f48a // fmin v10.4s, v4.4s, v9.4s
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V4.S4
+	WORD $0x4ea9f4aa // fmin v10.4s, v5.4s, v9.4s
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V5.S4
+	WORD $0x4ea9f4ca // fmin v10.4s, v6.4s, v9.4s
+	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
+	VFMLA V10.S4, V8.S4, V6.S4
 	WORD $0x4ea9f4ea // fmin v10.4s, v7.4s, v9.4s
 	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
 	VFMLA V10.S4, V8.S4, V7.S4
@@ -5943,23 +5691,8 @@ l9:
 	WORD $0x4ea8f4c6 // fmin v6.4s, v6.4s, v8.4s
 	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F8
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R1), F8
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	FMOVQ 32(R1), F8
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
-	FMOVQ 48(R1), F8
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVQ 16(R1), F8
@@ -5981,7 +5714,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6205,46 +5938,44 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F12
+	VDUP V12.S[0], V12.S4
 	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
-	FMOVQ 0(R1), F12
 	WORD $0x4eadf40e // fmin v14.4s, v0.4s, v13.4s
 	WORD $0x4e2df400 // fmax v0.4s, v0.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V0.S4
-	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
-	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V4.S4
-	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
-	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V8.S4
-	FMOVQ 16(R1), F12
 	WORD $0x4eadf42e // fmin v14.4s, v1.4s, v13.4s
 	WORD $0x4e2df421 // fmax v1.4s, v1.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V1.S4
-	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
-	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V5.S4
-	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
-	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V9.S4
-	FMOVQ 32(R1), F12
 	WORD $0x4eadf44e // fmin v14.4s, v2.4s, v13.4s
 	WORD $0x4e2df442 // fmax v2.4s, v2.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V2.S4
-	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
-	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V6.S4
-	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
-	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
-	VFMLA V14.S4, V12.S4, V10.S4
-	FMOVQ 48(R1), F12
 	WORD $0x4eadf46e // fmin v14.4s, v3.4s, v13.4s
 	WORD $0x4e2df463 // fmax v3.4s, v3.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V3.S4
+	WORD $0x4eadf48e // fmin v14.4s, v4.4s, v13.4s
+	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V4.S4
+	WORD $0x4eadf4ae // fmin v14.4s, v5.4s, v13.4s
+	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V5.S4
+	WORD $0x4eadf4ce // fmin v14.4s, v6.4s, v13.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V6.S4
 	WORD $0x4eadf4ee // fmin v14.4s, v7.4s, v13.4s
 	WORD $0x4e2df4e7 // fmax v7.4s, v7.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V7.S4
+	WORD $0x4eadf50e // fmin v14.4s, v8.4s, v13.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V8.S4
+	WORD $0x4eadf52e // fmin v14.4s, v9.4s, v13.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V9.S4
+	WORD $0x4eadf54e // fmin v14.4s, v10.4s, v13.4s
+	WORD $0x4e2df54a // fmax v10.4s, v10.4s, v13.4s
+	VFMLA V14.S4, V12.S4, V10.S4
 	WORD $0x4eadf56e // fmin v14.4s, v11.4s, v13.4s
 	WORD $0x4e2df56b // fmax v11.4s, v11.4s, v13.4s
 	VFMLA V14.S4, V12.S4, V11.S4
@@ -6283,27 +6014,8 @@ l9:
 	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
 	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F12
-	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	FMOVQ 16(R1), F12
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	FMOVQ 32(R1), F12
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	FMOVQ 48(R1), F12
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F12
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	FMOVQ 16(R1), F12
@@ -6335,7 +6047,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -6611,58 +6323,56 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F16
+	VDUP V16.S[0], V16.S4
 	WORD $0x6e311e31 // eor v17.16b, v17.16b, v17.16b
-	FMOVQ 0(R1), F16
 	WORD $0x4eb1f412 // fmin v18.4s, v0.4s, v17.4s
 	WORD $0x4e31f400 // fmax v0.4s, v0.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V0.S4
-	WORD $0x4eb1f492 // fmin v18.4s, v4.4s, v17.4s
-	WORD $0x4e31f484 // fmax v4.4s, v4.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V4.S4
-	WORD $0x4eb1f512 // fmin v18.4s, v8.4s, v17.4s
-	WORD $0x4e31f508 // fmax v8.4s, v8.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V8.S4
-	WORD $0x4eb1f592 // fmin v18.4s, v12.4s, v17.4s
-	WORD $0x4e31f58c // fmax v12.4s, v12.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V12.S4
-	FMOVQ 16(R1), F16
 	WORD $0x4eb1f432 // fmin v18.4s, v1.4s, v17.4s
 	WORD $0x4e31f421 // fmax v1.4s, v1.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V1.S4
-	WORD $0x4eb1f4b2 // fmin v18.4s, v5.4s, v17.4s
-	WORD $0x4e31f4a5 // fmax v5.4s, v5.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V5.S4
-	WORD $0x4eb1f532 // fmin v18.4s, v9.4s, v17.4s
-	WORD $0x4e31f529 // fmax v9.4s, v9.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V9.S4
-	WORD $0x4eb1f5b2 // fmin v18.4s, v13.4s, v17.4s
-	WORD $0x4e31f5ad // fmax v13.4s, v13.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V13.S4
-	FMOVQ 32(R1), F16
 	WORD $0x4eb1f452 // fmin v18.4s, v2.4s, v17.4s
 	WORD $0x4e31f442 // fmax v2.4s, v2.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V2.S4
-	WORD $0x4eb1f4d2 // fmin v18.4s, v6.4s, v17.4s
-	WORD $0x4e31f4c6 // fmax v6.4s, v6.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V6.S4
-	WORD $0x4eb1f552 // fmin v18.4s, v10.4s, v17.4s
-	WORD $0x4e31f54a // fmax v10.4s, v10.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V10.S4
-	WORD $0x4eb1f5d2 // fmin v18.4s, v14.4s, v17.4s
-	WORD $0x4e31f5ce // fmax v14.4s, v14.4s, v17.4s
-	VFMLA V18.S4, V16.S4, V14.S4
-	FMOVQ 48(R1), F16
 	WORD $0x4eb1f472 // fmin v18.4s, v3.4s, v17.4s
 	WORD $0x4e31f463 // fmax v3.4s, v3.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V3.S4
+	WORD $0x4eb1f492 // fmin v18.4s, v4.4s, v17.4s
+	WORD $0x4e31f484 // fmax v4.4s, v4.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V4.S4
+	WORD $0x4eb1f4b2 // fmin v18.4s, v5.4s, v17.4s
+	WORD $0x4e31f4a5 // fmax v5.4s, v5.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V5.S4
+	WORD $0x4eb1f4d2 // fmin v18.4s, v6.4s, v17.4s
+	WORD $0x4e31f4c6 // fmax v6.4s, v6.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V6.S4
 	WORD $0x4eb1f4f2 // fmin v18.4s, v7.4s, v17.4s
 	WORD $0x4e31f4e7 // fmax v7.4s, v7.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V7.S4
+	WORD $0x4eb1f512 // fmin v18.4s, v8.4s, v17.4s
+	WORD $0x4e31f508 // fmax v8.4s, v8.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V8.S4
+	WORD $0x4eb1f532 // fmin v18.4s, v9.4s, v17.4s
+	WORD $0x4e31f529 // fmax v9.4s, v9.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V9.S4
+	WORD $0x4eb1f552 // fmin v18.4s, v10.4s, v17.4s
+	WORD $0x4e31f54a // fmax v10.4s, v10.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V10.S4
 	WORD $0x4eb1f572 // fmin v18.4s, v11.4s, v17.4s
 	WORD $0x4e31f56b // fmax v11.4s, v11.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V11.S4
+	WORD $0x4eb1f592 // fmin v18.4s, v12.4s, v17.4s
+	WORD $0x4e31f58c // fmax v12.4s, v12.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V12.S4
+	WORD $0x4eb1f5b2 // fmin v18.4s, v13.4s, v17.4s
+	WORD $0x4e31f5ad // fmax v13.4s, v13.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V13.S4
+	WORD $0x4eb1f5d2 // fmin v18.4s, v14.4s, v17.4s
+	WORD $0x4e31f5ce // fmax v14.4s, v14.4s, v17.4s
+	VFMLA V18.S4, V16.S4, V14.S4
 	WORD $0x4eb1f5f2 // fmin v18.4s, v15.4s, v17.4s
 	WORD $0x4e31f5ef // fmax v15.4s, v15.4s, v17.4s
 	VFMLA V18.S4, V16.S4, V15.S4
@@ -6709,31 +6419,8 @@ l9:
 	WORD $0x4eb0f5ce // fmin v14.4s, v14.4s, v16.4s
 	WORD $0x4eb0f5ef // fmin v15.4s, v15.4s, v16.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F16
-	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
-	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R1), F16
-	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
-	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
-	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R1), F16
-	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
-	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R1), F16
-	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F16
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	FMOVQ 16(R1), F16
@@ -6775,7 +6462,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -7103,70 +6790,68 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F20
+	VDUP V20.S[0], V20.S4
 	WORD $0x6e351eb5 // eor v21.16b, v21.16b, v21.16b
-	FMOVQ 0(R1), F20
 	WORD $0x4eb5f416 // fmin v22.4s, v0.4s, v21.4s
 	WORD $0x4e35f400 // fmax v0.4s, v0.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V0.S4
-	WORD $0x4eb5f496 // fmin v22.4s, v4.4s, v21.4s
-	WORD $0x4e35f484 // fmax v4.4s, v4.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V4.S4
-	WORD $0x4eb5f516 // fmin v22.4s, v8.4s, v21.4s
-	WORD $0x4e35f508 // fmax v8.4s, v8.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V8.S4
-	WORD $0x4eb5f596 // fmin v22.4s, v12.4s, v21.4s
-	WORD $0x4e35f58c // fmax v12.4s, v12.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V12.S4
-	WORD $0x4eb5f616 // fmin v22.4s, v16.4s, v21.4s
-	WORD $0x4e35f610 // fmax v16.4s, v16.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V16.S4
-	FMOVQ 16(R1), F20
 	WORD $0x4eb5f436 // fmin v22.4s, v1.4s, v21.4s
 	WORD $0x4e35f421 // fmax v1.4s, v1.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V1.S4
-	WORD $0x4eb5f4b6 // fmin v22.4s, v5.4s, v21.4s
-	WORD $0x4e35f4a5 // fmax v5.4s, v5.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V5.S4
-	WORD $0x4eb5f536 // fmin v22.4s, v9.4s, v21.4s
-	WORD $0x4e35f529 // fmax v9.4s, v9.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V9.S4
-	WORD $0x4eb5f5b6 // fmin v22.4s, v13.4s, v21.4s
-	WORD $0x4e35f5ad // fmax v13.4s, v13.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V13.S4
-	WORD $0x4eb5f636 // fmin v22.4s, v17.4s, v21.4s
-	WORD $0x4e35f631 // fmax v17.4s, v17.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V17.S4
-	FMOVQ 32(R1), F20
 	WORD $0x4eb5f456 // fmin v22.4s, v2.4s, v21.4s
 	WORD $0x4e35f442 // fmax v2.4s, v2.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V2.S4
-	WORD $0x4eb5f4d6 // fmin v22.4s, v6.4s, v21.4s
-	WORD $0x4e35f4c6 // fmax v6.4s, v6.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V6.S4
-	WORD $0x4eb5f556 // fmin v22.4s, v10.4s, v21.4s
-	WORD $0x4e35f54a // fmax v10.4s, v10.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V10.S4
-	WORD $0x4eb5f5d6 // fmin v22.4s, v14.4s, v21.4s
-	WORD $0x4e35f5ce // fmax v14.4s, v14.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V14.S4
-	WORD $0x4eb5f656 // fmin v22.4s, v18.4s, v21.4s
-	WORD $0x4e35f652 // fmax v18.4s, v18.4s, v21.4s
-	VFMLA V22.S4, V20.S4, V18.S4
-	FMOVQ 48(R1), F20
 	WORD $0x4eb5f476 // fmin v22.4s, v3.4s, v21.4s
 	WORD $0x4e35f463 // fmax v3.4s, v3.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V3.S4
+	WORD $0x4eb5f496 // fmin v22.4s, v4.4s, v21.4s
+	WORD $0x4e35f484 // fmax v4.4s, v4.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V4.S4
+	WORD $0x4eb5f4b6 // fmin v22.4s, v5.4s, v21.4s
+	WORD $0x4e35f4a5 // fmax v5.4s, v5.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V5.S4
+	WORD $0x4eb5f4d6 // fmin v22.4s, v6.4s, v21.4s
+	WORD $0x4e35f4c6 // fmax v6.4s, v6.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V6.S4
 	WORD $0x4eb5f4f6 // fmin v22.4s, v7.4s, v21.4s
 	WORD $0x4e35f4e7 // fmax v7.4s, v7.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V7.S4
+	WORD $0x4eb5f516 // fmin v22.4s, v8.4s, v21.4s
+	WORD $0x4e35f508 // fmax v8.4s, v8.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V8.S4
+	WORD $0x4eb5f536 // fmin v22.4s, v9.4s, v21.4s
+	WORD $0x4e35f529 // fmax v9.4s, v9.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V9.S4
+	WORD $0x4eb5f556 // fmin v22.4s, v10.4s, v21.4s
+	WORD $0x4e35f54a // fmax v10.4s, v10.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V10.S4
 	WORD $0x4eb5f576 // fmin v22.4s, v11.4s, v21.4s
 	WORD $0x4e35f56b // fmax v11.4s, v11.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V11.S4
+	WORD $0x4eb5f596 // fmin v22.4s, v12.4s, v21.4s
+	WORD $0x4e35f58c // fmax v12.4s, v12.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V12.S4
+	WORD $0x4eb5f5b6 // fmin v22.4s, v13.4s, v21.4s
+	WORD $0x4e35f5ad // fmax v13.4s, v13.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V13.S4
+	WORD $0x4eb5f5d6 // fmin v22.4s, v14.4s, v21.4s
+	WORD $0x4e35f5ce // fmax v14.4s, v14.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V14.S4
 	WORD $0x4eb5f5f6 // fmin v22.4s, v15.4s, v21.4s
 	WORD $0x4e35f5ef // fmax v15.4s, v15.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V15.S4
+	WORD $0x4eb5f616 // fmin v22.4s, v16.4s, v21.4s
+	WORD $0x4e35f610 // fmax v16.4s, v16.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V16.S4
+	WORD $0x4eb5f636 // fmin v22.4s, v17.4s, v21.4s
+	WORD $0x4e35f631 // fmax v17.4s, v17.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V17.S4
+	WORD $0x4eb5f656 // fmin v22.4s, v18.4s, v21.4s
+	WORD $0x4e35f652 // fmax v18.4s, v18.4s, v21.4s
+	VFMLA V22.S4, V20.S4, V18.S4
 	WORD $0x4eb5f676 // fmin v22.4s, v19.4s, v21.4s
 	WORD $0x4e35f673 // fmax v19.4s, v19.4s, v21.4s
 	VFMLA V22.S4, V20.S4, V19.S4
@@ -7221,35 +6906,8 @@ l9:
 	WORD $0x4eb4f652 // fmin v18.4s, v18.4s, v20.4s
 	WORD $0x4eb4f673 // fmin v19.4s, v19.4s, v20.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F20
-	WORD $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
-	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
-	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
-	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
-	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
-	FMOVQ 16(R1), F20
-	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
-	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
-	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
-	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
-	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
-	FMOVQ 32(R1), F20
-	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
-	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
-	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
-	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
-	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	FMOVQ 48(R1), F20
-	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
-	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
-	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
-	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F20
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	FMOVQ 16(R1), F20
@@ -7301,7 +6959,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
@@ -7681,82 +7339,80 @@ l5:
 	ADD R15, R1
 	MOVD R1, gemmArgs_before(R0)
 l7:
-	MOVD gemmArgs_slopes(R0), R1
+	MOVD gemmArgs_leaks(R0), R1
 	CBZ R1, l8
+	FMOVS gemmArgs_slope(R0), F24
+	VDUP V24.S[0], V24.S4
 	WORD $0x6e391f39 // eor v25.16b, v25.16b, v25.16b
-	FMOVQ 0(R1), F24
 	WORD $0x4eb9f41a // fmin v26.4s, v0.4s, v25.4s
 	WORD $0x4e39f400 // fmax v0.4s, v0.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V0.S4
-	WORD $0x4eb9f49a // fmin v26.4s, v4.4s, v25.4s
-	WORD $0x4e39f484 // fmax v4.4s, v4.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V4.S4
-	WORD $0x4eb9f51a // fmin v26.4s, v8.4s, v25.4s
-	WORD $0x4e39f508 // fmax v8.4s, v8.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V8.S4
-	WORD $0x4eb9f59a // fmin v26.4s, v12.4s, v25.4s
-	WORD $0x4e39f58c // fmax v12.4s, v12.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V12.S4
-	WORD $0x4eb9f61a // fmin v26.4s, v16.4s, v25.4s
-	WORD $0x4e39f610 // fmax v16.4s, v16.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V16.S4
-	WORD $0x4eb9f69a // fmin v26.4s, v20.4s, v25.4s
-	WORD $0x4e39f694 // fmax v20.4s, v20.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V20.S4
-	FMOVQ 16(R1), F24
 	WORD $0x4eb9f43a // fmin v26.4s, v1.4s, v25.4s
 	WORD $0x4e39f421 // fmax v1.4s, v1.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V1.S4
-	WORD $0x4eb9f4ba // fmin v26.4s, v5.4s, v25.4s
-	WORD $0x4e39f4a5 // fmax v5.4s, v5.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V5.S4
-	WORD $0x4eb9f53a // fmin v26.4s, v9.4s, v25.4s
-	WORD $0x4e39f529 // fmax v9.4s, v9.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V9.S4
-	WORD $0x4eb9f5ba // fmin v26.4s, v13.4s, v25.4s
-	WORD $0x4e39f5ad // fmax v13.4s, v13.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V13.S4
-	WORD $0x4eb9f63a // fmin v26.4s, v17.4s, v25.4s
-	WORD $0x4e39f631 // fmax v17.4s, v17.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V17.S4
-	WORD $0x4eb9f6ba // fmin v26.4s, v21.4s, v25.4s
-	WORD $0x4e39f6b5 // fmax v21.4s, v21.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V21.S4
-	FMOVQ 32(R1), F24
 	WORD $0x4eb9f45a // fmin v26.4s, v2.4s, v25.4s
 	WORD $0x4e39f442 // fmax v2.4s, v2.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V2.S4
-	WORD $0x4eb9f4da // fmin v26.4s, v6.4s, v25.4s
-	WORD $0x4e39f4c6 // fmax v6.4s, v6.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V6.S4
-	WORD $0x4eb9f55a // fmin v26.4s, v10.4s, v25.4s
-	WORD $0x4e39f54a // fmax v10.4s, v10.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V10.S4
-	WORD $0x4eb9f5da // fmin v26.4s, v14.4s, v25.4s
-	WORD $0x4e39f5ce // fmax v14.4s, v14.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V14.S4
-	WORD $0x4eb9f65a // fmin v26.4s, v18.4s, v25.4s
-	WORD $0x4e39f652 // fmax v18.4s, v18.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V18.S4
-	WORD $0x4eb9f6da // fmin v26.4s, v22.4s, v25.4s
-	WORD $0x4e39f6d6 // fmax v22.4s, v22.4s, v25.4s
-	VFMLA V26.S4, V24.S4, V22.S4
-	FMOVQ 48(R1), F24
 	WORD $0x4eb9f47a // fmin v26.4s, v3.4s, v25.4s
 	WORD $0x4e39f463 // fmax v3.4s, v3.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V3.S4
+	WORD $0x4eb9f49a // fmin v26.4s, v4.4s, v25.4s
+	WORD $0x4e39f484 // fmax v4.4s, v4.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V4.S4
+	WORD $0x4eb9f4ba // fmin v26.4s, v5.4s, v25.4s
+	WORD $0x4e39f4a5 // fmax v5.4s, v5.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V5.S4
+	WORD $0x4eb9f4da // fmin v26.4s, v6.4s, v25.4s
+	WORD $0x4e39f4c6 // fmax v6.4s, v6.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V6.S4
 	WORD $0x4eb9f4fa // fmin v26.4s, v7.4s, v25.4s
 	WORD $0x4e39f4e7 // fmax v7.4s, v7.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V7.S4
+	WORD $0x4eb9f51a // fmin v26.4s, v8.4s, v25.4s
+	WORD $0x4e39f508 // fmax v8.4s, v8.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V8.S4
+	WORD $0x4eb9f53a // fmin v26.4s, v9.4s, v25.4s
+	WORD $0x4e39f529 // fmax v9.4s, v9.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V9.S4
+	WORD $0x4eb9f55a // fmin v26.4s, v10.4s, v25.4s
+	WORD $0x4e39f54a // fmax v10.4s, v10.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V10.S4
 	WORD $0x4eb9f57a // fmin v26.4s, v11.4s, v25.4s
 	WORD $0x4e39f56b // fmax v11.4s, v11.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V11.S4
+	WORD $0x4eb9f59a // fmin v26.4s, v12.4s, v25.4s
+	WORD $0x4e39f58c // fmax v12.4s, v12.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V12.S4
+	WORD $0x4eb9f5ba // fmin v26.4s, v13.4s, v25.4s
+	WORD $0x4e39f5ad // fmax v13.4s, v13.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V13.S4
+	WORD $0x4eb9f5da // fmin v26.4s, v14.4s, v25.4s
+	WORD $0x4e39f5ce // fmax v14.4s, v14.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V14.S4
 	WORD $0x4eb9f5fa // fmin v26.4s, v15.4s, v25.4s
 	WORD $0x4e39f5ef // fmax v15.4s, v15.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V15.S4
+	WORD $0x4eb9f61a // fmin v26.4s, v16.4s, v25.4s
+	WORD $0x4e39f610 // fmax v16.4s, v16.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V16.S4
+	WORD $0x4eb9f63a // fmin v26.4s, v17.4s, v25.4s
+	WORD $0x4e39f631 // fmax v17.4s, v17.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V17.S4
+	WORD $0x4eb9f65a // fmin v26.4s, v18.4s, v25.4s
+	WORD $0x4e39f652 // fmax v18.4s, v18.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V18.S4
 	WORD $0x4eb9f67a // fmin v26.4s, v19.4s, v25.4s
 	WORD $0x4e39f673 // fmax v19.4s, v19.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V19.S4
+	WORD $0x4eb9f69a // fmin v26.4s, v20.4s, v25.4s
+	WORD $0x4e39f694 // fmax v20.4s, v20.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V20.S4
+	WORD $0x4eb9f6ba // fmin v26.4s, v21.4s, v25.4s
+	WORD $0x4e39f6b5 // fmax v21.4s, v21.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V21.S4
+	WORD $0x4eb9f6da // fmin v26.4s, v22.4s, v25.4s
+	WORD $0x4e39f6d6 // fmax v22.4s, v22.4s, v25.4s
+	VFMLA V26.S4, V24.S4, V22.S4
 	WORD $0x4eb9f6fa // fmin v26.4s, v23.4s, v25.4s
 	WORD $0x4e39f6f7 // fmax v23.4s, v23.4s, v25.4s
 	VFMLA V26.S4, V24.S4, V23.S4
@@ -7819,39 +7475,8 @@ l9:
 	WORD $0x4eb8f6d6 // fmin v22.4s, v22.4s, v24.4s
 	WORD $0x4eb8f6f7 // fmin v23.4s, v23.4s, v24.4s
 l10:
-	MOVD gemmArgs_scale(R0), R1
-	CBZ R1, l11
-	FMOVQ 0(R1), F24
-	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
-	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
-	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
-	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
-	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
-	FMOVQ 16(R1), F24
-	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
-	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
-	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
-	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
-	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
-	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
-	FMOVQ 32(R1), F24
-	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
-	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
-	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
-	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
-	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
-	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
-	FMOVQ 48(R1), F24
-	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
-	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
-	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
-	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
-	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
-l11:
 	MOVD gemmArgs_after(R0), R1
-	CBZ R1, l12
+	CBZ R1, l11
 	FMOVQ 0(R1), F24
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	FMOVQ 16(R1), F24
@@ -7913,7 +7538,7 @@ l11:
 	MOVD gemmArgs_afterStride(R0), R15
 	ADD R15, R1
 	MOVD R1, gemmArgs_after(R0)
-l12:
+l11:
 	MOVD gemmArgs_out(R0), R1
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)

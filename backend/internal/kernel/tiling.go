@@ -41,7 +41,6 @@ func ChooseTiling(g Geometry, terms, inputs int, out Image) (best Tiling, ok boo
 	if fold, work := chooseFold(maxLanes, g, terms*inputs, out); fold > 1 {
 		direct = min(direct, out.Height*work*maxLanes/wideStep)
 	}
-	transformed := terms*roundUp(inputs, maxLanes) + columns
 	least := direct * 9 / 10 // a tiling must save a tenth
 	for _, down := range schemesFor(g.Kernel[0]) {
 		for _, across := range schemesFor(g.Kernel[1]) {
@@ -51,7 +50,10 @@ func ChooseTiling(g Geometry, terms, inputs int, out Image) (best Tiling, ok boo
 				continue
 			}
 			tiles := t.tiles(out.Height, out.Width)
-			work := products(tiles, points) + tiles*points*transformed*transformWork
+			parts := t.parts(g.Kernel)
+			count := parts[0] * parts[1]
+			transformed := count*terms*roundUp(inputs, maxLanes) + columns
+			work := products(tiles, count*points) + tiles*points*transformed*transformWork
 			if work < least {
 				least = work
 				best, ok = t, true
@@ -61,13 +63,43 @@ func ChooseTiling(g Geometry, terms, inputs int, out Image) (best Tiling, ok boo
 	return best, ok
 }
 
-func schemesFor(taps int) (found []*scheme) {
+// schemesFor gives the schemes for an axis of a kernel. If it has none of its own, those for equal parts of it.
+func schemesFor(taps int) []*scheme {
+	var own, partial []*scheme
 	for _, s := range append([]*scheme{noScheme}, schemes...) {
 		if s.taps == taps {
-			found = append(found, s)
+			own = append(own, s)
+		} else if taps%s.taps == 0 {
+			partial = append(partial, s)
 		}
 	}
-	return found
+	if len(own) > 0 {
+		return own
+	}
+	return partial
+}
+
+// parts counts the parts of a kernel along each axis. Each reads the input at an offset of its own, as further
+// channels, so all share one transform of the output.
+func (t Tiling) parts(kernel [2]int) [2]int {
+	return [2]int{kernel[0] / t.down.taps, kernel[1] / t.across.taps}
+}
+
+// split gives a filter [outputs, height, width, inputs] with the schemes' taps, and the inputs of each part in turn.
+func (t Tiling) split(filter []float32, kernel [2]int, inputs int) []float32 {
+	parts := t.parts(kernel)
+	count := parts[0] * parts[1]
+	if count == 1 {
+		return filter
+	}
+	split := make([]float32, len(filter))
+	for at := range len(filter) / inputs {
+		output, y, x := at/kernel[1]/kernel[0], at/kernel[1]%kernel[0], at%kernel[1]
+		tap := (output*t.down.taps+y%t.down.taps)*t.across.taps + x%t.across.taps
+		part := y/t.down.taps*parts[1] + x/t.across.taps
+		copy(split[(tap*count+part)*inputs:], filter[at*inputs:][:inputs])
+	}
+	return split
 }
 
 // chunkColumns is how many output channels are taken through all points, and transformed back, at a time.
@@ -76,12 +108,16 @@ const chunkColumns = 64
 // Filters is a filter transformed for a Tiling.
 type Filters struct {
 	Tiling
+	// offsets has the row and the column at which each part of the kernel begins.
+	offsets [][2]int
 	// matrices has one for each chunk of outputs and, within that, for each point.
 	matrices []Packed
 }
 
 // Size is the number of floats that a filter takes once it is transformed.
-func (t Tiling) Size(s *Set, inputs, outputs int) int {
+func (t Tiling) Size(s *Set, kernel [2]int, inputs, outputs int) int {
+	parts := t.parts(kernel)
+	inputs *= parts[0] * parts[1]
 	if t.narrow != nil {
 		return t.points() * t.narrow.PackedSize(inputs, outputs)
 	}
@@ -89,11 +125,18 @@ func (t Tiling) Size(s *Set, inputs, outputs int) int {
 }
 
 // NewFilters transforms a filter [outputs, height, width, inputs] into data, which has Size floats.
-func NewFilters(team *Team, t Tiling, data, filter []float32, inputs, outputs int) *Filters {
+func NewFilters(team *Team, t Tiling, data, filter []float32, kernel [2]int, inputs, outputs int) *Filters {
 	if t.narrow != nil {
-		return newNarrowFilters(team, t, data, filter, inputs, outputs)
+		return newNarrowFilters(team, t, data, filter, kernel, inputs, outputs)
 	}
 	f := &Filters{Tiling: t}
+	for y := 0; y < kernel[0]; y += t.down.taps {
+		for x := 0; x < kernel[1]; x += t.across.taps {
+			f.offsets = append(f.offsets, [2]int{y, x})
+		}
+	}
+	filter = t.split(filter, kernel, inputs)
+	inputs *= len(f.offsets)
 	for first := 0; first < outputs; first += chunkColumns {
 		columns := min(chunkColumns, outputs-first)
 		for range t.points() {

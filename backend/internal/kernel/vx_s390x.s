@@ -71,10 +71,10 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V1
 	VX V2, V2, V2
-	VL 0(R2), V1
 	WORD $0xe7302010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v0,%v2,1
 	WORD $0xe7002010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v2,1
 	WORD $0xe7031200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v3,%v1,%v0
@@ -89,18 +89,13 @@ l9:
 	VLREPF (gemmArgs_bounds+4)(R1), V1
 	WORD $0xe7001010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v1,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V1
-	WORD $0xe7001000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v1
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V1
 	WORD $0xe7001000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v1
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	ADD gemmArgs_outStride(R1), R2
@@ -198,10 +193,10 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V2
 	VX V3, V3, V3
-	VL 0(R2), V2
 	WORD $0xe7403010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v0,%v3,1
 	WORD $0xe7003010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v3,1
 	WORD $0xe7042200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v2,%v0
@@ -221,14 +216,8 @@ l9:
 	WORD $0xe7002010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v2,1
 	WORD $0xe7112010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v2,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V2
-	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
-	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V2
 	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
 	ADD gemmArgs_afterStride(R1), R2
@@ -236,7 +225,7 @@ l11:
 	WORD $0xe7112000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v2
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	ADD gemmArgs_outStride(R1), R2
@@ -355,10 +344,10 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V3
 	VX V4, V4, V4
-	VL 0(R2), V3
 	WORD $0xe7504010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v0,%v4,1
 	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
 	WORD $0xe7053200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v3,%v0
@@ -383,15 +372,8 @@ l9:
 	WORD $0xe7113010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v3,1
 	WORD $0xe7223010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v3,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V3
-	WORD $0xe7003000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v3
-	WORD $0xe7113000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v3
-	WORD $0xe7223000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v3
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V3
 	WORD $0xe7003000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v3
 	ADD gemmArgs_afterStride(R1), R2
@@ -402,7 +384,7 @@ l11:
 	WORD $0xe7223000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v3
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	ADD gemmArgs_outStride(R1), R2
@@ -542,10 +524,10 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V4
 	VX V5, V5, V5
-	VL 0(R2), V4
 	WORD $0xe7605010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v0,%v5,1
 	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
 	WORD $0xe7064200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v4,%v0
@@ -575,16 +557,8 @@ l9:
 	WORD $0xe7224010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v4,1
 	WORD $0xe7334010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v4,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V4
-	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
-	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
-	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
-	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V4
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
 	ADD gemmArgs_afterStride(R1), R2
@@ -598,7 +572,7 @@ l11:
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	ADD gemmArgs_outStride(R1), R2
@@ -755,10 +729,10 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V5
 	VX V6, V6, V6
-	VL 0(R2), V5
 	WORD $0xe7706010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v0,%v6,1
 	WORD $0xe7006010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v6,1
 	WORD $0xe7075200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v7,%v5,%v0
@@ -793,17 +767,8 @@ l9:
 	WORD $0xe7335010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v5,1
 	WORD $0xe7445010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v5,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V5
-	WORD $0xe7005000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v5
-	WORD $0xe7115000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v5
-	WORD $0xe7225000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v5
-	WORD $0xe7335000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v5
-	WORD $0xe7445000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v5
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V5
 	WORD $0xe7005000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v5
 	ADD gemmArgs_afterStride(R1), R2
@@ -820,7 +785,7 @@ l11:
 	WORD $0xe7445000; BYTE $0x20; BYTE $0xe3 // vfasb %v4,%v4,%v5
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	ADD gemmArgs_outStride(R1), R2
@@ -998,10 +963,10 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V6
 	VX V7, V7, V7
-	VL 0(R2), V6
 	WORD $0xe7807010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v0,%v7,1
 	WORD $0xe7007010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v7,1
 	WORD $0xe7086200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v6,%v0
@@ -1041,18 +1006,8 @@ l9:
 	WORD $0xe7446010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v6,1
 	WORD $0xe7556010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v6,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V6
-	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
-	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
-	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
-	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
-	WORD $0xe7446000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v6
-	WORD $0xe7556000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v6
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V6
 	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
 	ADD gemmArgs_afterStride(R1), R2
@@ -1072,7 +1027,7 @@ l11:
 	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	ADD gemmArgs_outStride(R1), R2
@@ -1174,14 +1129,13 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V2
 	VX V3, V3, V3
-	VL 0(R2), V2
 	WORD $0xe7403010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v0,%v3,1
 	WORD $0xe7003010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v3,1
 	WORD $0xe7042200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v4,%v2,%v0
-	VL 16(R2), V2
 	WORD $0xe7413010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v1,%v3,1
 	WORD $0xe7113010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v3,1
 	WORD $0xe7142200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v4,%v2,%v1
@@ -1198,22 +1152,15 @@ l9:
 	WORD $0xe7002010; BYTE $0x20; BYTE $0xee // vfminsb %v0,%v0,%v2,1
 	WORD $0xe7112010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v2,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V2
-	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
-	VL 16(R2), V2
-	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V2
 	WORD $0xe7002000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v2
 	VL 16(R2), V2
 	WORD $0xe7112000; BYTE $0x20; BYTE $0xe3 // vfasb %v1,%v1,%v2
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -1333,20 +1280,19 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V4
 	VX V5, V5, V5
-	VL 0(R2), V4
 	WORD $0xe7605010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v0,%v5,1
 	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
 	WORD $0xe7064200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v4,%v0
-	WORD $0xe7625010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v5,1
-	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
-	WORD $0xe7264200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v4,%v2
-	VL 16(R2), V4
 	WORD $0xe7615010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v1,%v5,1
 	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
 	WORD $0xe7164200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v4,%v1
+	WORD $0xe7625010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v5,1
+	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
+	WORD $0xe7264200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v4,%v2
 	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
 	WORD $0xe7335010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v5,1
 	WORD $0xe7364200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v4,%v3
@@ -1367,17 +1313,8 @@ l9:
 	WORD $0xe7224010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v4,1
 	WORD $0xe7334010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v4,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V4
-	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
-	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
-	VL 16(R2), V4
-	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
-	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V4
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
 	VL 16(R2), V4
@@ -1389,7 +1326,7 @@ l11:
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -1539,26 +1476,25 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V6
 	VX V7, V7, V7
-	VL 0(R2), V6
 	WORD $0xe7807010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v0,%v7,1
 	WORD $0xe7007010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v7,1
 	WORD $0xe7086200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v6,%v0
-	WORD $0xe7827010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v2,%v7,1
-	WORD $0xe7227010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v7,1
-	WORD $0xe7286200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v6,%v2
-	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
-	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
-	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
-	VL 16(R2), V6
 	WORD $0xe7817010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v1,%v7,1
 	WORD $0xe7117010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v7,1
 	WORD $0xe7186200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v6,%v1
+	WORD $0xe7827010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v2,%v7,1
+	WORD $0xe7227010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v7,1
+	WORD $0xe7286200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v6,%v2
 	WORD $0xe7837010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v3,%v7,1
 	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
 	WORD $0xe7386200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v8,%v6,%v3
+	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
+	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
+	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
 	WORD $0xe7857010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v5,%v7,1
 	WORD $0xe7557010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v7,1
 	WORD $0xe7586200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v6,%v5
@@ -1583,19 +1519,8 @@ l9:
 	WORD $0xe7446010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v6,1
 	WORD $0xe7556010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v6,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V6
-	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
-	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
-	WORD $0xe7446000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v6
-	VL 16(R2), V6
-	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
-	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
-	WORD $0xe7556000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v6
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V6
 	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
 	VL 16(R2), V6
@@ -1612,7 +1537,7 @@ l11:
 	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -1792,32 +1717,31 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V8
 	VX V9, V9, V9
-	VL 0(R2), V8
 	WORD $0xe7a09010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v0,%v9,1
 	WORD $0xe7009010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v9,1
 	WORD $0xe70a8200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v10,%v8,%v0
-	WORD $0xe7a29010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v2,%v9,1
-	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
-	WORD $0xe72a8200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v8,%v2
-	WORD $0xe7a49010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v4,%v9,1
-	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
-	WORD $0xe74a8200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v8,%v4
-	WORD $0xe7a69010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v6,%v9,1
-	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
-	WORD $0xe76a8200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v8,%v6
-	VL 16(R2), V8
 	WORD $0xe7a19010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v1,%v9,1
 	WORD $0xe7119010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v9,1
 	WORD $0xe71a8200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v8,%v1
+	WORD $0xe7a29010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v2,%v9,1
+	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
+	WORD $0xe72a8200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v8,%v2
 	WORD $0xe7a39010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v3,%v9,1
 	WORD $0xe7339010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v9,1
 	WORD $0xe73a8200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v10,%v8,%v3
+	WORD $0xe7a49010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v4,%v9,1
+	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
+	WORD $0xe74a8200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v8,%v4
 	WORD $0xe7a59010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v5,%v9,1
 	WORD $0xe7559010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v9,1
 	WORD $0xe75a8200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v10,%v8,%v5
+	WORD $0xe7a69010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v6,%v9,1
+	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
+	WORD $0xe76a8200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v8,%v6
 	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
 	WORD $0xe7779010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v9,1
 	WORD $0xe77a8200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v8,%v7
@@ -1846,21 +1770,8 @@ l9:
 	WORD $0xe7668010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v8,1
 	WORD $0xe7778010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v8,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V8
-	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
-	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
-	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
-	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
-	VL 16(R2), V8
-	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
-	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
-	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
-	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V8
 	WORD $0xe7008000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v8
 	VL 16(R2), V8
@@ -1882,7 +1793,7 @@ l11:
 	WORD $0xe7778000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v8
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -1997,18 +1908,16 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V3
 	VX V4, V4, V4
-	VL 0(R2), V3
 	WORD $0xe7504010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v0,%v4,1
 	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
 	WORD $0xe7053200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v5,%v3,%v0
-	VL 16(R2), V3
 	WORD $0xe7514010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v1,%v4,1
 	WORD $0xe7114010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v4,1
 	WORD $0xe7153200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v5,%v3,%v1
-	VL 32(R2), V3
 	WORD $0xe7524010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v2,%v4,1
 	WORD $0xe7224010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v4,1
 	WORD $0xe7253200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v5,%v3,%v2
@@ -2027,17 +1936,8 @@ l9:
 	WORD $0xe7113010; BYTE $0x20; BYTE $0xee // vfminsb %v1,%v1,%v3,1
 	WORD $0xe7223010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v3,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V3
-	WORD $0xe7003000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v3
-	VL 16(R2), V3
-	WORD $0xe7113000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v3
-	VL 32(R2), V3
-	WORD $0xe7223000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v3
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V3
 	WORD $0xe7003000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v3
 	VL 16(R2), V3
@@ -2046,7 +1946,7 @@ l11:
 	WORD $0xe7223000; BYTE $0x20; BYTE $0xe3 // vfasb %v2,%v2,%v3
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -2188,27 +2088,25 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V6
 	VX V7, V7, V7
-	VL 0(R2), V6
 	WORD $0xe7807010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v0,%v7,1
 	WORD $0xe7007010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v7,1
 	WORD $0xe7086200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v8,%v6,%v0
-	WORD $0xe7837010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v3,%v7,1
-	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
-	WORD $0xe7386200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v8,%v6,%v3
-	VL 16(R2), V6
 	WORD $0xe7817010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v1,%v7,1
 	WORD $0xe7117010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v7,1
 	WORD $0xe7186200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v6,%v1
-	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
-	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
-	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
-	VL 32(R2), V6
 	WORD $0xe7827010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v2,%v7,1
 	WORD $0xe7227010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v7,1
 	WORD $0xe7286200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v8,%v6,%v2
+	WORD $0xe7837010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v3,%v7,1
+	WORD $0xe7337010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v7,1
+	WORD $0xe7386200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v8,%v6,%v3
+	WORD $0xe7847010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v4,%v7,1
+	WORD $0xe7447010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v7,1
+	WORD $0xe7486200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v8,%v6,%v4
 	WORD $0xe7857010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v5,%v7,1
 	WORD $0xe7557010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v7,1
 	WORD $0xe7586200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v8,%v6,%v5
@@ -2233,20 +2131,8 @@ l9:
 	WORD $0xe7446010; BYTE $0x20; BYTE $0xee // vfminsb %v4,%v4,%v6,1
 	WORD $0xe7556010; BYTE $0x20; BYTE $0xee // vfminsb %v5,%v5,%v6,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V6
-	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
-	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
-	VL 16(R2), V6
-	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
-	WORD $0xe7446000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v6
-	VL 32(R2), V6
-	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
-	WORD $0xe7556000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v6
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V6
 	WORD $0xe7006000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v6
 	VL 16(R2), V6
@@ -2262,7 +2148,7 @@ l11:
 	WORD $0xe7556000; BYTE $0x20; BYTE $0xe3 // vfasb %v5,%v5,%v6
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -2443,36 +2329,34 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V9
 	VX V10, V10, V10
-	VL 0(R2), V9
 	WORD $0xe7b0a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v0,%v10,1
 	WORD $0xe700a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v10,1
 	WORD $0xe70b9200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v11,%v9,%v0
-	WORD $0xe7b3a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v3,%v10,1
-	WORD $0xe733a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v10,1
-	WORD $0xe73b9200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v9,%v3
-	WORD $0xe7b6a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v6,%v10,1
-	WORD $0xe766a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v10,1
-	WORD $0xe76b9200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v9,%v6
-	VL 16(R2), V9
 	WORD $0xe7b1a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v1,%v10,1
 	WORD $0xe711a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v10,1
 	WORD $0xe71b9200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v11,%v9,%v1
-	WORD $0xe7b4a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v4,%v10,1
-	WORD $0xe744a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v10,1
-	WORD $0xe74b9200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v11,%v9,%v4
-	WORD $0xe7b7a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v7,%v10,1
-	WORD $0xe777a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v10,1
-	WORD $0xe77b9200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v11,%v9,%v7
-	VL 32(R2), V9
 	WORD $0xe7b2a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v2,%v10,1
 	WORD $0xe722a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v10,1
 	WORD $0xe72b9200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v11,%v9,%v2
+	WORD $0xe7b3a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v3,%v10,1
+	WORD $0xe733a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v10,1
+	WORD $0xe73b9200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v11,%v9,%v3
+	WORD $0xe7b4a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v4,%v10,1
+	WORD $0xe744a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v10,1
+	WORD $0xe74b9200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v11,%v9,%v4
 	WORD $0xe7b5a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v5,%v10,1
 	WORD $0xe755a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v10,1
 	WORD $0xe75b9200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v11,%v9,%v5
+	WORD $0xe7b6a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v6,%v10,1
+	WORD $0xe766a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v10,1
+	WORD $0xe76b9200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v11,%v9,%v6
+	WORD $0xe7b7a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v7,%v10,1
+	WORD $0xe777a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v10,1
+	WORD $0xe77b9200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v11,%v9,%v7
 	WORD $0xe7b8a010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v8,%v10,1
 	WORD $0xe788a010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v10,1
 	WORD $0xe78b9200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v11,%v9,%v8
@@ -2503,23 +2387,8 @@ l9:
 	WORD $0xe7779010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v9,1
 	WORD $0xe7889010; BYTE $0x20; BYTE $0xee // vfminsb %v8,%v8,%v9,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V9
-	WORD $0xe7009000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v9
-	WORD $0xe7339000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v9
-	WORD $0xe7669000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v9
-	VL 16(R2), V9
-	WORD $0xe7119000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v9
-	WORD $0xe7449000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v9
-	WORD $0xe7779000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v9
-	VL 32(R2), V9
-	WORD $0xe7229000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v9
-	WORD $0xe7559000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v9
-	WORD $0xe7889000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v9
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V9
 	WORD $0xe7009000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v9
 	VL 16(R2), V9
@@ -2542,7 +2411,7 @@ l11:
 	WORD $0xe7889000; BYTE $0x20; BYTE $0xe3 // vfasb %v8,%v8,%v9
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -2762,45 +2631,43 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V12
 	VX V13, V13, V13
-	VL 0(R2), V12
 	WORD $0xe7e0d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v0,%v13,1
 	WORD $0xe700d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v13,1
 	WORD $0xe70ec200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v14,%v12,%v0
-	WORD $0xe7e3d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v3,%v13,1
-	WORD $0xe733d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v13,1
-	WORD $0xe73ec200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v14,%v12,%v3
-	WORD $0xe7e6d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v13,1
-	WORD $0xe766d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v13,1
-	WORD $0xe76ec200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v14,%v12,%v6
-	WORD $0xe7e9d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v9,%v13,1
-	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
-	WORD $0xe79ec200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v14,%v12,%v9
-	VL 16(R2), V12
 	WORD $0xe7e1d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v1,%v13,1
 	WORD $0xe711d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v13,1
 	WORD $0xe71ec200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v14,%v12,%v1
-	WORD $0xe7e4d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v4,%v13,1
-	WORD $0xe744d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v13,1
-	WORD $0xe74ec200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v14,%v12,%v4
-	WORD $0xe7e7d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v7,%v13,1
-	WORD $0xe777d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v13,1
-	WORD $0xe77ec200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v14,%v12,%v7
-	WORD $0xe7ead010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v10,%v13,1
-	WORD $0xe7aad010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v13,1
-	WORD $0xe7aec200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v14,%v12,%v10
-	VL 32(R2), V12
 	WORD $0xe7e2d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v2,%v13,1
 	WORD $0xe722d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v13,1
 	WORD $0xe72ec200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v12,%v2
+	WORD $0xe7e3d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v3,%v13,1
+	WORD $0xe733d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v13,1
+	WORD $0xe73ec200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v14,%v12,%v3
+	WORD $0xe7e4d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v4,%v13,1
+	WORD $0xe744d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v13,1
+	WORD $0xe74ec200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v14,%v12,%v4
 	WORD $0xe7e5d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v5,%v13,1
 	WORD $0xe755d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v13,1
 	WORD $0xe75ec200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v14,%v12,%v5
+	WORD $0xe7e6d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v13,1
+	WORD $0xe766d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v13,1
+	WORD $0xe76ec200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v14,%v12,%v6
+	WORD $0xe7e7d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v7,%v13,1
+	WORD $0xe777d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v13,1
+	WORD $0xe77ec200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v14,%v12,%v7
 	WORD $0xe7e8d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v8,%v13,1
 	WORD $0xe788d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v13,1
 	WORD $0xe78ec200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v12,%v8
+	WORD $0xe7e9d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v9,%v13,1
+	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
+	WORD $0xe79ec200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v14,%v12,%v9
+	WORD $0xe7ead010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v10,%v13,1
+	WORD $0xe7aad010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v13,1
+	WORD $0xe7aec200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v14,%v12,%v10
 	WORD $0xe7ebd010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v11,%v13,1
 	WORD $0xe7bbd010; BYTE $0x20; BYTE $0xef // vfmaxsb %v11,%v11,%v13,1
 	WORD $0xe7bec200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v14,%v12,%v11
@@ -2837,26 +2704,8 @@ l9:
 	WORD $0xe7aac010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v10,%v12,1
 	WORD $0xe7bbc010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v11,%v12,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V12
-	WORD $0xe700c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v12
-	WORD $0xe733c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v12
-	WORD $0xe766c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v12
-	WORD $0xe799c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v9,%v12
-	VL 16(R2), V12
-	WORD $0xe711c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v12
-	WORD $0xe744c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v12
-	WORD $0xe777c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v12
-	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v10,%v12
-	VL 32(R2), V12
-	WORD $0xe722c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v12
-	WORD $0xe755c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v12
-	WORD $0xe788c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v12
-	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v11,%v12
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V12
 	WORD $0xe700c000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v12
 	VL 16(R2), V12
@@ -2886,7 +2735,7 @@ l11:
 	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v11,%v12
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -3018,22 +2867,19 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V4
 	VX V5, V5, V5
-	VL 0(R2), V4
 	WORD $0xe7605010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v0,%v5,1
 	WORD $0xe7005010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v5,1
 	WORD $0xe7064200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v6,%v4,%v0
-	VL 16(R2), V4
 	WORD $0xe7615010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v1,%v5,1
 	WORD $0xe7115010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v5,1
 	WORD $0xe7164200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v4,%v1
-	VL 32(R2), V4
 	WORD $0xe7625010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v2,%v5,1
 	WORD $0xe7225010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v5,1
 	WORD $0xe7264200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v6,%v4,%v2
-	VL 48(R2), V4
 	WORD $0xe7635010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v3,%v5,1
 	WORD $0xe7335010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v5,1
 	WORD $0xe7364200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v6,%v4,%v3
@@ -3054,19 +2900,8 @@ l9:
 	WORD $0xe7224010; BYTE $0x20; BYTE $0xee // vfminsb %v2,%v2,%v4,1
 	WORD $0xe7334010; BYTE $0x20; BYTE $0xee // vfminsb %v3,%v3,%v4,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V4
-	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
-	VL 16(R2), V4
-	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
-	VL 32(R2), V4
-	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
-	VL 48(R2), V4
-	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V4
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
 	VL 16(R2), V4
@@ -3077,7 +2912,7 @@ l11:
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe3 // vfasb %v3,%v3,%v4
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -3241,34 +3076,31 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V8
 	VX V9, V9, V9
-	VL 0(R2), V8
 	WORD $0xe7a09010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v0,%v9,1
 	WORD $0xe7009010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v9,1
 	WORD $0xe70a8200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v10,%v8,%v0
-	WORD $0xe7a49010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v4,%v9,1
-	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
-	WORD $0xe74a8200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v8,%v4
-	VL 16(R2), V8
 	WORD $0xe7a19010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v1,%v9,1
 	WORD $0xe7119010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v9,1
 	WORD $0xe71a8200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v8,%v1
-	WORD $0xe7a59010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v5,%v9,1
-	WORD $0xe7559010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v9,1
-	WORD $0xe75a8200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v10,%v8,%v5
-	VL 32(R2), V8
 	WORD $0xe7a29010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v2,%v9,1
 	WORD $0xe7229010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v9,1
 	WORD $0xe72a8200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v10,%v8,%v2
-	WORD $0xe7a69010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v6,%v9,1
-	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
-	WORD $0xe76a8200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v8,%v6
-	VL 48(R2), V8
 	WORD $0xe7a39010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v3,%v9,1
 	WORD $0xe7339010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v9,1
 	WORD $0xe73a8200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v10,%v8,%v3
+	WORD $0xe7a49010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v4,%v9,1
+	WORD $0xe7449010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v9,1
+	WORD $0xe74a8200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v10,%v8,%v4
+	WORD $0xe7a59010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v5,%v9,1
+	WORD $0xe7559010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v9,1
+	WORD $0xe75a8200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v10,%v8,%v5
+	WORD $0xe7a69010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v6,%v9,1
+	WORD $0xe7669010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v9,1
+	WORD $0xe76a8200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v10,%v8,%v6
 	WORD $0xe7a79010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v7,%v9,1
 	WORD $0xe7779010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v9,1
 	WORD $0xe77a8200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v10,%v8,%v7
@@ -3297,23 +3129,8 @@ l9:
 	WORD $0xe7668010; BYTE $0x20; BYTE $0xee // vfminsb %v6,%v6,%v8,1
 	WORD $0xe7778010; BYTE $0x20; BYTE $0xee // vfminsb %v7,%v7,%v8,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V8
-	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
-	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
-	VL 16(R2), V8
-	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
-	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
-	VL 32(R2), V8
-	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
-	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
-	VL 48(R2), V8
-	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
-	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V8
 	WORD $0xe7008000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v8
 	VL 16(R2), V8
@@ -3333,7 +3150,7 @@ l11:
 	WORD $0xe7778000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v7,%v8
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -3545,46 +3362,43 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V12
 	VX V13, V13, V13
-	VL 0(R2), V12
 	WORD $0xe7e0d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v0,%v13,1
 	WORD $0xe700d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v13,1
 	WORD $0xe70ec200; BYTE $0x00; BYTE $0x8f // vfmasb %v0,%v14,%v12,%v0
-	WORD $0xe7e4d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v4,%v13,1
-	WORD $0xe744d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v13,1
-	WORD $0xe74ec200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v14,%v12,%v4
-	WORD $0xe7e8d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v8,%v13,1
-	WORD $0xe788d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v13,1
-	WORD $0xe78ec200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v12,%v8
-	VL 16(R2), V12
 	WORD $0xe7e1d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v1,%v13,1
 	WORD $0xe711d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v1,%v1,%v13,1
 	WORD $0xe71ec200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v14,%v12,%v1
-	WORD $0xe7e5d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v5,%v13,1
-	WORD $0xe755d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v13,1
-	WORD $0xe75ec200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v14,%v12,%v5
-	WORD $0xe7e9d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v9,%v13,1
-	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
-	WORD $0xe79ec200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v14,%v12,%v9
-	VL 32(R2), V12
 	WORD $0xe7e2d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v2,%v13,1
 	WORD $0xe722d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v2,%v2,%v13,1
 	WORD $0xe72ec200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v12,%v2
-	WORD $0xe7e6d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v13,1
-	WORD $0xe766d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v13,1
-	WORD $0xe76ec200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v14,%v12,%v6
-	WORD $0xe7ead010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v10,%v13,1
-	WORD $0xe7aad010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v13,1
-	WORD $0xe7aec200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v14,%v12,%v10
-	VL 48(R2), V12
 	WORD $0xe7e3d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v3,%v13,1
 	WORD $0xe733d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v3,%v3,%v13,1
 	WORD $0xe73ec200; BYTE $0x30; BYTE $0x8f // vfmasb %v3,%v14,%v12,%v3
+	WORD $0xe7e4d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v4,%v13,1
+	WORD $0xe744d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v4,%v4,%v13,1
+	WORD $0xe74ec200; BYTE $0x40; BYTE $0x8f // vfmasb %v4,%v14,%v12,%v4
+	WORD $0xe7e5d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v5,%v13,1
+	WORD $0xe755d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v5,%v5,%v13,1
+	WORD $0xe75ec200; BYTE $0x50; BYTE $0x8f // vfmasb %v5,%v14,%v12,%v5
+	WORD $0xe7e6d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v6,%v13,1
+	WORD $0xe766d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v6,%v6,%v13,1
+	WORD $0xe76ec200; BYTE $0x60; BYTE $0x8f // vfmasb %v6,%v14,%v12,%v6
 	WORD $0xe7e7d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v7,%v13,1
 	WORD $0xe777d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v7,%v7,%v13,1
 	WORD $0xe77ec200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v14,%v12,%v7
+	WORD $0xe7e8d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v8,%v13,1
+	WORD $0xe788d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v8,%v8,%v13,1
+	WORD $0xe78ec200; BYTE $0x80; BYTE $0x8f // vfmasb %v8,%v14,%v12,%v8
+	WORD $0xe7e9d010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v9,%v13,1
+	WORD $0xe799d010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v9,%v13,1
+	WORD $0xe79ec200; BYTE $0x90; BYTE $0x8f // vfmasb %v9,%v14,%v12,%v9
+	WORD $0xe7ead010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v10,%v13,1
+	WORD $0xe7aad010; BYTE $0x20; BYTE $0xef // vfmaxsb %v10,%v10,%v13,1
+	WORD $0xe7aec200; BYTE $0xa0; BYTE $0x8f // vfmasb %v10,%v14,%v12,%v10
 	WORD $0xe7ebd010; BYTE $0x20; BYTE $0xee // vfminsb %v14,%v11,%v13,1
 	WORD $0xe7bbd010; BYTE $0x20; BYTE $0xef // vfmaxsb %v11,%v11,%v13,1
 	WORD $0xe7bec200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v14,%v12,%v11
@@ -3621,27 +3435,8 @@ l9:
 	WORD $0xe7aac010; BYTE $0x20; BYTE $0xee // vfminsb %v10,%v10,%v12,1
 	WORD $0xe7bbc010; BYTE $0x20; BYTE $0xee // vfminsb %v11,%v11,%v12,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V12
-	WORD $0xe700c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v12
-	WORD $0xe744c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v12
-	WORD $0xe788c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v12
-	VL 16(R2), V12
-	WORD $0xe711c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v12
-	WORD $0xe755c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v12
-	WORD $0xe799c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v9,%v12
-	VL 32(R2), V12
-	WORD $0xe722c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v12
-	WORD $0xe766c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v12
-	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v10,%v12
-	VL 48(R2), V12
-	WORD $0xe733c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v12
-	WORD $0xe777c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v12
-	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v11,%v12
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V12
 	WORD $0xe700c000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v12
 	VL 16(R2), V12
@@ -3670,7 +3465,7 @@ l11:
 	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe3 // vfasb %v11,%v11,%v12
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)
@@ -3930,58 +3725,55 @@ l5:
 	ADD gemmArgs_beforeStride(R1), R2
 	MOVD R2, gemmArgs_before(R1)
 l7:
-	MOVD gemmArgs_slopes(R1), R2
+	MOVD gemmArgs_leaks(R1), R2
 	CMPBEQ R2, $0, l8
+	VLREPF gemmArgs_slope(R1), V16
 	VX V17, V17, V17
-	VL 0(R2), V16
 	WORD $0xe7201010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v0,%v17,1
 	WORD $0xe7001010; BYTE $0x22; BYTE $0xef // vfmaxsb %v0,%v0,%v17,1
 	WORD $0xe7020200; BYTE $0x06; BYTE $0x8f // vfmasb %v0,%v18,%v16,%v0
-	WORD $0xe7241010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v4,%v17,1
-	WORD $0xe7441010; BYTE $0x22; BYTE $0xef // vfmaxsb %v4,%v4,%v17,1
-	WORD $0xe7420200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v18,%v16,%v4
-	WORD $0xe7281010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v8,%v17,1
-	WORD $0xe7881010; BYTE $0x22; BYTE $0xef // vfmaxsb %v8,%v8,%v17,1
-	WORD $0xe7820200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v18,%v16,%v8
-	WORD $0xe72c1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v12,%v17,1
-	WORD $0xe7cc1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v12,%v12,%v17,1
-	WORD $0xe7c20200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v18,%v16,%v12
-	VL 16(R2), V16
 	WORD $0xe7211010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v1,%v17,1
 	WORD $0xe7111010; BYTE $0x22; BYTE $0xef // vfmaxsb %v1,%v1,%v17,1
 	WORD $0xe7120200; BYTE $0x16; BYTE $0x8f // vfmasb %v1,%v18,%v16,%v1
-	WORD $0xe7251010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v5,%v17,1
-	WORD $0xe7551010; BYTE $0x22; BYTE $0xef // vfmaxsb %v5,%v5,%v17,1
-	WORD $0xe7520200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v18,%v16,%v5
-	WORD $0xe7291010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v9,%v17,1
-	WORD $0xe7991010; BYTE $0x22; BYTE $0xef // vfmaxsb %v9,%v9,%v17,1
-	WORD $0xe7920200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v18,%v16,%v9
-	WORD $0xe72d1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v13,%v17,1
-	WORD $0xe7dd1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v13,%v13,%v17,1
-	WORD $0xe7d20200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v18,%v16,%v13
-	VL 32(R2), V16
 	WORD $0xe7221010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v2,%v17,1
 	WORD $0xe7221010; BYTE $0x22; BYTE $0xef // vfmaxsb %v2,%v2,%v17,1
 	WORD $0xe7220200; BYTE $0x26; BYTE $0x8f // vfmasb %v2,%v18,%v16,%v2
-	WORD $0xe7261010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v6,%v17,1
-	WORD $0xe7661010; BYTE $0x22; BYTE $0xef // vfmaxsb %v6,%v6,%v17,1
-	WORD $0xe7620200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v18,%v16,%v6
-	WORD $0xe72a1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v10,%v17,1
-	WORD $0xe7aa1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v10,%v10,%v17,1
-	WORD $0xe7a20200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v16,%v10
-	WORD $0xe72e1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v14,%v17,1
-	WORD $0xe7ee1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v14,%v14,%v17,1
-	WORD $0xe7e20200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v16,%v14
-	VL 48(R2), V16
 	WORD $0xe7231010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v3,%v17,1
 	WORD $0xe7331010; BYTE $0x22; BYTE $0xef // vfmaxsb %v3,%v3,%v17,1
 	WORD $0xe7320200; BYTE $0x36; BYTE $0x8f // vfmasb %v3,%v18,%v16,%v3
+	WORD $0xe7241010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v4,%v17,1
+	WORD $0xe7441010; BYTE $0x22; BYTE $0xef // vfmaxsb %v4,%v4,%v17,1
+	WORD $0xe7420200; BYTE $0x46; BYTE $0x8f // vfmasb %v4,%v18,%v16,%v4
+	WORD $0xe7251010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v5,%v17,1
+	WORD $0xe7551010; BYTE $0x22; BYTE $0xef // vfmaxsb %v5,%v5,%v17,1
+	WORD $0xe7520200; BYTE $0x56; BYTE $0x8f // vfmasb %v5,%v18,%v16,%v5
+	WORD $0xe7261010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v6,%v17,1
+	WORD $0xe7661010; BYTE $0x22; BYTE $0xef // vfmaxsb %v6,%v6,%v17,1
+	WORD $0xe7620200; BYTE $0x66; BYTE $0x8f // vfmasb %v6,%v18,%v16,%v6
 	WORD $0xe7271010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v7,%v17,1
 	WORD $0xe7771010; BYTE $0x22; BYTE $0xef // vfmaxsb %v7,%v7,%v17,1
 	WORD $0xe7720200; BYTE $0x76; BYTE $0x8f // vfmasb %v7,%v18,%v16,%v7
+	WORD $0xe7281010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v8,%v17,1
+	WORD $0xe7881010; BYTE $0x22; BYTE $0xef // vfmaxsb %v8,%v8,%v17,1
+	WORD $0xe7820200; BYTE $0x86; BYTE $0x8f // vfmasb %v8,%v18,%v16,%v8
+	WORD $0xe7291010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v9,%v17,1
+	WORD $0xe7991010; BYTE $0x22; BYTE $0xef // vfmaxsb %v9,%v9,%v17,1
+	WORD $0xe7920200; BYTE $0x96; BYTE $0x8f // vfmasb %v9,%v18,%v16,%v9
+	WORD $0xe72a1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v10,%v17,1
+	WORD $0xe7aa1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v10,%v10,%v17,1
+	WORD $0xe7a20200; BYTE $0xa6; BYTE $0x8f // vfmasb %v10,%v18,%v16,%v10
 	WORD $0xe72b1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v11,%v17,1
 	WORD $0xe7bb1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v11,%v11,%v17,1
 	WORD $0xe7b20200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v18,%v16,%v11
+	WORD $0xe72c1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v12,%v17,1
+	WORD $0xe7cc1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v12,%v12,%v17,1
+	WORD $0xe7c20200; BYTE $0xc6; BYTE $0x8f // vfmasb %v12,%v18,%v16,%v12
+	WORD $0xe72d1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v13,%v17,1
+	WORD $0xe7dd1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v13,%v13,%v17,1
+	WORD $0xe7d20200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v18,%v16,%v13
+	WORD $0xe72e1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v14,%v17,1
+	WORD $0xe7ee1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v14,%v14,%v17,1
+	WORD $0xe7e20200; BYTE $0xe6; BYTE $0x8f // vfmasb %v14,%v18,%v16,%v14
 	WORD $0xe72f1010; BYTE $0x2a; BYTE $0xee // vfminsb %v18,%v15,%v17,1
 	WORD $0xe7ff1010; BYTE $0x22; BYTE $0xef // vfmaxsb %v15,%v15,%v17,1
 	WORD $0xe7f20200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v18,%v16,%v15
@@ -4026,31 +3818,8 @@ l9:
 	WORD $0xe7ee0010; BYTE $0x22; BYTE $0xee // vfminsb %v14,%v14,%v16,1
 	WORD $0xe7ff0010; BYTE $0x22; BYTE $0xee // vfminsb %v15,%v15,%v16,1
 l10:
-	MOVD gemmArgs_scale(R1), R2
-	CMPBEQ R2, $0, l11
-	VL 0(R2), V16
-	WORD $0xe7000000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v0,%v16
-	WORD $0xe7440000; BYTE $0x22; BYTE $0xe7 // vfmsb %v4,%v4,%v16
-	WORD $0xe7880000; BYTE $0x22; BYTE $0xe7 // vfmsb %v8,%v8,%v16
-	WORD $0xe7cc0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v12,%v12,%v16
-	VL 16(R2), V16
-	WORD $0xe7110000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v1,%v16
-	WORD $0xe7550000; BYTE $0x22; BYTE $0xe7 // vfmsb %v5,%v5,%v16
-	WORD $0xe7990000; BYTE $0x22; BYTE $0xe7 // vfmsb %v9,%v9,%v16
-	WORD $0xe7dd0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v13,%v13,%v16
-	VL 32(R2), V16
-	WORD $0xe7220000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v2,%v16
-	WORD $0xe7660000; BYTE $0x22; BYTE $0xe7 // vfmsb %v6,%v6,%v16
-	WORD $0xe7aa0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v10,%v10,%v16
-	WORD $0xe7ee0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v14,%v14,%v16
-	VL 48(R2), V16
-	WORD $0xe7330000; BYTE $0x22; BYTE $0xe7 // vfmsb %v3,%v3,%v16
-	WORD $0xe7770000; BYTE $0x22; BYTE $0xe7 // vfmsb %v7,%v7,%v16
-	WORD $0xe7bb0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v11,%v11,%v16
-	WORD $0xe7ff0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v15,%v15,%v16
-l11:
 	MOVD gemmArgs_after(R1), R2
-	CMPBEQ R2, $0, l12
+	CMPBEQ R2, $0, l11
 	VL 0(R2), V16
 	WORD $0xe7000000; BYTE $0x22; BYTE $0xe3 // vfasb %v0,%v0,%v16
 	VL 16(R2), V16
@@ -4088,7 +3857,7 @@ l11:
 	WORD $0xe7ff0000; BYTE $0x22; BYTE $0xe3 // vfasb %v15,%v15,%v16
 	ADD gemmArgs_afterStride(R1), R2
 	MOVD R2, gemmArgs_after(R1)
-l12:
+l11:
 	MOVD gemmArgs_out(R1), R2
 	VST V0, 0(R2)
 	VST V1, 16(R2)

@@ -50,7 +50,8 @@ func (g *Winograd) strips(first, end, most int) iter.Seq[strip] {
 
 // tileStride is the distance between the transformed inputs of two tiles. Each term may write past its end.
 func (g *Winograd) tileStride(s *Set) int {
-	return roundUp(len(g.More)*g.In.Channels+roundUp(g.In.Channels, s.lanes), s.lanes)
+	terms := len(g.Filters.offsets) * (1 + len(g.More))
+	return roundUp((terms-1)*g.In.Channels+roundUp(g.In.Channels, s.lanes), s.lanes)
 }
 
 // transformInput makes a matrix for each point, with a row for each of the tiles [first, end).
@@ -58,19 +59,32 @@ func (g *Winograd) transformInput(w *Worker, to []float32, plane, first, end int
 	channels, stride := g.In.Channels, g.tileStride(w.Set)
 	points := lattice{pointStep: plane, lineStep: stride, planeStep: g.Filters.across.size() * plane}
 	for s := range g.strips(first, end, g.pieceTiles(min(channels, sliceChannels))) {
-		for term := range 1 + len(g.More) {
-			whole := g.In.Operand
-			if term > 0 {
-				whole = g.More[term-1]
-			}
-			for c := 0; c < channels; c += sliceChannels {
-				slice := g.In
-				slice.Operand = whole.From(0, c)
-				slice.Channels = min(sliceChannels, channels-c)
-				points.data = to[s.first*stride+term*channels+c:]
-				g.transformPiece(w, &points, &slice, s)
+		at := s.first * stride
+		for _, offset := range g.Filters.offsets {
+			shifted := s
+			shifted.y += offset[0]
+			shifted.x += offset[1]
+			for term := range 1 + len(g.More) {
+				points.data = to[at:]
+				g.transformTerm(w, points, term, shifted)
+				at += channels
 			}
 		}
+	}
+}
+
+// transformTerm transforms a strip of one input, a slice of its channels at a time.
+func (g *Winograd) transformTerm(w *Worker, points lattice, term int, s strip) {
+	whole, to := g.In.Operand, points.data
+	if term > 0 {
+		whole = g.More[term-1]
+	}
+	slice := g.In
+	for c := 0; c < g.In.Channels; c += sliceChannels {
+		slice.Operand = whole.From(0, c)
+		slice.Channels = min(sliceChannels, g.In.Channels-c)
+		points.data = to[c:]
+		g.transformPiece(w, &points, &slice, s)
 	}
 }
 
