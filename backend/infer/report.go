@@ -37,6 +37,8 @@ type Step struct {
 	Duration time.Duration
 	// Converting is the part of Duration in which the CPU converted tensors to and from NNPA's sticks.
 	Converting time.Duration
+	// Reference says that the op has no tuned kernel for its types, and ran in plain code on one thread.
+	Reference bool
 
 	node *ir.Node
 }
@@ -57,6 +59,7 @@ func stepOf(step device.Step) Step {
 		Start:      step.Start,
 		Duration:   time.Since(step.Start),
 		Converting: step.Converting,
+		Reference:  step.IsReference,
 		node:       step.Node,
 	}
 }

@@ -23,6 +23,8 @@ type profileRow struct {
 	GFLOPS       float64 `json:"gflops"`
 	// Emulated says that the time is the emulator's, which tells nothing of NNPA's.
 	Emulated bool `json:"emulated"`
+	// Reference says that the op has no tuned kernel.
+	Reference bool `json:"reference,omitzero"`
 	// EstimateMS is what the op should take on the same device of the package's target.
 	EstimateMS float64 `json:"estimate_ms"`
 }
@@ -60,6 +62,7 @@ func (p *profile) startRun() func(infer.Step) {
 			p.steps = append(p.steps, step)
 		}
 		p.totals[i].Milliseconds += milliseconds(step.Duration - step.Converting)
+		p.totals[i].Reference = p.totals[i].Reference || step.Reference
 		p.converting += step.Converting
 		p.totals[i].MACs += step.MACs
 		if len(p.last) < maxTraced {
@@ -113,9 +116,13 @@ func printProfile(w io.Writer, rows []profileRow, estimate *runEstimate) {
 	cli.Printf(w, "%9s %6s %8s %13s  %-*s %-*s  %s\n",
 		"ms here", "share", "GFLOP/s", estimate.Machine+" est. ms", deviceWidth, "device", opWidth, "op", "node")
 	for _, row := range rows {
-		cli.Printf(w, "%9.3f %5.1f%% %8.1f %13.4f  %-*s %-*s  %s\n",
+		var remark string
+		if row.Reference {
+			remark = " (no tuned kernel)"
+		}
+		cli.Printf(w, "%9.3f %5.1f%% %8.1f %13.4f  %-*s %-*s  %s%s\n",
 			row.Milliseconds, 100*row.Milliseconds/total, row.GFLOPS, row.EstimateMS,
-			deviceWidth, deviceLabel(row.Device, row.Emulated), opWidth, row.Op, row.Node)
+			deviceWidth, deviceLabel(row.Device, row.Emulated), opWidth, row.Op, row.Node, remark)
 	}
 	cli.Printf(w, "%s\n", cli.EstimateLine(estimate.Machine, estimate.TargetMS, estimate.CPUMS))
 }
