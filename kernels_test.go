@@ -40,7 +40,7 @@ func TestOtherPeoplesGraphsRunOnKernels(t *testing.T) {
 	// Such ops handle only sizes, checks, ranges in float64 and short lists of boxes.
 	everywhere := []string{"Shape", "Check"}
 	light := map[string][]string{
-		"mnist_eightbit": {"Abs", "Add", "Cast", "Div", "Floor", "Less", "Mul", "Neg", "Sub"},
+		"mnist_eightbit": {"Abs", "Floor", "Less", "Neg"},
 		"mtcnn":          {"NonMaxSuppression", "Pad", "Prod", "Range", "Tile", "Where"},
 	}
 	system := startSystem(t, infer.CPU)

@@ -13,7 +13,7 @@ type (
 	integer interface {
 		int8 | uint8 | int32 | int64
 	}
-	number interface{ integer | float32 }
+	number interface{ integer | float32 | float64 }
 	// conversion casts the elements that from holds.
 	conversion func(to, from []byte)
 )
@@ -26,13 +26,15 @@ func (b binding) cast() device.Kernel {
 	var convert conversion
 	switch to {
 	case tensor.Float32:
-		convert = conversionTo[float32](from, nil)
+		convert = conversionTo(from, convertPlainly[float32, float32], convertPlainly[float32, float64])
+	case tensor.Float64:
+		convert = conversionTo(from, convertPlainly[float64, float32], convertPlainly[float64, float64])
 	case tensor.Int8, tensor.Uint8:
-		convert = conversionTo(from, truncate[uint8, int32])
+		convert = conversionTo(from, truncate[uint8, int32, float32], truncate[uint8, int32, float64])
 	case tensor.Int32:
-		convert = conversionTo(from, truncate[int32, int32])
+		convert = conversionTo(from, truncate[int32, int32, float32], truncate[int32, int32, float64])
 	case tensor.Int64:
-		convert = conversionTo(from, truncate[int64, int64])
+		convert = conversionTo(from, truncate[int64, int64, float32], truncate[int64, int64, float64])
 	}
 	if convert == nil {
 		return nil
@@ -42,20 +44,22 @@ func (b binding) cast() device.Kernel {
 	})
 }
 
-func conversionTo[To number](from tensor.DType, fromFloats func([]To, []float32)) conversion {
-	switch {
-	case from == tensor.Bool:
+func conversionTo[To number](from tensor.DType, of32 func([]To, []float32), of64 func([]To, []float64)) conversion {
+	switch from {
+	case tensor.Bool:
 		return onBytes(fromTruths[To])
-	case from == tensor.Int8:
+	case tensor.Int8:
 		return onBytes(convertPlainly[To, int8])
-	case from == tensor.Uint8:
+	case tensor.Uint8:
 		return onBytes(convertPlainly[To, uint8])
-	case from == tensor.Int32:
+	case tensor.Int32:
 		return onBytes(convertPlainly[To, int32])
-	case from == tensor.Int64:
+	case tensor.Int64:
 		return onBytes(convertPlainly[To, int64])
-	case from == tensor.Float32 && fromFloats != nil:
-		return onBytes(fromFloats)
+	case tensor.Float32:
+		return onBytes(of32)
+	case tensor.Float64:
+		return onBytes(of64)
 	}
 	return nil
 }
@@ -80,12 +84,12 @@ func fromTruths[To number](to []To, from []byte) {
 }
 
 // truncate goes by way of a wide integer. What does not fit that becomes its least value, as in TensorFlow on x86.
-func truncate[To integer, Wide int32 | int64](to []To, from []float32) {
+func truncate[To integer, Wide int32 | int64, From float32 | float64](to []To, from []From) {
 	least := int64(math.MinInt64)
 	if int64(Wide(least)) != least {
 		least = math.MinInt32
 	}
-	bound := -float32(least)
+	bound := -From(least)
 	to = to[:len(from)]
 	for i, x := range from {
 		if x >= -bound && x < bound {

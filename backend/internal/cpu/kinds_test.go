@@ -127,6 +127,7 @@ func (t trial) exact(op ir.Op, in ...*tensor.Tensor) { t.near(0, op, in...) }
 func TestComparisonsRoundingsAndCastsAreExact(t *testing.T) {
 	row := tensors.FromFloats(tensor.Float32, tensor.Shape{len(awkward)}, awkward...)
 	column := tensors.FromFloats(tensor.Float32, tensor.Shape{len(awkward), 1}, awkward...)
+	wide := tensors.FromFloats(tensor.Float64, tensor.Shape{len(awkward)}, awkward...)
 	comparisons := []ops.BinaryKind{ops.Less, ops.LessEqual, ops.Greater, ops.GreaterEqual, ops.Equal, ops.NotEqual}
 	onEachSet(t, func(t trial) {
 		for _, kind := range comparisons {
@@ -143,11 +144,17 @@ func TestComparisonsRoundingsAndCastsAreExact(t *testing.T) {
 		for _, bound := range awkward {
 			t.exact(ops.Binary{Kind: ops.Maximum}, row, tensors.FromFloats(tensor.Float32, nil, bound))
 		}
+		for op := range wideArithmetic {
+			t.exact(op, wide, t.noise(tensor.Float64, 3, 1))
+		}
+		t.exact(ops.Cast{To: tensor.Float32}, wide)
 		t.exact(ops.Binary{Kind: ops.Pow}, row, column)
 		t.exact(ops.Unary{Kind: ops.LogicalNot}, t.noise(tensor.Bool, 30))
 		t.exact(ops.Select{}, t.noise(tensor.Bool, len(awkward), len(awkward)), row, column)
 		for _, to := range []tensor.DType{tensor.Int8, tensor.Uint8, tensor.Int32, tensor.Int64} {
 			t.exact(ops.Cast{To: to}, row)
+			t.exact(ops.Cast{To: to}, wide)
+			t.exact(ops.Cast{To: tensor.Float64}, t.noise(to, 30))
 			t.exact(ops.Cast{To: to}, t.noise(tensor.Int8, 30))
 			t.exact(ops.Cast{To: to}, t.noise(tensor.Bool, 30))
 			t.exact(ops.Cast{To: tensor.Float32}, t.noise(to, 30))

@@ -23,7 +23,12 @@ func (b binding) ofAnyType() device.Kernel {
 	switch op := b.Op.(type) {
 	case ops.Cast:
 		return b.cast()
-	case ops.Binary, ops.Reduce, ops.MatMul:
+	case ops.Binary:
+		if b.Inputs[0].DType == tensor.Float64 {
+			return b.wideBinary(op)
+		}
+		return b.ofIntegers()
+	case ops.Reduce, ops.MatMul:
 		return b.ofIntegers()
 	case ops.Select:
 		return b.selection()
@@ -47,4 +52,20 @@ func (b binding) ofAnyType() device.Kernel {
 		}
 	}
 	return nil
+}
+
+// wideArithmetic is that of float64, in which quantised values are rescaled.
+var wideArithmetic = map[ops.Binary]func(x, y float64) float64{
+	{Kind: ops.Add}: func(x, y float64) float64 { return x + y },
+	{Kind: ops.Sub}: func(x, y float64) float64 { return x - y },
+	{Kind: ops.Mul}: func(x, y float64) float64 { return x * y },
+	{Kind: ops.Div}: func(x, y float64) float64 { return x / y },
+}
+
+func (b binding) wideBinary(op ops.Binary) device.Kernel {
+	f, ok := wideArithmetic[op]
+	if !ok {
+		return nil
+	}
+	return pairwise(b, f)
 }
