@@ -156,14 +156,14 @@ func (t *translation) testAsPlaced(ctx context.Context, model *infer.Model) erro
 // firstDifference describes the first output that `nnrun test` would not pass, or is "".
 func (t *translation) firstDifference(got []*tensor.Tensor, ranNNPA bool) string {
 	for i, name := range t.placed.Graph.OutputNames {
-		d := accuracy.CompareAtAnyScale(got[i], t.test.expected[i])
-		switch {
-		case packtest.Passes(d, ranNNPA):
-		case d.Whole || d.Mismatch != "":
-			return fmt.Sprintf("output %q differs: %v", name, d)
-		default:
-			return fmt.Sprintf("output %q is off by up to %.3g: %v", name, d.Absolute, d)
+		if packtest.Passes(got[i], t.test.expected[i], ranNNPA) {
+			continue
 		}
+		d := accuracy.CompareAtAnyScale(got[i], t.test.expected[i])
+		if d.Whole || d.Mismatch != "" {
+			return fmt.Sprintf("output %q differs: %v", name, d)
+		}
+		return fmt.Sprintf("output %q is off by up to %.3g: %v", name, d.Absolute, d)
 	}
 	return ""
 }

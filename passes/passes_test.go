@@ -89,6 +89,16 @@ func TestFusedOpsKeepTheNamesOfTheirNodes(t *testing.T) {
 	require.Equal(t, []string{"Conv2D", "BiasAdd", "Relu6"}, optimised(t, "conv_bias_relu6").Nodes[0].Sources)
 }
 
+func TestALabelKeepsItsOpOnTheCPU(t *testing.T) {
+	for pattern, want := range map[string]ir.Device{"^label$": ir.CPU, "^other$": ir.NNPA} {
+		g := optimised(t, "conv_many_channels")
+		g.Nodes[0].Outputs[0].Names = []string{"label"}
+		placement := passes.Placement{Everywhere: true, KeepOnCPU: regexp.MustCompile(pattern)}
+		require.NoError(t, passes.Place(t.Context(), g, placement))
+		require.Equal(t, want, g.Nodes[0].Device)
+	}
+}
+
 func TestPlacementGivesItsReason(t *testing.T) {
 	all := passes.Placement{Everywhere: true}
 	allButBias := passes.Placement{Everywhere: true, KeepOnCPU: regexp.MustCompile("^Bias")}

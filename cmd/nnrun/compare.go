@@ -15,7 +15,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
-	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
 )
 
 type comparer struct {
@@ -66,7 +65,7 @@ func newCompareCommand() *cobra.Command {
 }
 
 func (c *comparer) run(path string) error {
-	sources := slices.Concat([]string{c.info}, nnpkg.Files(path), c.inputFiles())
+	sources := slices.Concat([]string{c.info}, modelFiles(path), c.inputFiles())
 	err := cmp.Or(c.checkCommonBounds(), checkErrorBound("max-error", c.maxError), c.forms.Check(sources))
 	if err != nil {
 		return err

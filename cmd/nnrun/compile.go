@@ -20,6 +20,8 @@ type modelFlags struct {
 	info, signature         string
 	tags                    []string
 	resetState, exposeState bool
+	// target is "" for the default. No flag sets it: diff takes it from the other side.
+	target string
 	// compiled is the model's package, once it has been made.
 	compiled fs.FS
 }
@@ -40,8 +42,8 @@ func (f *modelFlags) addSignature(set *pflag.FlagSet) {
 // mustCompile reports whether a path is a model that does not run as it is, or is given flags for compiling.
 func (f *modelFlags) mustCompile(path string) bool {
 	isAsked := f.info != "" || len(f.tags) > 0 || f.resetState || f.exposeState
-	choosesPart := f.signature != "" && !frontend.IsPackage(path)
-	return isAsked || choosesPart || frontend.NeedsCompiling(path)
+	shapesModel := (f.signature != "" || f.target != "") && !frontend.IsPackage(path)
+	return isAsked || shapesModel || frontend.NeedsCompiling(path)
 }
 
 // compile makes a model's package in memory, once.
@@ -54,6 +56,7 @@ func (f *systemFlags) compile(ctx context.Context, path string) (_ fs.FS, err er
 		Info:        f.info,
 		Signature:   f.signature,
 		Tags:        f.tags,
+		Target:      f.target,
 		ResetState:  f.resetState,
 		ExposeState: f.exposeState,
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/review"
-	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
 )
 
 // differ is a call of `nnrun diff`.
@@ -40,6 +39,9 @@ type diffReport struct {
 	Warnings []string      `json:"warnings"`
 	Checks   []diffCheck   `json:"checks"`
 	Passed   bool          `json:"passed"`
+
+	// ranOnCPU says that NNPA was not in use for the inputs.
+	ranOnCPU bool
 }
 
 func newDiffCommand() *cobra.Command {
@@ -113,7 +115,7 @@ func checkDrop(flag string, drop, limit float64) error {
 
 func (d *differ) run(oldPath, newPath string) error {
 	sources := slices.Concat(
-		nnpkg.Files(oldPath), nnpkg.Files(newPath), d.inputFiles(), filesNamedBy(d.truths), []string{d.labels, d.info})
+		modelFiles(oldPath), modelFiles(newPath), d.inputFiles(), filesNamedBy(d.truths), []string{d.labels, d.info})
 	err := cmp.Or(d.check(), d.forms.Check(sources))
 	if err != nil {
 		return err

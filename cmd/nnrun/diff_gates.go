@@ -51,6 +51,9 @@ func (d *differ) judge(r *diffReport) error {
 	checkRows("AUC", d.set.Changed("max-auc-drop"), d.judgeAUCs)
 	checkRows("agreement", d.gatesDecisions(), d.judgeAgreements)
 	checkRows("fallbacks", d.maxFallbacks != noLimit, func([]*outputDiff) error {
+		if r.ranOnCPU {
+			return errors.New("NNPA was not in use, so --max-fallbacks tested nothing; give --device nnpa")
+		}
 		return d.judgeFallbacks(r.New.Fallbacks)
 	})
 	r.Passed = len(failures) == 0

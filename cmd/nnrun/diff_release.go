@@ -44,6 +44,9 @@ func (d *differ) loadRelease(path, other string) (*release, error) {
 			r.flags.signature = d.signature
 		}
 	}
+	if !isPackage(path) && isPackage(other) {
+		r.flags.target = targetOf(other)
+	}
 	placed, err := r.flags.load(d.command.Context(), path)
 	if err != nil {
 		return nil, err
@@ -66,6 +69,16 @@ func (d *differ) loadRelease(path, other string) (*release, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// targetOf gives the machine that a package was compiled for, or "". Loading it tells of any fault.
+func targetOf(path string) string {
+	pkg, err := nnpkg.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer pkg.Close()
+	return pkg.Target
 }
 
 // isPackage tells a package's folder or archive from a model.

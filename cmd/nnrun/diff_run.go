@@ -43,6 +43,7 @@ func (d *differ) runBoth(system *infer.System, before, after *release, r *diffRe
 			return err
 		}
 	}
+	r.ranOnCPU = system.Config().Device == infer.CPU
 	r.Rows = count
 	r.Outputs = outputs
 	for _, output := range outputs {

@@ -20,6 +20,19 @@ func namesSignatures(path string) bool {
 	return len(pkg.Signatures) > 0
 }
 
+// keysOfModel gives the signatures that a model offers, of which one is compiled here. A package has none.
+func (d *differ) keysOfModel(path string) (keys []string) {
+	if frontend.IsPackage(path) {
+		return nil
+	}
+	location := frontend.Location{Path: path, Tags: d.tags, Formats: frontend.SavedModel | frontend.Lite}
+	uses, _ := frontend.Signatures(location, nil) // a model of another format has none
+	for _, use := range uses {
+		keys = append(keys, use.Key)
+	}
+	return keys
+}
+
 // compareSignatures adds to the report what changed in the signatures other than the two that are run.
 func (d *differ) compareSignatures(before, after *release, r *diffReport) error {
 	if d.signature != "" {
@@ -33,6 +46,14 @@ func (d *differ) compareSignatures(before, after *release, r *diffReport) error 
 	}
 	note := func(key, kind string, breaks bool, detail string) {
 		r.Changes = append(r.Changes, change{Of: "signature", Name: key, Kind: kind, Detail: detail, Breaks: breaks})
+	}
+	if len(oldKeys) > 1 && d.areReal() {
+		r.Warnings = append(r.Warnings, fmt.Sprintf(
+			"of the signatures %q, only the first ran on the inputs; --signature chooses another", oldKeys))
+	}
+	if offered := d.keysOfModel(before.Package); len(offered) > 1 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s has the signatures %q, and only its default was compared; "+
+			"--signature chooses another", before.Package, offered))
 	}
 	for i, key := range oldKeys {
 		j := slices.Index(newKeys, key)

@@ -36,7 +36,7 @@ func (t truthTable) read(file io.Reader) (*tensor.Tensor, error) {
 	data := contents.Data
 	name := cmp.Or(t.column, t.output.Name)
 	switch {
-	case table.NamesColumn(data, name):
+	case table.NamesColumns(data, []string{name}, 1):
 		return namedColumn(data, name)
 	case t.column != "":
 		return nil, fmt.Errorf("it has no column %q; give --truth-column a name from its header", name)

@@ -224,7 +224,7 @@ func (j *job) comparisonOf(name string, result infer.Result) (comparison, error)
 		return comparison{}, err
 	}
 	d := accuracy.CompareAtAnyScale(result.Tensor, e.want)
-	c := j.compareValues(d, j.report.isRounded())
+	c := j.compareValues(result.Tensor, e.want, d, j.report.isRounded())
 	if d.Mismatch != "" {
 		c.advice = ""
 	}

@@ -99,7 +99,7 @@ func (g *gates) compare(e expectation, got *tensor.Tensor, isRounded bool) compa
 	}
 	want := e.valuesFor(got)
 	d := accuracy.CompareAtAnyScale(got, want)
-	c := g.compareValues(d, isRounded)
+	c := g.compareValues(got, want, d, isRounded)
 	if d.Mismatch != "" {
 		c.advice = ""
 		return c
@@ -130,7 +130,7 @@ func (g *gates) byDecisionsAlone(a accuracy.Agreement) comparison {
 	}
 }
 
-func (g *gates) compareValues(d accuracy.Difference, isRounded bool) comparison {
+func (g *gates) compareValues(got, want *tensor.Tensor, d accuracy.Difference, isRounded bool) comparison {
 	c := comparison{Error: d.Error}
 	switch {
 	case d.Whole:
@@ -140,11 +140,13 @@ func (g *gates) compareValues(d accuracy.Difference, isRounded bool) comparison 
 	case g.holdsAbsolutely(d, isRounded):
 		c.Error = d.Absolute
 		c.Tolerance = g.absolute
-		if g.isCompilersTest {
-			c.Tolerance = packtest.AbsoluteBound(d)
+		wording := "off by at most %s; %v"
+		if g.isCompilersTest && d.Absolute > g.absolute {
+			c.Error, c.Tolerance = packtest.Farthest(got, want)
+			wording = "the worst value for its size is off by %s; %v"
 		}
-		c.Passed = d.Absolute <= c.Tolerance
-		c.Detail = fmt.Sprintf("off by at most %s; %v", accuracy.SpellError(d.Absolute, c.Tolerance), d)
+		c.Passed = c.Error <= c.Tolerance
+		c.Detail = fmt.Sprintf(wording, accuracy.SpellError(c.Error, c.Tolerance), d)
 	default:
 		c.Tolerance = g.relativeTolerance(isRounded)
 		c.Passed = d.Within(c.Tolerance)

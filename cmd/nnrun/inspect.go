@@ -11,7 +11,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/picture"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
-	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
 )
 
 type inspector struct {
@@ -51,7 +50,7 @@ func (in *inspector) check(path string) error {
 	if idle != "" {
 		return cli.Usage("--%s is for measuring the errors, and needs -i, which gives the inputs", idle)
 	}
-	return files.CheckOutputs([]string{in.html}, slices.Concat(nnpkg.Files(path), in.inputFiles()))
+	return files.CheckOutputs([]string{in.html}, slices.Concat(modelFiles(path), in.inputFiles()))
 }
 
 func (in *inspector) run(path string) error {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -75,8 +77,20 @@ func (f *flags) checkOverwrites(pkg string) error {
 			outputs = append(outputs, d.series.existing()...)
 		}
 	}
-	sources := slices.Concat([]string{f.labels, f.info}, nnpkg.Files(pkg), f.inputFiles(), filesNamedBy(f.expected))
+	sources := slices.Concat([]string{f.labels, f.info}, modelFiles(pkg), f.inputFiles(), filesNamedBy(f.expected))
 	return files.CheckOutputs(outputs, sources)
+}
+
+// modelFiles gives the files of a package, or of a model that is yet to be compiled.
+func modelFiles(path string) []string {
+	paths := nnpkg.Files(path)
+	for _, pattern := range []string{"saved_model.pb*", "variables/*", "assets/*", "config.json", "*.weights.h5"} {
+		names, _ := fs.Glob(os.DirFS(path), pattern) // only a malformed pattern is an error
+		for _, name := range names {
+			paths = append(paths, filepath.Join(path, name))
+		}
+	}
+	return paths
 }
 
 // inputFiles gives the files that the inputs may be read from.

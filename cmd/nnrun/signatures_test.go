@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tf2nnpkg/tf2nnpkg"
+	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	tc "github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
 )
 
@@ -25,7 +26,7 @@ func TestTheFlagChoosesASignature(t *testing.T) {
 	require.Contains(t, stdout, `this is the signature "negate" of ["scale" "negate"]`)
 	for _, command := range []string{"", "inspect", "compare"} {
 		code, _, stderr := call(t, command, summary.Package, "--signature", "store")
-		require.Equal(t, 1, code, stderr)
+		require.Equal(t, cli.WrongCall, code, stderr)
 		require.Contains(t, stderr, `it has no signature "store"`)
 	}
 }

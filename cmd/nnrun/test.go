@@ -42,8 +42,8 @@ func newTestCommand() *cobra.Command {
 		Long: `Run each package on its own metadata/tc/input.h5, and compare with expected.h5.
 tf2nnpkg --test-input writes those. It goes on after a failure, and exits 3 if any results differ.
 Integers and bools must be equal. Floats may have a relative L2 error of 3e-2, and in float32
-each may be off by at most 0.001, as in ONE. --tolerance replaces both bounds.
---min-agreement also counts the decisions that agree.`,
+each may be off by at most 0.001, as in ONE; a test that tf2nnpkg wrote allows large values more.
+--tolerance replaces both bounds. --min-agreement also counts the decisions that agree.`,
 		Example: `  nnrun test while_dynamic --device cpu
   nnrun test fraud --tolerance 1e-2 --max-fallbacks 0
   nnrun test dist/*.zip --device hardware --junit tests.xml`,

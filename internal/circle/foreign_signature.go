@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/circle/schema"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/signature"
 )
 
@@ -105,9 +104,6 @@ func (m *storedModel) choose(key string) (storedSignature, error) {
 			return storedSignature{}, errDamaged
 		}
 		keys = append(keys, s.key)
-	}
-	if len(keys) == 0 {
-		return storedSignature{}, fault.Errorf(fault.ErrOption, "it names no signatures, so choose none")
 	}
 	position, err := signature.Find(keys, key)
 	if err != nil {

@@ -68,7 +68,7 @@ func (r *reader) batches(file io.Reader) iter.Seq2[Batch, error] {
 		case r.Input >= len(r.inputs):
 			yield(nil, fmt.Errorf("no input is left for it; the model takes %d inputs", len(r.inputs)))
 		case r.kind.IsTable() && r.Rows > 0 && !r.takesStrings():
-			r.streamTable(file, yield)
+			r.readNumbers(file, yield)
 		case r.kind == NPY && r.takesMany:
 			r.streamArray(file, yield)
 		default:

@@ -1,7 +1,10 @@
 package feed
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
@@ -11,7 +14,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// A model that takes strings has an input for each feature, and a table gives each the column of its name.
+// A model may have an input for each feature, and a table gives each the column of its name.
 
 // columnName is an input's name without what TensorFlow adds to it.
 func columnName(port Port) string {
@@ -23,18 +26,48 @@ func (r *reader) goesByHeader(start []byte) bool {
 	switch {
 	case r.port().DType == tensor.String:
 		return r.kind == Table
-	case !r.kind.IsTable() || !r.takesStrings():
+	case !r.kind.IsTable():
 		return false
+	case r.takesStrings():
+		return table.NamesColumns(start, []string{columnName(r.port())}, 1)
 	}
-	return table.NamesColumn(start, columnName(r.port()))
+	// A table of numbers that names one input alone may have a title, and is read by the rules for numbers.
+	const several = 2
+	return r.mayShareTable() && table.NamesColumns(start, r.columnNames(), several)
 }
 
-// decodeSheet gives the file's own input its column, and so each other input that has a column and no file.
-func (r *reader) decodeSheet(data []byte) (Batch, error) {
+// mayShareTable reports whether the file's input could be one column among those of other inputs.
+func (r *reader) mayShareTable() bool { return len(r.inputs) > 1 && rowWidth(r.port()) == 1 }
+
+func (r *reader) columnNames() []string {
 	names := make([]string, len(r.inputs))
 	for i, port := range r.inputs {
 		names[i] = columnName(port)
 	}
+	return names
+}
+
+// readNumbers streams a table of numbers, unless its columns go to inputs by their names.
+func (r *reader) readNumbers(file io.Reader, yield func(Batch, error) bool) {
+	if !r.mayShareTable() {
+		r.streamTable(file, yield)
+		return
+	}
+	buffered := bufio.NewReaderSize(file, table.StartBytes)
+	start, err := buffered.Peek(table.StartBytes)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		yield(nil, err)
+	case r.goesByHeader(start):
+		yield(r.readOneInput(buffered))
+	default:
+		r.streamTable(buffered, yield)
+	}
+}
+
+// decodeSheet gives the file's own input its column, and so each other input that has a column and no file.
+func (r *reader) decodeSheet(data []byte) (Batch, error) {
+	names := r.columnNames()
 	sheet, err := table.DecodeSheet(data, names)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/hdf5"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
@@ -20,9 +19,6 @@ const (
 	InputPath    = Folder + "/input.h5"
 	ExpectedPath = Folder + "/expected.h5"
 )
-
-// AbsoluteInONE is how far ONE's own tests let a value be off.
-const AbsoluteInONE = 0.001
 
 // Test is the contents of the two files.
 type Test struct{ Input, Expected []byte }
@@ -51,22 +47,4 @@ func IsOurs(pkg fs.FS, name string) bool {
 		return false
 	}
 	return strings.HasSuffix(string(data[end:]), files.SHA256(data[:end]))
-}
-
-// AbsoluteBound is how far a float may be off in a test of ours without NNPA. It is ONE's bound, but grows with
-// values above 10: two sound CPUs differ by more than 0.001 in a value of some thousands.
-func AbsoluteBound(d accuracy.Difference) float64 {
-	if d.Worst == 0 {
-		return AbsoluteInONE
-	}
-	largest := d.Absolute / d.Worst
-	return max(AbsoluteInONE, accuracy.Float32*largest)
-}
-
-// Passes reports whether a result meets the default bounds of `nnrun test`, for a test of ours.
-func Passes(d accuracy.Difference, ranNNPA bool) bool {
-	if d.Whole {
-		return d.Mismatch == "" && d.Error == 0
-	}
-	return d.Within(accuracy.DLFloat16) && (ranNNPA || d.Absolute <= AbsoluteBound(d))
 }

@@ -2,6 +2,7 @@
 package signature
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
@@ -14,6 +15,13 @@ type Use struct {
 	Reads, Changes []string
 }
 
+// UnknownError reports a wrong call, not a wrong model: a key that the model lacks.
+type UnknownError struct{ error }
+
+func unknown(format string, args ...any) error {
+	return fault.Mark(fault.ErrOption, UnknownError{fmt.Errorf(format, args...)})
+}
+
 // Find gives the position of a key among a model's.
 func Find(keys []string, key string) (int, error) {
 	position := slices.Index(keys, key)
@@ -21,11 +29,11 @@ func Find(keys []string, key string) (int, error) {
 		return position, nil
 	}
 	if len(keys) == 0 {
-		return 0, fault.Errorf(fault.ErrOption, "it has no signature %q: it runs in one way, which has no key; "+
+		return 0, unknown("it has no signature %q: it runs in one way, which has no key; "+
 			"choose none, or compile its model with several signatures", key)
 	}
 	hint := suggest.Hint(key, slices.Values(keys))
-	err := fault.Errorf(fault.ErrOption, "it has no signature %q%s; choose one of %q", key, hint, keys)
+	err := unknown("it has no signature %q%s; choose one of %q", key, hint, keys)
 	return 0, fault.Advise(err, fault.Signature.To("KEY"))
 }
 

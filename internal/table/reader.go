@@ -11,11 +11,11 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
-// The start of a file, which decides its layout, has at least this many bytes and lines.
-const (
-	startBytes = 1 << 20
-	startLines = 16
-)
+// StartBytes is the least size of the start of a file, which decides its layout.
+const StartBytes = 1 << 20
+
+// startLines is the least number of lines of that start.
+const startLines = 16
 
 var totalCell = regexp.MustCompile(`(?i)^(grand )?(totals?|sum):?$`)
 
@@ -58,7 +58,7 @@ func NewReader(file io.Reader) (*Reader, error) {
 }
 
 func (r *Reader) readStart() error {
-	for size := 0; size < startBytes || len(r.start) < startLines; {
+	for size := 0; size < StartBytes || len(r.start) < startLines; {
 		l, err := r.source.next()
 		if errors.Is(err, io.EOF) {
 			break

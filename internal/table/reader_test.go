@@ -28,7 +28,7 @@ func TestTheStartOfAStreamDecides(t *testing.T) {
 	batch, err := reader.Read(2)
 	require.NoError(t, err)
 	require.Equal(t, []string{"0.5", "2", "0.5", "2"}, batch.Cells)
-	require.Less(t, rows.given, 2*startBytes)
+	require.Less(t, rows.given, 2*StartBytes)
 }
 
 func TestBatchesHoldEachRowOnce(t *testing.T) {

@@ -49,11 +49,11 @@ func DecodeSheet(data []byte, names []string) (*Sheet, error) {
 	return s, s.readRows(below)
 }
 
-// NamesColumn reports whether a header at the start of a file has a name.
-func NamesColumn(data []byte, name string) bool {
+// NamesColumns reports whether a table starts with a header that has at least so many of the names.
+func NamesColumns(data []byte, names []string, least int) bool {
 	var s Sheet
-	s.findHeader(lineEnds.Replace(string(files.Text(data[:min(len(data), startBytes)]))), []string{name})
-	return s.HasHeader()
+	s.findHeader(lineEnds.Replace(string(files.Text(data[:min(len(data), StartBytes)]))), names)
+	return countNames(s.header.cells, names) >= least
 }
 
 func (s *Sheet) note(format string, args ...any) {

@@ -15,6 +15,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/files"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/signature"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/version"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -85,6 +86,8 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdout, stderr
 		Printf(stderr, "Run '%s --help' for the flags and some examples.\n", root.Name())
 		return WrongCall
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, files.ErrFolder), errors.Is(err, files.ErrOverwrite):
+		return WrongCall
+	case errors.As(err, new(signature.UnknownError)):
 		return WrongCall
 	}
 	return Failure
