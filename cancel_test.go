@@ -35,7 +35,7 @@ func (c endingWithin) Err() error {
 }
 
 func TestCompileHeedsItsContextInEachPhase(t *testing.T) {
-	phases := []string{"(*walker).walk", "build.Rewrite", "(*placer).offer", "passes.weigh", "circle.Lower"}
+	phases := []string{"(*walker).walk", "build.Rewrite", "(*placer).offer", "passes.weigh", "circle.LowerAll"}
 	for _, phase := range phases {
 		options := tf2nnpkg.Options{Output: t.TempDir()}
 		options.GraphDef, options.Info = testcase.Digits(t).Files(t)
