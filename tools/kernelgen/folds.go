@@ -53,7 +53,7 @@ func (g *generator) writeFold(f fold) {
 	g.broadcast(foldCentre, g.field("slope"))
 	g.ifSet(g.field("turns"), func() {
 		for total := firstTotal + 1; total < accumulators; total++ {
-			g.compute(bitOr, total, firstTotal, firstTotal)
+			g.load(total, g.field("total"))
 		}
 		turns(accumulators)
 		for apart := vec(accumulators / 2); apart > 0; apart /= 2 {

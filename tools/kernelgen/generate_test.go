@@ -24,6 +24,17 @@ func TestCommittedAssemblyIsCurrent(t *testing.T) {
 	}
 }
 
+var neonOr = regexp.MustCompile(`^orr (\S+), (\S+), (\S+)$`)
+
+// withAlias spells the OR of a register with itself as GNU does.
+func withAlias(instruction string) string {
+	operands := neonOr.FindStringSubmatch(instruction)
+	if operands == nil || operands[2] != operands[3] {
+		return instruction
+	}
+	return "mov " + operands[1] + ", " + operands[2]
+}
+
 func TestEncodingsAgreeWithGNUDisassembler(t *testing.T) {
 	files, err := generate()
 	require.NoError(t, err)
@@ -51,7 +62,7 @@ func TestEncodingsAgreeWithGNUDisassembler(t *testing.T) {
 						code = append(code, byte(number))
 					}
 				}
-				want = append(want, line[2])
+				want = append(want, withAlias(line[2]))
 			}
 			path := filepath.Join(t.TempDir(), "code")
 			require.NoError(t, os.WriteFile(path, code, 0o666))

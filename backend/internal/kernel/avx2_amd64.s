@@ -7876,9 +7876,9 @@ TEXT ·avx2FoldSum(SB), NOSPLIT, $0-8
 	MOVQ mapArgs_turns(DI), AX
 	TESTQ AX, AX
 	JZ l1
-	VPOR Y0, Y0, Y1
-	VPOR Y0, Y0, Y2
-	VPOR Y0, Y0, Y3
+	VMOVUPS mapArgs_total(DI), Y1
+	VMOVUPS mapArgs_total(DI), Y2
+	VMOVUPS mapArgs_total(DI), Y3
 l2:
 	VMOVUPS 0(BX), Y4
 	VADDPS Y4, Y0, Y0
@@ -7919,9 +7919,9 @@ TEXT ·avx2FoldLargest(SB), NOSPLIT, $0-8
 	MOVQ mapArgs_turns(DI), AX
 	TESTQ AX, AX
 	JZ l1
-	VPOR Y0, Y0, Y1
-	VPOR Y0, Y0, Y2
-	VPOR Y0, Y0, Y3
+	VMOVUPS mapArgs_total(DI), Y1
+	VMOVUPS mapArgs_total(DI), Y2
+	VMOVUPS mapArgs_total(DI), Y3
 l2:
 	VMOVUPS 0(BX), Y4
 	VMAXPS Y0, Y4, Y0
@@ -7962,9 +7962,9 @@ TEXT ·avx2FoldDeviation(SB), NOSPLIT, $0-8
 	MOVQ mapArgs_turns(DI), AX
 	TESTQ AX, AX
 	JZ l1
-	VPOR Y0, Y0, Y1
-	VPOR Y0, Y0, Y2
-	VPOR Y0, Y0, Y3
+	VMOVUPS mapArgs_total(DI), Y1
+	VMOVUPS mapArgs_total(DI), Y2
+	VMOVUPS mapArgs_total(DI), Y3
 l2:
 	VMOVUPS 0(BX), Y4
 	VSUBPS Y8, Y4, Y4

@@ -13475,9 +13475,9 @@ TEXT ·avx512FoldSum(SB), NOSPLIT, $0-8
 	MOVQ mapArgs_turns(DI), AX
 	TESTQ AX, AX
 	JZ l1
-	VPORD Z0, Z0, Z1
-	VPORD Z0, Z0, Z2
-	VPORD Z0, Z0, Z3
+	VMOVUPS mapArgs_total(DI), Z1
+	VMOVUPS mapArgs_total(DI), Z2
+	VMOVUPS mapArgs_total(DI), Z3
 l2:
 	VMOVUPS 0(BX), Z4
 	VADDPS Z4, Z0, Z0
@@ -13518,9 +13518,9 @@ TEXT ·avx512FoldLargest(SB), NOSPLIT, $0-8
 	MOVQ mapArgs_turns(DI), AX
 	TESTQ AX, AX
 	JZ l1
-	VPORD Z0, Z0, Z1
-	VPORD Z0, Z0, Z2
-	VPORD Z0, Z0, Z3
+	VMOVUPS mapArgs_total(DI), Z1
+	VMOVUPS mapArgs_total(DI), Z2
+	VMOVUPS mapArgs_total(DI), Z3
 l2:
 	VMOVUPS 0(BX), Z4
 	VMAXPS Z0, Z4, Z0
@@ -13561,9 +13561,9 @@ TEXT ·avx512FoldDeviation(SB), NOSPLIT, $0-8
 	MOVQ mapArgs_turns(DI), AX
 	TESTQ AX, AX
 	JZ l1
-	VPORD Z0, Z0, Z1
-	VPORD Z0, Z0, Z2
-	VPORD Z0, Z0, Z3
+	VMOVUPS mapArgs_total(DI), Z1
+	VMOVUPS mapArgs_total(DI), Z2
+	VMOVUPS mapArgs_total(DI), Z3
 l2:
 	VMOVUPS 0(BX), Z4
 	VSUBPS Z8, Z4, Z4

@@ -13481,9 +13481,9 @@ TEXT ·neonFoldSum(SB), NOSPLIT, $0-8
 	VDUP V8.S[0], V8.S4
 	MOVD mapArgs_turns(R0), R1
 	CBZ R1, l1
-	WORD $0x4ea01c01 // orr v1.16b, v0.16b, v0.16b
-	WORD $0x4ea01c02 // orr v2.16b, v0.16b, v0.16b
-	WORD $0x4ea01c03 // orr v3.16b, v0.16b, v0.16b
+	FMOVQ mapArgs_total(R0), F1
+	FMOVQ mapArgs_total(R0), F2
+	FMOVQ mapArgs_total(R0), F3
 l2:
 	FMOVQ 0(R2), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -13520,9 +13520,9 @@ TEXT ·neonFoldLargest(SB), NOSPLIT, $0-8
 	VDUP V8.S[0], V8.S4
 	MOVD mapArgs_turns(R0), R1
 	CBZ R1, l1
-	WORD $0x4ea01c01 // orr v1.16b, v0.16b, v0.16b
-	WORD $0x4ea01c02 // orr v2.16b, v0.16b, v0.16b
-	WORD $0x4ea01c03 // orr v3.16b, v0.16b, v0.16b
+	FMOVQ mapArgs_total(R0), F1
+	FMOVQ mapArgs_total(R0), F2
+	FMOVQ mapArgs_total(R0), F3
 l2:
 	FMOVQ 0(R2), F4
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
@@ -13559,9 +13559,9 @@ TEXT ·neonFoldDeviation(SB), NOSPLIT, $0-8
 	VDUP V8.S[0], V8.S4
 	MOVD mapArgs_turns(R0), R1
 	CBZ R1, l1
-	WORD $0x4ea01c01 // orr v1.16b, v0.16b, v0.16b
-	WORD $0x4ea01c02 // orr v2.16b, v0.16b, v0.16b
-	WORD $0x4ea01c03 // orr v3.16b, v0.16b, v0.16b
+	FMOVQ mapArgs_total(R0), F1
+	FMOVQ mapArgs_total(R0), F2
+	FMOVQ mapArgs_total(R0), F3
 l2:
 	FMOVQ 0(R2), F4
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s

@@ -8328,9 +8328,9 @@ TEXT ·vxFoldSum(SB), NOSPLIT, $0-8
 	VLREPF mapArgs_slope(R1), V8
 	MOVD mapArgs_turns(R1), R2
 	CMPBEQ R2, $0, l1
-	VO V0, V0, V1
-	VO V0, V0, V2
-	VO V0, V0, V3
+	VL mapArgs_total(R1), V1
+	VL mapArgs_total(R1), V2
+	VL mapArgs_total(R1), V3
 l2:
 	VL 0(R3), V4
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe3 // vfasb %v0,%v0,%v4
@@ -8366,9 +8366,9 @@ TEXT ·vxFoldLargest(SB), NOSPLIT, $0-8
 	VLREPF mapArgs_slope(R1), V8
 	MOVD mapArgs_turns(R1), R2
 	CMPBEQ R2, $0, l1
-	VO V0, V0, V1
-	VO V0, V0, V2
-	VO V0, V0, V3
+	VL mapArgs_total(R1), V1
+	VL mapArgs_total(R1), V2
+	VL mapArgs_total(R1), V3
 l2:
 	VL 0(R3), V4
 	WORD $0xe7004010; BYTE $0x20; BYTE $0xef // vfmaxsb %v0,%v0,%v4,1
@@ -8404,9 +8404,9 @@ TEXT ·vxFoldDeviation(SB), NOSPLIT, $0-8
 	VLREPF mapArgs_slope(R1), V8
 	MOVD mapArgs_turns(R1), R2
 	CMPBEQ R2, $0, l1
-	VO V0, V0, V1
-	VO V0, V0, V2
-	VO V0, V0, V3
+	VL mapArgs_total(R1), V1
+	VL mapArgs_total(R1), V2
+	VL mapArgs_total(R1), V3
 l2:
 	VL 0(R3), V4
 	WORD $0xe7448000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v4,%v8
