@@ -24,7 +24,7 @@ lint:
 	golangci-lint run --build-tags manual ./...
 	cd tools && $(GO) vet ./... && golangci-lint run ./...
 	ruff check . && ruff format --check .
-	mypy tools/cases && mypy tools/bench && mypy tools/tfops && mypy tools/tflite
+	mypy tools/cases && mypy tools/bench && mypy tools/tfops && mypy tools/tflite && mypy tools/instructions
 	actionlint .github/workflows/*.yml
 
 # These two need qemu-s390x and qemu-aarch64. The first has the tests that the byte order or the kernels could fail.

@@ -127,9 +127,9 @@ func focusFollowsTheSearch(ctx context.Context, t *testing.T) {
 	v.press(kb.Tab)
 	assert.Len(t, v.texts("#panel:focus"), 1)
 	v.press(kb.Tab, kb.Enter, kb.Escape)
-	assert.Equal(t, []string{"layer9/product"}, v.boxNames(":focus"))
+	assert.Equal(t, []string{"layer9/relu"}, v.boxNames(":focus"))
 	v.press(kb.ArrowUp, kb.ArrowUp)
-	assert.Equal(t, []string{"layer8/product"}, v.boxNames(".box.chosen:focus"))
+	assert.Equal(t, []string{"layer8/relu"}, v.boxNames(".box.chosen:focus"))
 }
 
 func panelMovesBelowTheGraph(ctx context.Context, t *testing.T) {
