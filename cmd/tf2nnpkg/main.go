@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -14,17 +13,8 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 )
 
-// A compile is short, and its heap small beside the graph's file, so collecting garbage less often is cheap.
-const (
-	gcPercent   = 400
-	memoryLimit = 3 << 30
-)
-
 func main() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(gcPercent)
-		debug.SetMemoryLimit(memoryLimit)
-	}
+	tuneHeap()
 	cli.Main(newCommand())
 }
 

@@ -219,13 +219,21 @@ func evaluateDeferred(op ir.Op, in []*ir.Value, result ir.Type) *tensor.Tensor {
 		}
 	}
 	if out == nil {
-		out = tensors.Zeros(result.DType, result.Shape)
+		out = allocateDeferred(op, result)
 	}
 	err := ops.Eval(op, data, []*tensor.Tensor{out})
 	if err != nil {
 		panic(err)
 	}
 	return out
+}
+
+// allocateDeferred spares clearing the result of the op that most weights go through, which sets every element.
+func allocateDeferred(op ir.Op, result ir.Type) *tensor.Tensor {
+	if _, setsAll := op.(ops.Transpose); setsAll {
+		return tensors.Unset(result.DType, result.Shape)
+	}
+	return tensors.Zeros(result.DType, result.Shape)
 }
 
 func allocate(types []ir.Type) []*tensor.Tensor {

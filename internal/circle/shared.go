@@ -46,10 +46,10 @@ func (m *Model) earlierBuffer(v *ir.Value) int {
 	}
 	for _, number := range unread {
 		m.pool.Heed()
-		w.byDigest[sha256.Sum256(fileBytes(m.buffers[number-1]))] = number
+		w.byDigest[sha256.Sum256(fileBytes(peek(m.buffers[number-1]).data))] = number
 	}
 	w.unread[size] = nil
-	return w.byDigest[sha256.Sum256(fileBytes(v))]
+	return w.byDigest[sha256.Sum256(fileBytes(peek(v).data))]
 }
 
 // store gives a constant its buffer, unless it has one.

@@ -36,7 +36,8 @@ func (m *Model) stream(ctx context.Context, w io.Writer) error {
 	}
 	position := int64(len(m.tables))
 	for i := range m.buffers {
-		data, err := m.withLateDigests(i, constants.take(i))
+		constant := constants.take(i)
+		data, err := m.withLateDigests(i, fileBytes(constant.data))
 		if err != nil {
 			return err
 		}
@@ -50,6 +51,9 @@ func (m *Model) stream(ctx context.Context, w io.Writer) error {
 		_, _ = out.Write(header) // an error sticks, and the next call returns it
 		if _, err := out.Write(data); err != nil {
 			return err
+		}
+		if constant.isFresh {
+			tensors.Recycle(constant.data)
 		}
 		if err := ctx.Err(); err != nil {
 			return err
@@ -65,25 +69,25 @@ const (
 	mostAhead = 8
 )
 
-// lookahead gives the bytes of constants in order. Deferred ones are computed a few ahead, in parallel, and are not
+// lookahead gives the data of constants in order. Deferred ones are computed a few ahead, in parallel, and are not
 // kept once they are taken.
 type lookahead struct {
 	constants []*ir.Value
 	// pending has the large constants that are started and not yet taken, by their positions.
-	pending map[int]chan []byte
+	pending map[int]chan peeked
 	// next is the first constant that has not been looked at.
 	next int
 }
 
 func newLookahead(constants []*ir.Value) *lookahead {
-	return &lookahead{constants: constants, pending: map[int]chan []byte{}}
+	return &lookahead{constants: constants, pending: map[int]chan peeked{}}
 }
 
-func (l *lookahead) take(position int) []byte {
+func (l *lookahead) take(position int) peeked {
 	l.startMore()
 	result, isStarted := l.pending[position]
 	if !isStarted {
-		return fileBytes(l.constants[position])
+		return peek(l.constants[position])
 	}
 	delete(l.pending, position)
 	return <-result
@@ -94,9 +98,9 @@ func (l *lookahead) startMore() {
 	for ; l.next < len(l.constants) && len(l.pending) <= ahead; l.next++ {
 		constant := l.constants[l.next]
 		if constant.Bytes() >= largeBytes {
-			result := make(chan []byte, 1)
+			result := make(chan peeked, 1)
 			l.pending[l.next] = result
-			go func() { result <- fileBytes(constant) }()
+			go func() { result <- peek(constant) }()
 		}
 	}
 }
@@ -108,9 +112,19 @@ func (l *lookahead) wait() {
 	}
 }
 
+// peeked is a constant's data. If it is fresh, nothing else holds it.
+type peeked struct {
+	data    *tensor.Tensor
+	isFresh bool
+}
+
+func peek(constant *ir.Value) peeked {
+	data, isFresh := constant.Peek()
+	return peeked{data: data, isFresh: isFresh}
+}
+
 // fileBytes gives a constant's elements as a file has them.
-func fileBytes(constant *ir.Value) []byte {
-	data, _ := constant.Peek()
+func fileBytes(data *tensor.Tensor) []byte {
 	if data.DType() == tensor.String {
 		return encodeStrings(data)
 	}

@@ -113,30 +113,3 @@ func run[T any](to, from []T, toAt, fromAt int, outer Axis, inner []Axis) {
 		}
 	}
 }
-
-// transpose reads eight rows at a time, so that it uses every cache line that it touches. Weights pass through here.
-func transpose[T any](to, from []T, rows, columns Axis) {
-	const block = 64
-	for first := 0; first < rows.Size; first += block {
-		count, column := min(block, rows.Size-first), 0
-		for ; column+8 <= columns.Size; column += 8 {
-			at, step := first+column*columns.From, columns.From
-			r0, r1 := from[at:][:count], from[at+step:][:count]
-			r2, r3 := from[at+2*step:][:count], from[at+3*step:][:count]
-			r4, r5 := from[at+4*step:][:count], from[at+5*step:][:count]
-			r6, r7 := from[at+6*step:][:count], from[at+7*step:][:count]
-			for i := range r0 {
-				out := (*[8]T)(to[(first+i)*rows.To+column:])
-				out[0], out[1] = r0[i], r1[i]
-				out[2], out[3] = r2[i], r3[i]
-				out[4], out[5] = r4[i], r5[i]
-				out[6], out[7] = r6[i], r7[i]
-			}
-		}
-		for ; column < columns.Size; column++ {
-			for i := first; i < first+count; i++ {
-				to[i*rows.To+column] = from[i+column*columns.From]
-			}
-		}
-	}
-}

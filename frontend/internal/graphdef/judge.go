@@ -68,19 +68,25 @@ const (
 type reading struct {
 	weight  int
 	refuted bool
+	// counted has the values that have added weight, since each does so only once.
+	counted []uint64
 }
 
 // add weighs one value by how it looks in this order and in the other.
-func (r *reading) add(own, other look) {
+func (r *reading) add(word uint64, own, other look) {
 	switch {
 	case own == absurd:
 		r.refuted = true
 	case own < usual || other == extreme || other >= own:
 		// It does not speak for this order.
+	case r.weight >= mostWeight || slices.Contains(r.counted, word):
+		// It says nothing new.
 	case own == plain || other == absurd:
 		r.weight += leastWeight
+		r.counted = append(r.counted, word)
 	default:
 		r.weight++
+		r.counted = append(r.counted, word)
 	}
 }
 
@@ -99,19 +105,20 @@ func weigh(t *tfproto.TensorProto) (forBig, forLittle int) {
 	}
 	width := dtype.Size()
 	count := min(len(t.TensorContent)/width, sampledElements)
-	words := make([]uint64, count)
-	for i := range words {
-		var padded [8]byte
-		copy(padded[:], t.TensorContent[i*width:][:width])
-		words[i] = binary.LittleEndian.Uint64(padded[:])
-	}
-	slices.Sort(words)
 	var big, little reading
-	for _, word := range slices.Compact(words) {
+	for element := range slices.Chunk(t.TensorContent[:count*width], width) {
+		var padded [8]byte
+		copy(padded[:], element)
+		word := binary.LittleEndian.Uint64(padded[:])
+		swappedWord := bits.ReverseBytes64(word) >> (64 - 8*width)
+		if big.refuted && little.weight >= mostWeight { // as it soon is for most weights
+			little.refuted = little.refuted || lookOf(dtype, word) == absurd
+			continue
+		}
 		asRead := lookOf(dtype, word)
-		swapped := lookOf(dtype, bits.ReverseBytes64(word)>>(64-8*width))
-		big.add(swapped, asRead)
-		little.add(asRead, swapped)
+		swapped := lookOf(dtype, swappedWord)
+		big.add(word, swapped, asRead)
+		little.add(word, asRead, swapped)
 	}
 	return big.total(), little.total()
 }
@@ -183,6 +190,9 @@ func lookOfFloat(x float64, width int) look {
 
 // isWritten reports whether a number is as short as one that a person writes, such as 1e30.
 func isWritten(magnitude float64, width int) bool {
+	if hasManyDigits(magnitude) {
+		return false
+	}
 	digits, _, _ := strings.Cut(strconv.FormatFloat(magnitude, 'e', -1, width), "e")
 	fewBits := 0x1p-133 // the subnormals that fit two bytes
 	if width == 64 {
@@ -192,6 +202,19 @@ func isWritten(magnitude float64, width int) bool {
 		return digits == "1"
 	}
 	return !math.IsNaN(magnitude) && len(digits) <= len("1.23")
+}
+
+// hasManyDigits spares spelling most of the numbers that have more than three digits. It is never true of another.
+func hasManyDigits(magnitude float64) bool {
+	const smallestNormal = 0x1p-126
+	const slack = 1e-3 // several times what float32 rounds away from a number below 2000
+	if magnitude < smallestNormal || magnitude > math.MaxFloat32 {
+		return false
+	}
+	_, exponent := math.Frexp(magnitude)
+	decade := int(math.Floor(float64(exponent-1) * (math.Ln2 / math.Ln10)))
+	scaled := magnitude * math.Pow10(2-decade) // from 100 to 2000
+	return math.Abs(scaled-math.RoundToEven(scaled)) > slack
 }
 
 // lookOfHalf can go only by NaNs that no computation gives, since the whole range of float16 is in use.
