@@ -5,8 +5,8 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 )
 
-// blockRows of one group of columns fit the first cache, for every operand.
-const blockRows = 32
+// blockRows of one group of columns fit the first cache, for two operands.
+const blockRows = 64
 
 var elementwise = [256]kernel.Function{
 	isa.Add:       kernel.Add,

@@ -30,13 +30,12 @@ type Emulator struct {
 	tasks    int
 
 	// These are the operands as float32, and their memory, which the next instruction uses again.
-	image         kernel.Image
-	pad           [2]int
-	convolution   kernel.Convolution
-	window        kernel.Window
-	dense, packed memory.Buffer
-	bias          memory.Buffer
-	turned        [2]memory.Buffer
+	image          kernel.Image
+	pad            [2]int
+	product        product
+	window         kernel.Window
+	dense, weights memory.Buffer
+	turned         [2]memory.Buffer
 }
 
 // New makes a machine that answers the query with these capabilities, and enforces them.

@@ -17,9 +17,6 @@ var comparisons = [...]func(product, operand float32) bool{
 
 const lastComparison = uint32(len(comparisons))
 
-// fewRows is where converting the weights takes as long as using them, so that they are best used while in the cache.
-const fewRows = 32
-
 func (e *Emulator) multiply() {
 	for i, which := range [...]uint32{isa.TransposeFirst, isa.TransposeSecond} {
 		if e.operands.Transposes(which) {
@@ -28,7 +25,7 @@ func (e *Emulator) multiply() {
 	}
 	a, b := e.in[0].dims, e.in[1].dims
 	matrices := b[0]
-	if matrices == 1 && e.in[0].pixels() > fewRows && e.operands.Operation() == isa.MatMulAdd {
+	if matrices == 1 && e.operands.Operation() == isa.MatMulAdd {
 		e.applyWeights(kernel.Pointwise, a, kernel.Plain)
 		return
 	}
@@ -51,24 +48,13 @@ func (e *multiplying) Do(w *kernel.Worker, task int) {
 		stack := i / groups
 		column := i % groups * stickColumns
 		columns := min(stickColumns, b[3]-column)
-		weights := w.NewPacked(w.Scratch[0].Floats(w.PackedSize(depth, columns)), depth, columns)
-		e.in[1].pack(w, &weights, 0, stack*depth, column)
-		operand := e.in[2].read(w, kernel.Matrix(w.Scratch[1].Floats(columns), 0), stack, 1, column, columns)
-		p := kernel.Product{
-			A:       e.image.From(stack*rows%e.in[0].pixels(), 0), // a single matrix serves the whole stack
-			Rows:    rows,
-			Weights: weights,
-			Out:     kernel.Matrix(w.Scratch[2].Floats(rows*columns), columns),
-			Finish:  kernel.Plain,
+		a := e.image.From(stack*rows%e.in[0].pixels(), 0) // a single matrix serves the whole stack
+		whole := box{rows: rows, stack: stack, depth: depth, a: a, finish: kernel.Plain}
+		sums, operand := (*Emulator)(e).multiplyBox(w, &whole, column, operation == isa.MatMulAdd)
+		for row := 0; row < rows && operation != isa.MatMulAdd; row++ {
+			compare(sums.From(row, 0).Data[:columns], operand.Data, comparisons[operation-1])
 		}
-		if operation == isa.MatMulAdd {
-			p.Start = operand
-		}
-		w.Multiply(&p)
-		if operation != isa.MatMulAdd {
-			compare(p.Out.Data, operand.Data, comparisons[operation-1])
-		}
-		e.out[0].Take(w, p.Out, stack*rows, rows, column, columns)
+		e.out[0].Take(w, sums, stack*rows, rows, column, columns)
 	}
 }
 
@@ -77,7 +63,7 @@ func compare(products, operands []float32, holds func(product, operand float32) 
 	for k, product := range products {
 		rounded := kernel.FromDLFloat(kernel.ToDLFloat(product))
 		products[k] = 0
-		if holds(rounded, operands[k%len(operands)]) {
+		if holds(rounded, operands[k]) {
 			products[k] = 1
 		}
 	}

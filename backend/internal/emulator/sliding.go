@@ -63,60 +63,10 @@ func (e *Emulator) convolve() {
 	if e.operands.Parameters[0]&isa.ConvolutionRelu != 0 {
 		finish.Params = relu(e.operands.Parameters[3])
 	}
+	if e.in[1].isDiagonal() && e.convolveDiagonally(g, finish.Params) {
+		return
+	}
 	e.applyWeights(g, padded, finish)
-}
-
-// applyWeights convolves input 1 with input 2, whose pixels are the terms of each sum, and adds input 3.
-func (e *Emulator) applyWeights(g kernel.Geometry, padded machine.Dims, finish kernel.Finish) {
-	c := &e.convolution
-	depth, columns := e.in[1].pixels(), e.in[1].dims[3]
-	c.Weights = e.team.NewPacked(e.packed.Floats(e.team.PackedSize(depth, columns)), depth, columns)
-	e.run(groupsOf(columns), depth*columns*kernel.ElementWork, (*packing)(e))
-	c.Start = e.in[2].read(e.team.Caller(), kernel.Matrix(e.bias.Floats(columns), 0), 0, 1, 0, columns)
-	if g == kernel.Pointwise { // each pixel is read once, so it can be converted when it is needed
-		c.In = imageOf(nil, padded)
-		c.Source = &e.in[0]
-	} else {
-		c.In = e.readImage(padded, g.Pad)
-		c.Source = nil
-	}
-	g.Pad = [2]int{} // the image has its padding already
-	c.Geometry = g
-	c.Finish = finish
-	c.Out = imageOf(nil, e.out[0].dims)
-	c.Sink = &e.out[0]
-	c.Run(e.team)
-}
-
-// packing is the job that converts the weights.
-type packing Emulator
-
-func (e *packing) Do(w *kernel.Worker, task int) {
-	weights := &e.convolution.Weights
-	first, end := kernel.Share(groupsOf(weights.Columns), e.tasks, task)
-	for group := first; group < end; group++ {
-		e.in[1].pack(w, weights, group*stickColumns/w.PanelWidth(), 0, group*stickColumns)
-	}
-}
-
-// pack converts one group of columns, from a pixel on, into the panels from first on.
-func (s *sticks) pack(w *kernel.Worker, to *kernel.Packed, first, pixel, column int) {
-	const band = 128 // rows, which stay in the first cache while each panel takes its columns
-	const narrowestPanel = 16
-	var panels [stickColumns / narrowestPanel]struct {
-		kernel.Operand
-		columns int
-	}
-	used := panels[:min(stickColumns/w.PanelWidth(), to.Panels()-first)]
-	for i := range used {
-		used[i].Operand, _, used[i].columns = to.Panel(first + i)
-	}
-	for top := 0; top < to.Depth; top += band {
-		rows := min(band, to.Depth-top)
-		for i := range used {
-			s.read(w, used[i].From(top, 0), pixel+top, rows, column+i*w.PanelWidth(), used[i].columns)
-		}
-	}
 }
 
 func (e *Emulator) pool() {
@@ -130,13 +80,18 @@ func (e *Emulator) pool() {
 	if e.function == isa.AvgPool {
 		e.window.Kind = kernel.Average
 	}
-	e.run(e.out[0].dims[0]*e.out[0].dims[1], e.out[0].pixels()*e.window.Work(), (*pooling)(e))
+	e.slideWindow()
 }
 
-// pooling is the job of the two pools.
-type pooling Emulator
+// slideWindow computes the output with e.window.
+func (e *Emulator) slideWindow() {
+	e.run(e.out[0].dims[0]*e.out[0].dims[1], e.out[0].pixels()*e.window.Work(), (*sliding)(e))
+}
 
-func (e *pooling) Do(w *kernel.Worker, task int) {
+// sliding is the job of slideWindow.
+type sliding Emulator
+
+func (e *sliding) Do(w *kernel.Worker, task int) {
 	out := e.out[0].dims
 	line := kernel.Matrix(w.Scratch[0].Floats(out[2]*out[3]), out[3])
 	first, end := kernel.Share(out[0]*out[1], e.tasks, task)

@@ -86,29 +86,41 @@ func (s *sticks) pieces(pixel, pixels, column, columns int, visit pieceVisitor) 
 	}
 }
 
+// after gives the memory that follows a pixel's stick, in the group of a column.
+func (s *sticks) after(pixel, column int) []byte {
+	plane, row := pixel/s.dims[2], pixel%s.dims[2]
+	stack, level := plane/s.dims[1], plane%s.dims[1]
+	return s.data[stack*s.stackStep+level*s.planeStep+column/stickColumns*s.groupStep+(row+1)*stickBytes:]
+}
+
 // read converts a box to float32.
 func (s *sticks) read(w *kernel.Worker, to kernel.Operand, pixel, pixels, column, columns int) kernel.Operand {
+	quick := w.Decodings()
 	s.pieces(pixel, pixels, column, columns, func(piece kernel.Halves, top, left, rows, width int) {
-		if w.Decode(to.From(top, left), piece, rows, width) == kernel.NINF {
-			s.violated.Store(true)
-		}
+		quick.Decode(to.Data[top*to.Stride+left:], to.Stride, piece, rows, width)
+	})
+	if !quick.MetNINF() {
+		return to
+	}
+	s.violated.Store(true)
+	s.pieces(pixel, pixels, column, columns, func(piece kernel.Halves, top, left, rows, width int) {
+		w.Decode(to.From(top, left), piece, rows, width) // this gives NaN for NINF
 	})
 	return to
 }
 
 // Take rounds a box of results into the sticks.
 func (s *sticks) Take(w *kernel.Worker, from kernel.Operand, pixel, pixels, column, columns int) {
+	quick := w.Encodings()
 	s.pieces(pixel, pixels, column, columns, func(piece kernel.Halves, top, left, rows, width int) {
-		if kernel.Overflows(w.Encode(piece, from.From(top, left), rows, width)) {
-			s.violated.Store(true)
-		}
+		quick.Encode(piece, from.Data[top*from.Stride+left:], from.Stride, rows, width)
 	})
+	if quick.MetNINF() {
+		s.violated.Store(true)
+	}
 }
 
 // Fill reads whole pixels.
 func (s *sticks) Fill(w *kernel.Worker, to kernel.Operand, pixel, pixels int) {
 	s.read(w, to, pixel, pixels, 0, s.dims[3])
 }
-
-// Work estimates the work of reading one pixel.
-func (s *sticks) Work() int { return s.dims[3] * kernel.ElementWork }
