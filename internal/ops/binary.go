@@ -174,6 +174,9 @@ func (op Binary) Eval(in, out []*tensor.Tensor) error {
 		compareStrings(out[0], x, y, op.Kind == Equal)
 		return nil
 	}
+	if op.Act == Linear && combineFloat32(op, out[0], x, y) {
+		return nil
+	}
 	if tensors.IsFloat(x.DType()) {
 		values := tensors.Floats(x)
 		for i, b := range tensors.Floats(y) {

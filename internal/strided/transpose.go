@@ -41,8 +41,10 @@ func transposeTiles[T any](to, from []T, rows, columns Axis) {
 				for column := 0; column < tileColumns; column += group {
 					out := (*[group]T)(line[column:])
 					in := (*[group][tileRows + tileSkew]T)(tile[column:])
-					out[0], out[1], out[2], out[3] = in[0][i], in[1][i], in[2][i], in[3][i]
-					out[4], out[5], out[6], out[7] = in[4][i], in[5][i], in[6][i], in[7][i]
+					out[0], out[1] = in[0][i], in[1][i]
+					out[2], out[3] = in[2][i], in[3][i]
+					out[4], out[5] = in[4][i], in[5][i]
+					out[6], out[7] = in[6][i], in[7][i]
 				}
 			}
 		}
