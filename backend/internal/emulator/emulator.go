@@ -35,6 +35,9 @@ type Emulator struct {
 	product        product
 	window         kernel.Window
 	dense, weights memory.Buffer
+	winograd       kernel.Winograd
+	filters        kernel.FreshFilters
+	results        memory.Buffer
 	turned         [2]memory.Buffer
 }
 

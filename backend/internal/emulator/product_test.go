@@ -84,6 +84,17 @@ func (c convolutionCase) execute(e *Emulator, in, filter, bias, out *array) isa.
 	return isa.Complete(e, isa.Convolution, &block)
 }
 
+// definition gives one element of the output.
+func (c convolutionCase) definition(in, filter, bias *array, at machine.Dims) float32 {
+	sum := bias.at(machine.Dims{3: at[3]})
+	for k := range filter.Dims.Elements() / c.filter[3] {
+		tap := placeOf(k*c.filter[3]+at[3], c.filter)
+		x := in.at(machine.Dims{at[0], at[1]*c.stride + tap[0], at[2]*c.stride + tap[1], tap[2]})
+		sum += x * filter.at(tap)
+	}
+	return sum
+}
+
 func TestConvolutionsMatchTheirDefinition(t *testing.T) {
 	for name, c := range map[string]convolutionCase{
 		"bands end within a row": {machine.Dims{2, 5, 6, 70}, machine.Dims{3, 3, 70, 130}, 1, false},
@@ -103,13 +114,7 @@ func TestConvolutionsMatchTheirDefinition(t *testing.T) {
 			require.Equal(t, c.isDiagonal, e.window.Weights != nil, "whether it ran as a depthwise convolution")
 			for i := range out.Dims.Elements() {
 				at := placeOf(i, out.Dims)
-				sum := bias.at(machine.Dims{3: at[3]})
-				for k := range filter.Dims.Elements() / c.filter[3] {
-					tap := placeOf(k*c.filter[3]+at[3], c.filter)
-					x := in.at(machine.Dims{at[0], at[1]*c.stride + tap[0], at[2]*c.stride + tap[1], tap[2]})
-					sum += x * filter.at(tap)
-				}
-				require.Equal(t, sum, out.at(at), at)
+				require.Equal(t, c.definition(in, filter, bias, at), out.at(at), at)
 			}
 
 			binary.BigEndian.PutUint16(in.cell(machine.Dims{}), ninf)

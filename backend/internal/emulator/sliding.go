@@ -66,7 +66,9 @@ func (e *Emulator) convolve() {
 	if e.in[1].isDiagonal() && e.convolveDiagonally(g, finish.Params) {
 		return
 	}
-	e.applyWeights(g, padded, finish)
+	if !e.convolveByTiles(g, finish) {
+		e.applyWeights(g, padded, finish)
+	}
 }
 
 func (e *Emulator) pool() {
