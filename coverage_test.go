@@ -74,6 +74,10 @@ func TestEveryOpOfTheIRSurvivesAPackage(t *testing.T) {
 	seen := map[string]bool{
 		"SpaceToBatch": true, // the passes always remove it
 		"Custom":       true, // it has tests of its own
+		"Table":        true, // only the runtime makes it
+		"Quantize":     true, // these three have the tests of quantised files
+		"Dequantize":   true,
+		"Quantized":    true,
 	}
 	for _, c := range testcase.All(t) {
 		summary, err := compile(t, c, tf2nnpkg.Options{})

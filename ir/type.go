@@ -12,13 +12,24 @@ import (
 type Type struct {
 	DType tensor.DType
 	Shape tensor.Shape
+	// Quant is nil unless the elements are integers that stand for real numbers.
+	Quant *Quantization
 }
 
 // TypeOf gives a tensor's type.
 func TypeOf(t *tensor.Tensor) Type { return Type{DType: t.DType(), Shape: t.Shape()} }
 
-// String gives the type as float32[1, -1].
-func (t Type) String() string { return t.DType.String() + t.Shape.String() }
+// String gives the type as float32[1, -1], or as int8[1, -1] (scale 0.5, zero point -3).
+func (t Type) String() string {
+	plain := t.DType.String() + t.Shape.String()
+	if t.Quant == nil {
+		return plain
+	}
+	return plain + " (" + t.Quant.String() + ")"
+}
+
+// Plain gives the type without its quantisation, which is the type of a tensor that holds the stored integers.
+func (t Type) Plain() Type { return Type{DType: t.DType, Shape: t.Shape} }
 
 // Bytes is the size of a tensor of a static type.
 func (t Type) Bytes() int { return t.Shape.Elements() * t.DType.Size() }
@@ -33,7 +44,7 @@ func (t Type) WithShape(shape tensor.Shape) Type {
 func (t Type) Clone() Type { return t.WithShape(slices.Clone(t.Shape)) }
 
 // SameElements reports whether the elements of two types are stored alike and mean the same.
-func (t Type) SameElements(other Type) bool { return t.DType == other.DType }
+func (t Type) SameElements(other Type) bool { return t.DType == other.DType && t.Quant.Equal(other.Quant) }
 
 // Equal reports whether two types are the same, with the same sizes open.
 func (t Type) Equal(other Type) bool {
@@ -56,7 +67,8 @@ func (t Type) Admits(other Type) bool {
 type TypeKey struct {
 	dtype tensor.DType
 	sizes string
+	quant string
 }
 
 // Key gives the type's key.
-func (t Type) Key() TypeKey { return TypeKey{dtype: t.DType, sizes: t.Shape.String()} }
+func (t Type) Key() TypeKey { return TypeKey{dtype: t.DType, sizes: t.Shape.String(), quant: t.Quant.key()} }

@@ -18,6 +18,8 @@ type Value struct {
 	// Names has the tensors of the source model that a node's result equals, the earliest first, without ":0".
 	// It is empty for a value that equals none, and within a loop or a branch.
 	Names []string
+	// Stored is the quantised constant whose real numbers a constant of floats holds, or nil.
+	Stored *Value
 
 	constant *constant
 }

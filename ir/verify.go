@@ -33,7 +33,7 @@ func verifyNode(node *Node, defined map[*Value]bool) error {
 			return fmt.Errorf("input %d is read before it is computed", i)
 		}
 	}
-	types, err := node.Op.Infer(node.Inputs)
+	types, err := Infer(node.Op, node.Inputs)
 	if err != nil {
 		return err
 	}

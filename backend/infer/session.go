@@ -175,7 +175,7 @@ func (s *Session) check(inputs []*tensor.Tensor) error {
 			len(g.Inputs), g.InputNames, len(inputs))
 	}
 	for i, t := range inputs {
-		if t == nil || !g.Inputs[i].Covers(ir.TypeOf(t)) {
+		if t == nil || !g.Inputs[i].Plain().Covers(ir.TypeOf(t)) {
 			return fault.Errorf(ErrInput, "input %q is %v, and the model takes %v",
 				g.InputNames[i], t, g.Inputs[i].Type)
 		}

@@ -93,9 +93,9 @@ func (b *Builder) Op(op ir.Op, in ...*ir.Value) []*ir.Value {
 // One is Op for the first result.
 func (b *Builder) One(op ir.Op, in ...*ir.Value) *ir.Value { return b.Op(op, in...)[0] }
 
-// Infer is op.Infer, within the limits.
+// Infer is ir.Infer, within the limits.
 func Infer(op ir.Op, in []*ir.Value) []ir.Type {
-	types, err := op.Infer(in)
+	types, err := ir.Infer(op, in)
 	Check(err)
 	for _, t := range types {
 		Check(limits.CheckTensor(t.DType, t.Shape))

@@ -75,7 +75,7 @@ func (p *Pool) Constant(t *tensor.Tensor) *ir.Value {
 
 // adopt gives the pool's own value for a constant from elsewhere.
 func (p *Pool) adopt(v *ir.Value) *ir.Value {
-	if v.Bytes() > internedBytes || v.DType == tensor.String {
+	if v.Bytes() > internedBytes || v.DType == tensor.String || v.Quant != nil || v.Stored != nil {
 		return v
 	}
 	return p.Constant(v.Tensor())
@@ -115,7 +115,7 @@ func (p *Pool) known(op ir.Op, in []*ir.Value, types []ir.Type) []*ir.Value {
 		outBytes += t.Bytes()
 	}
 	if outBytes == 0 && !mayNotFit(op, in) {
-		return p.constants(allocate(types))
+		return p.constants(allocate(types), types)
 	}
 	for _, v := range in {
 		if !v.IsConstant() {
@@ -181,7 +181,7 @@ func (p *Pool) fold(op ir.Op, in []*ir.Value, types []ir.Type, bytes int) []*ir.
 	if err != nil {
 		return nil // it may lie on a path that never runs
 	}
-	return p.constants(out)
+	return p.constants(out, types)
 }
 
 func cannotFail(op ir.Op, in []*ir.Value, types []ir.Type) bool {
@@ -244,10 +244,14 @@ func allocate(types []ir.Type) []*tensor.Tensor {
 	return out
 }
 
-func (p *Pool) constants(data []*tensor.Tensor) []*ir.Value {
+func (p *Pool) constants(data []*tensor.Tensor, types []ir.Type) []*ir.Value {
 	values := make([]*ir.Value, len(data))
 	for i, t := range data {
-		values[i] = p.Constant(t)
+		if types[i].Quant == nil {
+			values[i] = p.Constant(t)
+		} else {
+			values[i] = ir.QuantizedConstant(t, types[i].Quant)
+		}
 	}
 	return values
 }
@@ -259,7 +263,8 @@ func IsAll(v *ir.Value, value float64) bool {
 }
 
 func isModest(v *ir.Value) bool {
-	return v.IsConstant() && v.Bytes() <= grownBytes && v.DType != tensor.Complex64 && v.DType != tensor.String
+	isPlainNumber := v.DType != tensor.Complex64 && v.DType != tensor.String && v.Quant == nil
+	return v.IsConstant() && v.Bytes() <= grownBytes && isPlainNumber
 }
 
 func firstOf(v *ir.Value) float64 {

@@ -11,7 +11,7 @@ import (
 // sizeOfResult gives an open size of a node's result in terms of the node's inputs, given that the node runs.
 func (p *prover) sizeOfResult(v *ir.Value, axis int) term {
 	in, last := v.Node.Inputs, len(v.Shape)-1
-	switch op := v.Node.Op.(type) {
+	switch op := ops.FloatForm(v.Node.Op).(type) {
 	case ops.Softmax, ops.ScaleShift, ops.LayerNorm, ops.LRN, ops.Scan, ops.Update, ops.Scatter:
 		return p.size(in[0], axis)
 	case ops.Elementwise:

@@ -14,7 +14,7 @@ func settled(hint *tensor.Tensor) bool { return !slices.Contains(tensors.Ints(hi
 
 func canHint(t ir.Type) bool {
 	isIndex := t.DType == tensor.Int32 || t.DType == tensor.Int64
-	return isIndex && t.Shape.Static() && t.Shape.Elements() <= 2*limits.Rank
+	return isIndex && t.Quant == nil && t.Shape.Static() && t.Shape.Elements() <= 2*limits.Rank
 }
 
 // hint carries the known elements of shapes through the ops that rearrange them, so that

@@ -59,6 +59,7 @@ func Rewrite(pool *Pool, g *ir.Graph, inputs []ir.Type, rules ...Rule) (result *
 		parameters[i] = &ir.Value{Type: v.Type}
 		if inputs != nil {
 			parameters[i].Type = inputs[i]
+			parameters[i].Quant = v.Quant // which the type of a tensor lacks
 		}
 	}
 	r := newRewriter(pool, rules)

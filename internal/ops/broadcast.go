@@ -111,7 +111,7 @@ func (BroadcastTo) Infer(in []*ir.Value) ([]ir.Type, error) {
 	if !fits {
 		return nil, fmt.Errorf("%v does not broadcast to %v", in[0].Shape, shape)
 	}
-	return one(in[0].DType, shape)
+	return moved(in[0], shape)
 }
 
 func (BroadcastTo) Moves(in []*ir.Value, out tensor.Shape) ([]Move, error) {
@@ -138,7 +138,7 @@ func (Tile) Infer(in []*ir.Value) ([]ir.Type, error) {
 	for i, size := range in[0].Shape {
 		shape[i] = times(shape[i], size)
 	}
-	return one(in[0].DType, shape)
+	return moved(in[0], shape)
 }
 
 func (Tile) Moves(in []*ir.Value, _ tensor.Shape) ([]Move, error) {

@@ -28,7 +28,7 @@ func (op Concat) Infer(in []*ir.Value) ([]ir.Type, error) {
 	}
 	shape := slices.Clone(in[0].Shape)
 	for _, part := range in[1:] {
-		fits := part.DType == in[0].DType && len(part.Shape) == len(shape)
+		fits := part.SameElements(in[0].Type) && !part.Quant.PerChannel() && len(part.Shape) == len(shape)
 		for axis := 0; fits && axis < len(shape); axis++ {
 			if axis == op.Axis {
 				shape[axis] = plus(shape[axis], part.Shape[axis])
@@ -41,7 +41,7 @@ func (op Concat) Infer(in []*ir.Value) ([]ir.Type, error) {
 			return nil, fmt.Errorf("%v and %v cannot be joined along axis %d", in[0].Type, part.Type, op.Axis)
 		}
 	}
-	return one(in[0].DType, shape)
+	return moved(in[0], shape)
 }
 
 func (op Concat) Moves(in []*ir.Value, out tensor.Shape) ([]Move, error) {
@@ -80,7 +80,7 @@ func (Pad) Infer(in []*ir.Value) ([]ir.Type, error) {
 	for axis := range shape {
 		shape[axis] = plus(margins[2*axis], shape[axis], margins[2*axis+1])
 	}
-	return one(in[0].DType, shape)
+	return moved(in[0], shape)
 }
 
 func (Pad) Moves(in []*ir.Value, out tensor.Shape) ([]Move, error) {

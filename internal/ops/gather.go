@@ -30,7 +30,7 @@ func (op Gather) Infer(in []*ir.Value) ([]ir.Type, error) {
 	if batch < 0 || batch > op.Axis || batch > len(indices) || !slices.EqualFunc(x[:batch], indices[:batch], agree) {
 		return nil, fmt.Errorf("%v and the indices %v do not share %d axes", x, indices, batch)
 	}
-	return one(in[0].DType, slices.Concat(x[:op.Axis], indices[batch:], x[op.Axis+1:]))
+	return moved(in[0], slices.Concat(x[:op.Axis], indices[batch:], x[op.Axis+1:]))
 }
 
 func (op Gather) Moves(in []*ir.Value, _ tensor.Shape) ([]Move, error) {

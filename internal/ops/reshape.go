@@ -57,7 +57,7 @@ func (Reshape) Infer(in []*ir.Value) ([]ir.Type, error) {
 	if !valid || wild > 1 || total != unknown && shape.Static() && shape.Elements() != total {
 		return nil, fmt.Errorf("%v cannot be reshaped to %v", in[0].Type, tensor.Shape(asked))
 	}
-	return one(in[0].DType, shape)
+	return moved(in[0], shape)
 }
 
 func (Reshape) Moves(_ []*ir.Value, out tensor.Shape) ([]Move, error) {
@@ -90,7 +90,7 @@ func (op Transpose) Infer(in []*ir.Value) ([]ir.Type, error) {
 			return nil, fmt.Errorf("%v is not a permutation of the axes of %v", op.Perm, in[0].Type)
 		}
 	}
-	return one(in[0].DType, Permute(in[0].Shape, op.Perm))
+	return moved(in[0], Permute(in[0].Shape, op.Perm))
 }
 
 func (op Transpose) Moves(in []*ir.Value, out tensor.Shape) ([]Move, error) {

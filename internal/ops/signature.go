@@ -36,6 +36,11 @@ var (
 	likeFirst = class{}
 )
 
+// takes reports whether a type is of the class. A quantised one is not of the integers.
+func (c class) takes(t ir.Type) bool {
+	return c.has(t.DType) && (t.Quant == nil || c.name == anyType.name)
+}
+
 func isReal(d tensor.DType) bool { return tensors.IsFloat(d) || tensors.IsInteger(d) }
 
 func exactly(dtype tensor.DType) class {
@@ -58,7 +63,11 @@ func expect(in []*ir.Value, operands ...operand) error {
 		switch got := in[i]; {
 		case want.class.has == nil && got.DType != in[0].DType:
 			return fmt.Errorf("%s is %v, and must be %v like %s", want.name, got.Type, in[0].DType, operands[0].name)
-		case want.class.has != nil && !want.class.has(got.DType):
+		case want.class.has == nil && !got.SameElements(in[0].Type):
+			return fmt.Errorf("%s is %v, and must be quantised like %s", want.name, got.Type, operands[0].name)
+		case got.Quant.PerChannel():
+			return fmt.Errorf("%s is %v, and cannot have several scales", want.name, got.Type)
+		case want.class.has != nil && !want.class.takes(got.Type):
 			return fmt.Errorf("%s is %v, and must be of %s", want.name, got.Type, want.class.name)
 		case want.rank != anyRank && len(got.Shape) != want.rank:
 			return fmt.Errorf("%s is %v, and must have %d axes", want.name, got.Type, want.rank)
@@ -69,6 +78,11 @@ func expect(in []*ir.Value, operands ...operand) error {
 
 func one(dtype tensor.DType, shape tensor.Shape) ([]ir.Type, error) {
 	return []ir.Type{{DType: dtype, Shape: shape}}, nil
+}
+
+// moved gives the type of a result that consists of a value's elements.
+func moved(from *ir.Value, shape tensor.Shape) ([]ir.Type, error) {
+	return []ir.Type{from.WithShape(shape)}, nil
 }
 
 // agree reports whether two sizes could be equal.

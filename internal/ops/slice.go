@@ -45,7 +45,7 @@ func (Slice) Infer(in []*ir.Value) ([]ir.Type, error) {
 	if outside {
 		return nil, fmt.Errorf("a slice at %v of size %v lies outside %v", begin, tensor.Shape(shape), in[0].Type)
 	}
-	return one(in[0].DType, shape)
+	return moved(in[0], shape)
 }
 
 func (Slice) Moves(in []*ir.Value, out tensor.Shape) ([]Move, error) {
@@ -125,7 +125,7 @@ func (op StridedSlice) Infer(in []*ir.Value) ([]ir.Type, error) {
 			_, shape[axis] = op.Span(axis, size, begin[axis], end[axis], step[axis])
 		}
 	}
-	return one(in[0].DType, shape)
+	return moved(in[0], shape)
 }
 
 func (op StridedSlice) Moves(in []*ir.Value, out tensor.Shape) ([]Move, error) {

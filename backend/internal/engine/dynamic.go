@@ -117,10 +117,11 @@ func (d *dynamicStep) shaping() (*shaping, error) {
 func (d *dynamicStep) infer() ([]ir.Type, error) {
 	clear(d.isRead)
 	for i, s := range d.in {
-		if d.step.node.Inputs[i].IsConstant() {
+		declared := d.step.node.Inputs[i]
+		if declared.IsConstant() {
 			continue
 		}
-		d.values[i] = ir.Deferred(ir.TypeOf(s.Tensor), func() *tensor.Tensor {
+		d.values[i] = ir.Deferred(declared.WithShape(s.Shape()), func() *tensor.Tensor {
 			d.isRead[i] = true
 			return s.Tensor
 		})

@@ -55,7 +55,7 @@ func (h *heapPool) keep(b *buffer) {
 
 // resize gives a slot memory for a type, which no other slot holds. Strings start empty.
 func (h *heapPool) resize(s *slot, t ir.Type, budget *device.Budget) error {
-	if s.isSoleHolder() && ir.TypeOf(s.Tensor).Covers(t) {
+	if s.isSoleHolder() && ir.TypeOf(s.Tensor).Covers(t.Plain()) {
 		if t.DType == tensor.String {
 			s.emptyStrings()
 		}
@@ -98,7 +98,7 @@ func (h *heapPool) hold(s *slot, b *buffer, t ir.Type) {
 // show makes a slot's tensor a view of some data. A warm run finds the view among the earlier ones.
 func (s *slot) show(t ir.Type, data []byte) {
 	view := s.views.find(func(view *tensor.Tensor) bool {
-		return unsafe.SliceData(view.Bytes()) == unsafe.SliceData(data) && ir.TypeOf(view).Covers(t)
+		return unsafe.SliceData(view.Bytes()) == unsafe.SliceData(data) && ir.TypeOf(view).Covers(t.Plain())
 	})
 	if view == nil {
 		view = tensors.Wrap(t.DType, t.Shape, data)

@@ -139,7 +139,7 @@ func (m *Machine) resize(s *slot, t ir.Type) error {
 	if s.dynamic {
 		return m.spare.resize(s, t, m.Budget)
 	}
-	if !ir.TypeOf(s.Tensor).Covers(t) {
+	if !ir.TypeOf(s.Tensor).Covers(t.Plain()) {
 		return fmt.Errorf("a value is %v, where the graph needs %v", t, s.Tensor)
 	}
 	return nil

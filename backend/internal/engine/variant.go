@@ -70,7 +70,7 @@ func withInputs(g *ir.Graph, inputs []*ir.Value) (*ir.Graph, map[*ir.Value]*ir.V
 		}
 		for i, v := range copied.Outputs {
 			if !hasWork {
-				v = ir.Constant(tensors.Zeros(v.DType, v.Shape))
+				v = ir.QuantizedConstant(tensors.Zeros(v.DType, v.Shape), v.Quant)
 			}
 			copies[node.Outputs[i]] = v
 		}
