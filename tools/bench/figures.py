@@ -17,6 +17,15 @@ PEERS = {
     "openvino_ms": "OpenVINO",
 }
 
+# This starts the column of a time to the first result.
+FIRST = "first_"
+
+
+def fastest_peer(row: Row, prefix: str = "") -> str | None:
+    """The column, without its prefix, of the peer with the least time."""
+    ran = [column for column in PEERS if prefix + column in row]
+    return min(ran, key=lambda column: row[prefix + column], default=None)
+
 
 def ratios(row: Row) -> Row:
     """Above 1, the product is ahead; for the emulator, how many times it is slower than the CPU path."""
@@ -26,9 +35,10 @@ def ratios(row: Row) -> Row:
         tensorflows = [row[column] for column in ("tensorflow_ms", "tflite_ms") if column in row]
         if tensorflows:
             found["speedup_over_tensorflow"] = min(tensorflows) / row["cpu_ms"]
-        peers = [row[column] for column in PEERS if column in row]
-        if peers:
-            found["speedup_over_fastest_peer"] = min(peers) / row["cpu_ms"]
+        for prefix in ("", FIRST):
+            peer = fastest_peer(row, prefix)
+            if peer:
+                found[prefix + "speedup_over_fastest_peer"] = row[prefix + peer] / row[prefix + "cpu_ms"]
     if "convert_s" in row and "compile_s" in row:
         found["compile_speedup"] = row["convert_s"] / row["compile_s"]
         found["compile_memory_saving"] = row["convert_mb"] / row["compile_mb"]
@@ -38,6 +48,8 @@ def ratios(row: Row) -> Row:
 @dataclass
 class Results:
     machine: str
+    # That of all the threads together.
+    peak_gflops: float
     models: dict[str, Row]
 
     @staticmethod

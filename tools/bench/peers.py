@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -99,26 +100,24 @@ def cut(case: Case, model: Path) -> dict[str, Any]:
     return {"nodes": len(kept.node)}
 
 
-def main() -> None:
+def step(words: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=("convert", "tensorflow", "tflite", "onnxruntime", "cut"))
     parser.add_argument("case", type=lambda text: Case(Path(text).resolve()))
     parser.add_argument("model", nargs="?", type=Path)
     parser.add_argument("--threads", default=1, type=int)
     parser.add_argument("--runs", default=5, type=int)
-    args = parser.parse_args()
+    args = parser.parse_args(words)
     if args.step == "convert":
-        figures = convert(args.case, args.model)
-    elif args.step == "tensorflow":
-        figures = measure(lambda: tensorflow(args.case, args.threads), args.case, args.runs)
-    elif args.step == "onnxruntime":
-        figures = measure(onnxruntime(args.case, args.threads), args.case, args.runs)
-    elif args.step == "cut":
-        figures = cut(args.case, args.model)
-    else:
-        figures = measure(lambda: tflite(args.case, args.model, args.threads), args.case, args.runs)
-    print(json.dumps(figures))
+        return convert(args.case, args.model)
+    if args.step == "tensorflow":
+        return measure(lambda: tensorflow(args.case, args.threads), args.case, args.runs)
+    if args.step == "onnxruntime":
+        return measure(onnxruntime(args.case, args.threads), args.case, args.runs)
+    if args.step == "cut":
+        return cut(args.case, args.model)
+    return measure(lambda: tflite(args.case, args.model, args.threads), args.case, args.runs)
 
 
 if __name__ == "__main__":
-    main()
+    print(json.dumps(step(sys.argv[1:])))

@@ -18,6 +18,19 @@ func peakGFLOPS(set *Set) (best float64) {
 	return best
 }
 
+// BenchmarkPeak reports the peak of the host's best set, for tools/bench.
+func BenchmarkPeak(b *testing.B) {
+	set, err := Default()
+	if err != nil || set.peak == nil {
+		b.Skip("the portable set has no measure of its peak")
+	}
+	best := 0.0
+	for b.Loop() {
+		best = max(best, peakGFLOPS(set))
+	}
+	b.ReportMetric(best, "peak-GFLOP/s")
+}
+
 // measure runs a routine on one core of each set, and reports its speed beside that core's peak.
 // macs counts products as the convolution is written, so Winograd may pass the peak.
 func measure(b *testing.B, name string, macs, bytes int, prepare func(team *Team) func()) {
