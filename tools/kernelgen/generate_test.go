@@ -16,7 +16,7 @@ import (
 func TestCommittedAssemblyIsCurrent(t *testing.T) {
 	files, err := generate()
 	require.NoError(t, err)
-	require.Len(t, files, 10)
+	require.Len(t, files, 18)
 	for name, want := range files {
 		got, err := os.ReadFile(filepath.Join("../../backend/internal/kernel", name))
 		require.NoError(t, err)
@@ -43,7 +43,9 @@ func TestEncodingsAgreeWithGNUDisassembler(t *testing.T) {
 		order            binary.AppendByteOrder
 	}{
 		"neon_arm64.s": {"aarch64-linux-gnu-objdump", "aarch64", binary.LittleEndian},
+		"neon_int_arm64.s": {"aarch64-linux-gnu-objdump", "aarch64", binary.LittleEndian},
 		"vx_s390x.s":   {"s390x-linux-gnu-objdump", "s390:64-bit", binary.BigEndian},
+		"vx_int_s390x.s":   {"s390x-linux-gnu-objdump", "s390:64-bit", binary.BigEndian},
 	} {
 		t.Run(file, func(t *testing.T) {
 			if _, err := exec.LookPath(target.objdump); err != nil {

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"go/format"
 	"log"
@@ -60,5 +61,5 @@ func generate() (map[string][]byte, error) {
 		files[base+".s"] = []byte(g.text.String())
 		files[base+".go"] = stubs
 	}
-	return files, narrowFiles(files)
+	return files, errors.Join(narrowFiles(files), integerFiles(files))
 }

@@ -20,10 +20,12 @@ func TestX86EncodingsAgreeWithGNUDisassembler(t *testing.T) {
 	}
 	files := map[string][]byte{}
 	require.NoError(t, narrowFiles(files))
+	require.NoError(t, integerFiles(files))
+	text := string(files["bfloat16_amd64.s"]) + string(files["avx2_int_amd64.s"])
 	var code []byte
 	var want []string
 	encodedLine, number := regexp.MustCompile(`(?m)^\t(LONG .*) // (.*)$`), regexp.MustCompile(`0x\w+`)
-	for _, line := range encodedLine.FindAllStringSubmatch(string(files["bfloat16_amd64.s"]), -1) {
+	for _, line := range encodedLine.FindAllStringSubmatch(text, -1) {
 		for i, digits := range number.FindAllString(line[1], -1) {
 			value, err := strconv.ParseUint(digits, 0, 32)
 			require.NoError(t, err)
@@ -48,5 +50,5 @@ func TestX86EncodingsAgreeWithGNUDisassembler(t *testing.T) {
 		mnemonics[words[0]] = true
 	}
 	require.Equal(t, want, got)
-	require.Len(t, mnemonics, 7, "two instructions of AVX-512 BF16, and five of AMX")
+	require.Len(t, mnemonics, 8, "two instructions of AVX-512 BF16, five of AMX, and one of AVX-VNNI")
 }

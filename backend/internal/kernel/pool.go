@@ -272,6 +272,7 @@ type Worker struct {
 	transformArgs transformArgs
 	gemmSpace
 	narrowSpace
+	integerSpace
 	halves   Halves
 	numbers  [2]float32
 	rows     []int

@@ -1,4 +1,4 @@
-// Package kernel has the float32 routines that the CPU device and the emulator share.
+// Package kernel has the routines, of float32 and of 8-bit integers, that the CPU device and the emulator share.
 //
 // Each is generated assembly for the host's instruction set, with a portable twin in Go. Callers pass slices:
 // their bounds are checked here, before any assembly runs. Threads split outputs and never a sum,
@@ -37,6 +37,7 @@ type Set struct {
 	encode, decode func(*mapArgs)
 	native         *nativeConversions
 	transforms     [][2]func(*transformArgs)
+	integers *integerSet
 	// peak does 12 independent vector multiply-adds for each of its rows, and nothing else. Benchmarks compare with it.
 	peak func(*mapArgs)
 }
@@ -48,7 +49,7 @@ const (
 )
 
 // Portable is the set that every host has.
-var Portable = &Set{name: "portable", lanes: 4, tileRows: 2, tileVectors: 4}
+var Portable = &Set{name: "portable", lanes: 4, tileRows: 2, tileVectors: 4, integers: &portableIntegers}
 
 // Name is what CapVariable calls the set.
 func (s *Set) Name() string { return s.name }
@@ -65,14 +66,14 @@ func Available() []*Set { return append([]*Set{Portable}, hostSets()...) }
 const CapVariable = "NNRUN_ISA"
 
 // ranks orders the sets of all architectures, so that one cap serves a fleet of different machines.
-var ranks = map[string]int{"portable": 0, "avx2": 1, "neon": 1, "vx": 1, "avx512": 2}
+var ranks = map[string]int{"portable": 0, "avx2": 1, "neon": 1, "vx": 1, "avxvnni": 2, "neondot": 2, "avx512": 3}
 
 // Choose gives the host's best set that is no better than the one named. "" names the best.
 func Choose(name string) (*Set, error) {
 	rank, known := ranks[strings.ToLower(strings.TrimSpace(name))]
 	if !known && name != "" {
 		return nil, fault.Errorf(fault.ErrOption,
-			"%s is %q, and must be portable, avx2, avx512, neon or vx", CapVariable, name)
+			"%s is %q, and must be portable, avx2, avxvnni, avx512, neon, neondot or vx", CapVariable, name)
 	}
 	sets := slices.DeleteFunc(Available(), func(s *Set) bool { return known && ranks[s.name] > rank })
 	return sets[len(sets)-1], nil

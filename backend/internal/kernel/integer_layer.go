@@ -1,0 +1,224 @@
+package kernel
+
+// IntImage is an NHWC tensor of bytes. Its pixels may lie further apart than it has channels.
+type IntImage struct {
+	Bytes
+	Count, Height, Width, Channels int
+}
+
+func (m *IntImage) pixels() int { return m.Count * m.Height * m.Width }
+
+// IntSource computes some pixels of a layer's input, as they would be stored.
+type IntSource func(w *Worker, to Bytes, pixel, pixels int)
+
+// IntSink takes a part of a layer's result, which it may change, while that is in the cache.
+type IntSink func(w *Worker, from Bytes, pixel int, area Area)
+
+// IntLayer slides a filter over an image of 8-bit integers: a convolution, a product, a pool or a mean.
+//
+// A thread first stages the input of a block of pixels: it copies it with its padding, in the form that the
+// instructions take. So the kernels meet no border, and may read a little beyond a window.
+type IntLayer struct {
+	Geometry
+	In, Out IntImage
+	Filter  *IntFilter
+	Storing Storing
+	// Source and Sink, if they are set, take the place of the data of In and Out.
+	Source IntSource
+	Sink   IntSink
+
+	clamp clampArgs
+	// pitch is the number of bytes in a staged row of the image, and steps says where each step reads in a window.
+	pitch int
+	steps []int
+	// Each image has some blocks of pixels, and each block some parts of the panels. One of those is a task.
+	blocks, parts int
+	isShared      bool
+}
+
+const (
+	// blockUnit is a number of pixels that makes whole tiles.
+	blockUnit = 12
+	// A small block stays in the first cache. A large one stays in the second, and reads the weights less often.
+	smallBlockBytes = 24 << 10
+	largeBlockBytes = 256 << 10
+	// leastBlockPixels are worth the calls of a block, and leastBlockRows the rows that two blocks both stage.
+	leastBlockPixels = 48
+	leastBlockRows   = 6
+)
+
+// Plan completes a layer for a team, once all but its data is set.
+func (l *IntLayer) Plan(t *Team) {
+	if l.Geometry == Pointwise && l.In.Height == l.Out.Height && l.In.Width == l.Out.Width {
+		for _, m := range []*IntImage{&l.In, &l.Out} {
+			m.Count, m.Height, m.Width = 1, 1, m.pixels()
+		}
+	}
+	l.clamp = l.Storing.args()
+	l.pitch = l.reach(1, l.Out.Width) * l.pixelBytes()
+	l.listSteps()
+	l.divide(t)
+}
+
+// pixelBytes is the size of a staged pixel.
+func (l *IntLayer) pixelBytes() int { return l.In.Channels * l.Filter.stagedSize() }
+
+func (l *IntLayer) listSteps() {
+	f := l.Filter
+	runsInRow := f.runs / l.Kernel[0]
+	l.steps = make([]int, 0, f.steps())
+	for run := range f.runs {
+		start := run/runsInRow*l.Dilation[0]*l.pitch + run%runsInRow*l.Dilation[1]*l.pixelBytes()
+		for step := range f.runSteps() {
+			l.steps = append(l.steps, start+floatBytes*step)
+		}
+	}
+}
+
+// divide shares the columns among the threads if the weights outweigh the input, and otherwise the pixels.
+func (l *IntLayer) divide(t *Team) {
+	f := l.Filter
+	weightBytes := floatBytes * len(f.words)
+	work := l.Out.pixels()*f.columns*(f.steps()+ElementWork/2) + weightBytes
+	threads := min(t.Parts(work), t.Threads())
+	l.isShared = threads > 1
+	l.parts = 1
+	hasFewPixels := l.Out.pixels() < threads*blockUnit
+	if f.kind.isProduct() && (hasFewPixels || weightBytes > 2*l.In.pixels()*l.In.Channels) {
+		l.parts = min(threads, f.panels)
+	}
+	pixels := l.Out.Height * l.Out.Width
+	l.blocks = ceilDiv(pixels, l.mostPixels(weightBytes/l.parts))
+	if l.Out.Count < threads {
+		l.blocks = roundUp(l.blocks, threads/l.parts)
+	}
+	l.blocks = min(l.blocks, ceilDiv(pixels, blockUnit))
+}
+
+// mostPixels is the size of a block, for which a thread reads some weights.
+func (l *IntLayer) mostPixels(weightBytes int) int {
+	bytes := l.pixelBytes() * l.Stride[0] * l.Stride[1]
+	if l.Sink != nil {
+		bytes += l.Out.Channels / l.parts
+	}
+	large := max(largeBlockBytes/bytes, leastBlockPixels)
+	if weightBytes > largeBlockBytes {
+		return large
+	}
+	small := max(smallBlockBytes/bytes, leastBlockPixels)
+	if l.Kernel[0] > 1 {
+		small = max(small, leastBlockRows*l.Out.Width)
+	}
+	return min(small, large)
+}
+
+func (l *IntLayer) tasks() int { return l.Out.Count * l.blocks * l.parts }
+
+// Run computes the layer with a team's threads.
+func (l *IntLayer) Run(t *Team) {
+	if l.isShared {
+		t.Run(l.tasks(), l)
+	} else {
+		l.RunAlone(t.Caller())
+	}
+}
+
+// RunAlone computes the layer on one thread.
+func (l *IntLayer) RunAlone(w *Worker) {
+	for task := range l.tasks() {
+		l.Do(w, task)
+	}
+}
+
+// intBlock is the pixels [first, end) of one image of a layer's result.
+type intBlock struct{ image, first, end int }
+
+// Do computes one part of the columns for one block.
+func (l *IntLayer) Do(w *Worker, task int) {
+	f := l.Filter
+	allBlocks := l.Out.Count * l.blocks
+	pixels := l.Out.Height * l.Out.Width
+	from, to := Share(ceilDiv(pixels, blockUnit), l.blocks, task%l.blocks)
+	block := intBlock{task % allBlocks / l.blocks, from * blockUnit, min(to*blockUnit, pixels)}
+	firstPanel, endPanel := Share(f.panels, l.parts, task/allBlocks)
+	firstColumn, _ := f.panel(firstPanel)
+	endColumn, _ := f.panel(endPanel)
+	area := Area{Rows: block.end - block.first, Columns: min(endColumn, f.columns) - firstColumn, Column: firstColumn}
+	pixel := block.image*pixels + block.first
+
+	var out Bytes
+	if l.Sink == nil {
+		out = l.Out.From(pixel, firstColumn)
+	} else {
+		out = ScratchBytes(&w.unsunk, area.Rows, area.Columns)
+	}
+	staged := l.stage(w, block)
+	if f.averages != nil {
+		l.average(w, staged, block, out)
+	} else {
+		l.computePanels(w, intPanel{in: staged, origins: w.origins, scales: f.scales, out: out}, firstPanel, endPanel)
+	}
+	if l.Sink != nil {
+		l.Sink(w, out, pixel, area)
+	}
+}
+
+// computePanels takes the input, the origins, the scales and the result of some panels together.
+func (l *IntLayer) computePanels(w *Worker, all intPanel, first, end int) {
+	f := l.Filter
+	p := all
+	p.kind = f.kind
+	p.steps = l.steps
+	p.clamp = &l.clamp
+	p.start = f.start
+	done := 0
+	for panel := first; panel < end; panel++ {
+		column, width := f.panel(panel)
+		p.width = width
+		p.columns = min(width, f.columns-column)
+		p.out = all.out.From(0, done)
+		done += width
+		if !f.kind.isProduct() {
+			p.in = all.in[column:]
+		}
+		if f.words != nil {
+			p.words = f.words[column*len(l.steps):]
+			p.start = f.start[column:]
+			p.scales = f.scales[column:]
+		}
+		p.next = nil
+		if f.kind.isProduct() && panel+1 < end {
+			p.next = f.wordsOf(panel + 1)
+		}
+		w.computePanel(&p)
+	}
+}
+
+func (f *IntFilter) wordsOf(panel int) []int32 {
+	first, width := f.panel(panel)
+	return f.words[first*f.steps():][:width*f.steps()]
+}
+
+// average computes together the neighbouring pixels that have the same number of taps within the image.
+func (l *IntLayer) average(w *Worker, staged []byte, block intBlock, out Bytes) {
+	for first := block.first; first < block.end; {
+		taps := l.tapsWithin(first)
+		end := first + 1
+		for end < block.end && l.tapsWithin(end) == taps {
+			end++
+		}
+		l.computePanels(w, intPanel{
+			in:      staged,
+			origins: w.origins[first-block.first : end-block.first],
+			scales:  l.Filter.averages[taps],
+			out:     out.From(first-block.first, 0),
+		}, 0, l.Filter.panels)
+		first = end
+	}
+}
+
+func (l *IntLayer) tapsWithin(pixel int) int {
+	top, bottom, _ := l.taps(0, pixel/l.Out.Width, l.In.Height)
+	left, right, _ := l.taps(1, pixel%l.Out.Width, l.In.Width)
+	return (bottom - top) * (right - left)
+}
