@@ -42,9 +42,9 @@ func TestEncodingsAgreeWithGNUDisassembler(t *testing.T) {
 		objdump, machine string
 		order            binary.AppendByteOrder
 	}{
-		"neon_arm64.s": {"aarch64-linux-gnu-objdump", "aarch64", binary.LittleEndian},
+		"neon_arm64.s":     {"aarch64-linux-gnu-objdump", "aarch64", binary.LittleEndian},
 		"neon_int_arm64.s": {"aarch64-linux-gnu-objdump", "aarch64", binary.LittleEndian},
-		"vx_s390x.s":   {"s390x-linux-gnu-objdump", "s390:64-bit", binary.BigEndian},
+		"vx_s390x.s":       {"s390x-linux-gnu-objdump", "s390:64-bit", binary.BigEndian},
 		"vx_int_s390x.s":   {"s390x-linux-gnu-objdump", "s390:64-bit", binary.BigEndian},
 	} {
 		t.Run(file, func(t *testing.T) {

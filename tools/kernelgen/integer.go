@@ -124,9 +124,9 @@ func integerFiles(files map[string][]byte) error {
 // unmasked is the part of an integerTarget for a set that loads and stores only whole vectors.
 type unmasked struct{ plain target }
 
-func (unmasked) masksEdges() bool                     { return false }
-func (unmasked) atEdge(_ mem, body func())            { body() }
-func (unmasked) from(int)                             {}
+func (unmasked) masksEdges() bool                    { return false }
+func (unmasked) atEdge(_ mem, body func())           { body() }
+func (unmasked) from(int)                            {}
 func (u unmasked) loadElements(v vec, m mem, _ int)  { u.plain.load(v, m) }
 func (u unmasked) storeElements(v vec, m mem, _ int) { u.plain.store(v, m) }
 

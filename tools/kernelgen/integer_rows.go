@@ -21,8 +21,8 @@ type rowKernel struct {
 const (
 	secondOperand vec = blockVectors + iota
 	spareVector
-	firstConstant
-	byteHelpers = firstConstant + rowConstants
+	rowConstant
+	byteHelpers = rowConstant + rowConstants
 )
 
 // rowConstants is the length of kernel.intMapArgs.constants.
@@ -68,7 +68,7 @@ func (k rowKernel) write(block func(rowKernel)) {
 		k.set(k.pointers[i], k.element("pointers", i, wordBytes))
 	}
 	for i := range rowConstants {
-		k.broadcast(firstConstant+vec(i), k.element("constants", i, laneSize))
+		k.broadcast(rowConstant+vec(i), k.element("constants", i, laneSize))
 	}
 	k.isa.prepareBytes(byteHelpers, k.clamp)
 	k.set(rows, k.field("rows"))
@@ -122,7 +122,7 @@ func (k rowKernel) storeBlock() {
 // flip copies bytes, and inverts the bits of a constant.
 func (k rowKernel) flip() {
 	k.isa.loadElements(0, k.place(1, 0), byteSize)
-	k.compute(bitXor, 0, 0, firstConstant)
+	k.compute(bitXor, 0, 0, rowConstant)
 	k.isa.storeElements(0, k.place(0, 0), byteSize)
 }
 
@@ -134,7 +134,7 @@ func (k rowKernel) widen() {
 }
 
 func (k rowKernel) quantize() {
-	const scale = firstConstant
+	const scale = rowConstant
 	for v := range vec(blockVectors) {
 		k.read(v, 1, v)
 		k.compute(mul, v, v, scale)
@@ -143,7 +143,7 @@ func (k rowKernel) quantize() {
 }
 
 func (k rowKernel) dequantize() {
-	const scale, offset = firstConstant, firstConstant + 1
+	const scale, offset = rowConstant, rowConstant + 1
 	for v := range vec(blockVectors) {
 		k.read(v, 1, v)
 		k.compute(intAdd, v, v, offset)
@@ -155,7 +155,7 @@ func (k rowKernel) dequantize() {
 
 func (k rowKernel) add() {
 	const (
-		firstMultiplier = firstConstant + iota
+		firstMultiplier = rowConstant + iota
 		secondMultiplier
 		bias
 		shift
@@ -178,7 +178,7 @@ func (k rowKernel) add() {
 
 func (k rowKernel) mul() {
 	const (
-		scale = firstConstant + iota
+		scale = rowConstant + iota
 		firstOffset
 		secondOffset
 	)

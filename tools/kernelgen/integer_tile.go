@@ -13,17 +13,17 @@ const (
 	quads tileKind = "Quads"
 	pairs tileKind = "Pairs"
 	// In the others, each column reads its own unsigned byte of the row.
-	weighted tileKind = "Weighted"
+	weighed  tileKind = "Weighted"
 	summed   tileKind = "Summed"
 	greatest tileKind = "Greatest"
 )
 
 func (k tileKind) isProduct() bool  { return k == quads || k == pairs }
-func (k tileKind) hasWeights() bool { return k.isProduct() || k == weighted }
+func (k tileKind) hasWeights() bool { return k.isProduct() || k == weighed }
 
 func (g integers) commonTiles() (fields string) {
-	for _, kind := range []tileKind{pairs, weighted, summed, greatest} {
-		fields += fmt.Sprintf("tile%s: %s,\n", kind, strings.TrimPrefix(g.tiles(kind), "tileKernels"))
+	for _, kind := range []tileKind{pairs, weighed, summed, greatest} {
+		fields += fmt.Sprintf("int%s: %s,\n", kind, strings.TrimPrefix(g.tiles(kind), "tileKernels"))
 	}
 	return fields
 }
@@ -131,7 +131,7 @@ func (t integerTile) add(sum, input, weights vec) {
 		t.isa.addQuads(sum, input, weights)
 	case pairs:
 		t.isa.addPairs(sum, input, weights, input+1)
-	case weighted:
+	case weighed:
 		t.isa.addProducts(sum, input, weights)
 	case summed:
 		t.compute(intAdd, sum, sum, input)

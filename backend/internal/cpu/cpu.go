@@ -1,5 +1,5 @@
-// Package cpu is the device that runs ops in float32 on the host, with the routines of the package kernel.
-// What it does not take, the engine evaluates with the op's reference.
+// Package cpu is the device that runs ops in float32 and in 8-bit integers on the host, with the routines of the
+// package kernel. What it does not take, the engine evaluates with the op's reference.
 package cpu
 
 import (
@@ -54,6 +54,8 @@ func (d *Device) Prepare(node *ir.Node, in, out []device.Argument) (device.Kerne
 	default:
 		if isPlainFloat(node) {
 			k, err = b.compute()
+		} else {
+			k, err = b.ofQuantized()
 		}
 		if k == nil && err == nil && !hasEmptyValue(node) {
 			k = b.ofAnyType()
@@ -150,6 +152,8 @@ func (*Device) Overwrites(node *ir.Node) (inputs []int) {
 	case ops.Update:
 		return []int{0}
 	case ops.Cast, ops.Select: // elementwise, but their operands differ in type
+	case intLayer, tabulated, ops.Quantized:
+		return overwrittenBytes(node)
 	case chain:
 		return inputsLikeResult(node)
 	case ops.Elementwise, ops.ScaleShift, ops.LayerNorm:

@@ -13,6 +13,7 @@ import (
 // Fuse joins a graph's nodes that can share one pass over memory, and says which values to compute inside
 // the concatenations that they end up in. It changes the graph. Fused nodes have ops that only this device runs.
 func (d *Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
+	fuseIntegers(g)
 	f := &fuser{reads: build.Reads(g)}
 	for _, node := range g.Nodes {
 		if node.Device == ir.NNPA || len(node.Outputs) != 1 || !isPlainFloat(node) {
@@ -127,7 +128,7 @@ func takesStrides(node *ir.Node, input int) bool {
 	if _, scales := node.Op.(ops.ScaleShift); scales && isPlainFloat(node) || slides(node) && !multiplies(node) {
 		return input == 0
 	}
-	return joinsChannels(node)
+	return joinsChannels(node) || takesIntStrides(node)
 }
 
 // embed goes from the last concatenation to the first, so that one can itself be part of another.

@@ -135,7 +135,10 @@ func take[Run any, Index int32 | int64](out, in []byte, indices []Index) {
 // joinsChannels reports whether a node is a concatenation in which parts can be embedded.
 func joinsChannels(node *ir.Node) bool {
 	op, ok := node.Op.(ops.Concat)
-	return ok && op.Axis == len(node.Outputs[0].Shape)-1 && isPlainFloat(node)
+	if !ok || op.Axis != len(node.Outputs[0].Shape)-1 {
+		return false
+	}
+	return isPlainFloat(node) || isQuantizedByte(node.Outputs[0]) && !hasEmptyValue(node)
 }
 
 // joinChannels copies the parts that were not computed in place.
@@ -147,6 +150,10 @@ func (b binding) joinChannels() device.Kernel {
 		offset += width
 		isInPlace := b.in[i].Tensor == b.out[0].Tensor && b.in[i].Offset == b.out[0].Offset+column
 		if isInPlace {
+			continue
+		}
+		if part.Quant != nil {
+			copies = append(copies, b.joinBytes(i, column))
 			continue
 		}
 		copies = append(copies, b.parallel(pixels, width*kernel.ElementWork, func(_ *kernel.Worker, first, end int) {

@@ -75,7 +75,7 @@ func (b binding) window() device.Kernel {
 }
 
 // repeatEach gives each output of a depthwise convolution a copy of the channel that it reads.
-func repeatEach(to, from []float32, times int) {
+func repeatEach[T any](to, from []T, times int) {
 	for i, x := range from[:len(to)/times] {
 		copies := to[i*times:][:times]
 		for k := range copies {

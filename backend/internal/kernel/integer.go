@@ -25,7 +25,7 @@ var portableIntegers = integerSet{lanes: 4, tileVectors: 4}
 
 // withQuads gives a set with a dot product of bytes.
 func (s integerSet) withQuads(quads tileKernels, signed bool) *integerSet {
-	s.tiles[tileQuads] = quads
+	s.tiles[intQuads] = quads
 	s.signedQuads = signed
 	return &s
 }
@@ -69,8 +69,8 @@ type Coding struct {
 	ZeroPoint int
 }
 
-// signBit tells the signed form of a byte from the unsigned one, which is greater by as much.
-const signBit = 0x80
+// byteSign tells the signed form of a byte from the unsigned one, which is greater by as much.
+const byteSign = 0x80
 
 func valueOf(stored byte, signed bool) int32 {
 	if signed {
@@ -108,7 +108,9 @@ func (s Storing) args() clampArgs {
 	}
 }
 
-func (c *clampArgs) store(steps int32) byte { return byte(min(max(steps, c.low), c.high) + c.zeroPoint) }
+func (c *clampArgs) store(steps int32) byte {
+	return byte(min(max(steps, c.low), c.high) + c.zeroPoint)
+}
 
 // round takes ties to even, and NaN to the lower bound.
 func (c *clampArgs) round(steps float32) byte {

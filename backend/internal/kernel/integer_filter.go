@@ -35,7 +35,7 @@ func (w *IntWeights) bias(column int) int32 {
 
 // areCentred reports whether each distance from a zero point fits a signed byte.
 func (w *IntWeights) areCentred() bool {
-	middle := signBit
+	middle := byteSign
 	if w.Signed {
 		middle = 0
 	}
@@ -68,16 +68,16 @@ type IntFilter struct {
 func (s *Set) newFilter(kind tileKind, g Geometry, in Coding, columns int) *IntFilter {
 	set := s.integers
 	f := &IntFilter{set: set, kind: kind, runs: g.Kernel[0] * g.Kernel[1], runLength: 1, columns: columns}
-	takesSigned := kind == tileQuads && set.signedQuads
+	takesSigned := kind == intQuads && set.signedQuads
 	switch {
-	case kind == tilePairs:
+	case kind == intPairs:
 		f.stage = &IntMap{kind: intWiden, signed: in.Signed}
 	case in.Signed == takesSigned:
 		f.stage = CopyMap
 	case in.Signed:
-		f.stage, f.offset = flipMap, signBit
+		f.stage, f.offset = flipMap, byteSign
 	default:
-		f.stage, f.offset = flipMap, -signBit
+		f.stage, f.offset = flipMap, -byteSign
 	}
 	f.padding = int32(in.ZeroPoint) + f.offset
 	f.panels = ceilDiv(f.vectors(), set.tileVectors)
@@ -89,9 +89,9 @@ func (s *Set) newFilter(kind tileKind, g Geometry, in Coding, columns int) *IntF
 
 // NewProductFilter makes the filter of a convolution with some input channels. Place and Fill complete it.
 func (s *Set) NewProductFilter(g Geometry, in Coding, channels int, weights *IntWeights) *IntFilter {
-	kind := tilePairs
-	if s.integers.tiles[tileQuads] != nil && weights.areCentred() {
-		kind = tileQuads
+	kind := intPairs
+	if s.integers.tiles[intQuads] != nil && weights.areCentred() {
+		kind = intQuads
 	}
 	f := s.newFilter(kind, g, in, weights.Columns)
 	f.runLength = channels
@@ -104,12 +104,12 @@ func (s *Set) NewProductFilter(g Geometry, in Coding, channels int, weights *Int
 
 // NewDepthwiseFilter makes the filter of a depthwise convolution. Place and Fill complete it.
 func (s *Set) NewDepthwiseFilter(g Geometry, in Coding, weights *IntWeights) *IntFilter {
-	return s.newFilter(tileWeighted, g, in, weights.Columns)
+	return s.newFilter(intWeighted, g, in, weights.Columns)
 }
 
 // NewMeanFilter scales the sum of a window.
 func (s *Set) NewMeanFilter(g Geometry, in Coding, channels int, scale float32) *IntFilter {
-	f := s.newFilter(tileSummed, g, in, channels)
+	f := s.newFilter(intSummed, g, in, channels)
 	f.start = forPanel(f.set, -f.padding*int32(f.runs))
 	f.scales = forPanel(f.set, scale)
 	return f
@@ -134,7 +134,7 @@ func (s *Set) NewAverageFilter(g Geometry, signed bool, channels int) *IntFilter
 // NewPeakFilter gives the greatest value of a window, in steps from the lowest that a byte can store.
 // That must be the zero point of the layer's Storing.
 func (s *Set) NewPeakFilter(g Geometry, signed bool, channels int) *IntFilter {
-	f := s.newFilter(tileGreatest, g, Coding{Signed: signed}, channels)
+	f := s.newFilter(intGreatest, g, Coding{Signed: signed}, channels)
 	f.padding = 0
 	f.start = forPanel(f.set, int32(0))
 	f.scales = forPanel(f.set, float32(1))
@@ -199,9 +199,9 @@ func (f *IntFilter) fillRun(words []int32, width int, weights *IntWeights, colum
 		weight := valueOf(stored[i*step], signed) - zeroPoint
 		sum += weight
 		switch kind {
-		case tileQuads:
+		case intQuads:
 			bytes[i/quad*quad*width+i%quad] = int8(weight)
-		case tilePairs:
+		case intPairs:
 			halves[i/pair*pair*width+i%pair] = int16(weight)
 		default:
 			words[i] = weight

@@ -42,9 +42,9 @@ const (
 	// A small block stays in the first cache. A large one stays in the second, and reads the weights less often.
 	smallBlockBytes = 24 << 10
 	largeBlockBytes = 256 << 10
-	// leastBlockPixels are worth the calls of a block, and leastBlockRows the rows that two blocks both stage.
+	// leastBlockPixels are worth the calls of a block, and leastImageRows the rows that two blocks both stage.
 	leastBlockPixels = 48
-	leastBlockRows   = 6
+	leastImageRows   = 6
 )
 
 // Plan completes a layer for a team, once all but its data is set.
@@ -78,7 +78,10 @@ func (l *IntLayer) listSteps() {
 // divide shares the columns among the threads if the weights outweigh the input, and otherwise the pixels.
 func (l *IntLayer) divide(t *Team) {
 	f := l.Filter
-	weightBytes := floatBytes * len(f.words)
+	weightBytes := floatBytes * f.steps() * f.columns
+	if f.kind > intWeighted {
+		weightBytes = 0
+	}
 	work := l.Out.pixels()*f.columns*(f.steps()+ElementWork/2) + weightBytes
 	threads := min(t.Parts(work), t.Threads())
 	l.isShared = threads > 1
@@ -107,7 +110,7 @@ func (l *IntLayer) mostPixels(weightBytes int) int {
 	}
 	small := max(smallBlockBytes/bytes, leastBlockPixels)
 	if l.Kernel[0] > 1 {
-		small = max(small, leastBlockRows*l.Out.Width)
+		small = max(small, leastImageRows*l.Out.Width)
 	}
 	return min(small, large)
 }

@@ -21,7 +21,6 @@ const (
 )
 
 const (
-	halfBytes = 2
 	// maxIntOperands counts the result, the input, and the three constants for each column of an affine map.
 	maxIntOperands = 5
 )
@@ -68,7 +67,7 @@ func floatOf(bits int32) float32 { return math.Float32frombits(uint32(bits)) }
 var CopyMap = &IntMap{kind: intFlip}
 
 // flipMap turns signed bytes into unsigned ones, and back.
-var flipMap = &IntMap{kind: intFlip, constants: [4]int32{signBit*eachByte - 1<<32}}
+var flipMap = &IntMap{kind: intFlip, constants: [4]int32{byteSign*eachByte - 1<<32}}
 
 // QuantizeMap multiplies floats by a factor, and stores them.
 func QuantizeMap(factor float32, out Storing) *IntMap {

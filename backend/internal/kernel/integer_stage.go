@@ -70,7 +70,7 @@ func (l *IntLayer) stageRow(w *Worker, to []byte, image, y, x int) {
 		return
 	}
 	stored := inside
-	if f.kind == tilePairs {
+	if f.kind == intPairs {
 		stored = ScratchBytes(&w.sourced, area.Rows, area.Columns)
 	}
 	l.Source(w, stored, pixel, area.Rows)
@@ -80,15 +80,15 @@ func (l *IntLayer) stageRow(w *Worker, to []byte, image, y, x int) {
 }
 
 func (f *IntFilter) pad(staged []byte) {
-	if f.kind == tilePairs {
-		repeat(tensors.Cast[int16](staged), int16(f.padding))
+	if f.kind == intPairs {
+		Repeat(tensors.Cast[int16](staged), int16(f.padding))
 	} else {
-		repeat(staged, byte(f.padding))
+		Repeat(staged, byte(f.padding))
 	}
 }
 
-// repeat fills a slice by doubling what it has filled.
-func repeat[T comparable](to []T, value T) {
+// Repeat fills a slice by doubling what it has filled.
+func Repeat[T comparable](to []T, value T) {
 	const byHand = 16
 	var zero T
 	if value == zero {

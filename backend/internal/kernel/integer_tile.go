@@ -11,16 +11,16 @@ type tileKind int
 const (
 	// In a product, a row gives all columns one word: of four bytes, or of two values of 16 bits.
 	// Pairs serve the sets without a dot product of bytes, and the weights whose zero point is off centre.
-	tileQuads tileKind = iota
-	tilePairs
+	intQuads tileKind = iota
+	intPairs
 	// In the others, each column reads its own unsigned byte.
-	tileWeighted
-	tileSummed
-	tileGreatest
+	intWeighted
+	intSummed
+	intGreatest
 	tileKinds
 )
 
-func (k tileKind) isProduct() bool { return k <= tilePairs }
+func (k tileKind) isProduct() bool { return k <= intPairs }
 
 // tileKernels has the kernels of one kind: for tall tiles first, and last for single rows.
 type tileKernels []struct {
@@ -96,7 +96,7 @@ func (w *Worker) computeTiles(p *intPanel, out Bytes, columns int) {
 		outStride: out.Stride,
 		edge:      firstBits(columns),
 	}
-	if p.kind <= tileWeighted {
+	if p.kind <= intWeighted {
 		a.weights = address(p.words, p.width*len(p.steps))
 		a.ahead = a.weights
 	}
@@ -132,17 +132,17 @@ func (p *intPanel) computePortably() {
 
 func (p *intPanel) addStep(sums []int32, in []byte, step int) {
 	switch p.kind {
-	case tilePairs:
+	case intPairs:
 		inputs := tensors.Cast[int16](in[:floatBytes])
 		first, second := int32(inputs[0]), int32(inputs[1])
 		for column, pair := range tensors.Cast[[2]int16](p.words[step*p.width:][:len(sums)]) {
 			sums[column] += first*int32(pair[0]) + second*int32(pair[1])
 		}
-	case tileWeighted:
+	case intWeighted:
 		for column, weight := range p.words[step*p.width:][:len(sums)] {
 			sums[column] += int32(in[column]) * weight
 		}
-	case tileSummed:
+	case intSummed:
 		for column := range sums {
 			sums[column] += int32(in[column])
 		}
