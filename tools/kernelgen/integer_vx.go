@@ -59,7 +59,7 @@ func (z integerVX) toFloats(v, helper vec) {
 	z.emit("VUPLF V%d, V%d", v, v)
 	for _, half := range []vec{helper, v} {
 		z.encode("vcdgb", 0xC3, [3]byte{0, 0, long}, ",0,0", half, half)
-		z.encode("vledb", 0xC5, [3]byte{0, 0, long}, ",0,0", half, half)
+		z.encode("vflrd", 0xC5, [3]byte{0, 0, long}, ",0,0", half, half)
 		z.emit("VESRLG $32, V%d, V%d", half, half)
 	}
 	z.emit("VPKG V%d, V%d, V%d", helper, v, v)

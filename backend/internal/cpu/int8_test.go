@@ -30,7 +30,8 @@ func onEachType(t *testing.T, rounds int, test func(t *intTrial)) {
 	onEachSet(t, func(t trial) {
 		for round := range 2 * rounds {
 			dtype := []tensor.DType{tensor.Int8, tensor.Uint8}[round%2]
-			test(&intTrial{trial: t, b: build.New(build.NewPool()), dtype: dtype, known: map[*ir.Value]*tensor.Tensor{}})
+			known := map[*ir.Value]*tensor.Tensor{}
+			test(&intTrial{trial: t, b: build.New(build.NewPool()), dtype: dtype, known: known})
 		}
 	})
 }

@@ -153,7 +153,8 @@ func BenchmarkIntegers(b *testing.B) {
 		{224, 3, 3, 32}, {56, 1, 64, 256}, {56, 3, 64, 64}, {28, 3, 128, 32}, {14, 1, 1024, 256}, {7, 3, 512, 512},
 		{112, 1, 16, 96}, {112, 3, 32, 0}, {56, 3, 144, 0}, {19, 3, 728, 0},
 	} {
-		side, taps, inputs, outputs := size[0], size[1], size[2], size[3]
+		side, taps := size[0], size[1]
+		inputs, outputs := size[2], size[3]
 		l := IntLayer{Geometry: Pointwise, Storing: Storing{Low: -128, High: 127}}
 		l.Kernel, l.Pad = [2]int{taps, taps}, [2]int{taps / 2, taps / 2}
 		depth, columns := taps*taps*inputs, outputs

@@ -55,40 +55,40 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -211,40 +211,40 @@ l2:
 	VUPHF V0, V9
 	VUPLF V0, V0
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V9, V0, V0
 	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
 	VUPHF V2, V9
 	VUPLF V2, V2
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V9, V2, V2
 	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
 	VUPHF V4, V9
 	VUPLF V4, V4
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V9, V4, V4
 	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
 	VUPHF V6, V9
 	VUPLF V6, V6
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V9, V6, V6
 	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
@@ -252,40 +252,40 @@ l2:
 	VUPHF V1, V9
 	VUPLF V1, V1
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V9, V1, V1
 	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
 	VUPHF V3, V9
 	VUPLF V3, V3
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V9, V3, V3
 	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
 	VUPHF V5, V9
 	VUPLF V5, V5
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V9, V5, V5
 	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
 	VUPHF V7, V9
 	VUPLF V7, V7
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V9, V7, V7
 	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
@@ -457,40 +457,40 @@ l2:
 	VUPHF V0, V13
 	VUPLF V0, V0
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V13, V0, V0
 	WORD $0xe700c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v12
 	VUPHF V3, V13
 	VUPLF V3, V3
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V13, V3, V3
 	WORD $0xe733c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v12
 	VUPHF V6, V13
 	VUPLF V6, V6
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V13, V6, V6
 	WORD $0xe766c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v12
 	VUPHF V9, V13
 	VUPLF V9, V9
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	VPKG V13, V9, V9
 	WORD $0xe799c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v9,%v12
@@ -498,40 +498,40 @@ l2:
 	VUPHF V1, V13
 	VUPLF V1, V1
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V13, V1, V1
 	WORD $0xe711c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v12
 	VUPHF V4, V13
 	VUPLF V4, V4
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V13, V4, V4
 	WORD $0xe744c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v12
 	VUPHF V7, V13
 	VUPLF V7, V7
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V13, V7, V7
 	WORD $0xe777c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v12
 	VUPHF V10, V13
 	VUPLF V10, V10
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v10,%v10,0,0
-	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vledb %v10,%v10,0,0
+	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vflrd %v10,%v10,0,0
 	VESRLG $32, V10, V10
 	VPKG V13, V10, V10
 	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v10,%v12
@@ -539,40 +539,40 @@ l2:
 	VUPHF V2, V13
 	VUPLF V2, V2
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V13, V2, V2
 	WORD $0xe722c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v12
 	VUPHF V5, V13
 	VUPLF V5, V5
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V13, V5, V5
 	WORD $0xe755c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v12
 	VUPHF V8, V13
 	VUPLF V8, V8
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7880000; BYTE $0x30; BYTE $0xc3 // vcdgb %v8,%v8,0,0
-	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vledb %v8,%v8,0,0
+	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vflrd %v8,%v8,0,0
 	VESRLG $32, V8, V8
 	VPKG V13, V8, V8
 	WORD $0xe788c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v12
 	VUPHF V11, V13
 	VUPLF V11, V11
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v11,%v11,0,0
-	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vledb %v11,%v11,0,0
+	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vflrd %v11,%v11,0,0
 	VESRLG $32, V11, V11
 	VPKG V13, V11, V11
 	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v11,%v12
@@ -793,40 +793,40 @@ l2:
 	VUPHF V0, V17
 	VUPLF V0, V0
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V17, V0, V0
 	WORD $0xe7000000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v0,%v16
 	VUPHF V4, V17
 	VUPLF V4, V4
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V17, V4, V4
 	WORD $0xe7440000; BYTE $0x22; BYTE $0xe7 // vfmsb %v4,%v4,%v16
 	VUPHF V8, V17
 	VUPLF V8, V8
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7880000; BYTE $0x30; BYTE $0xc3 // vcdgb %v8,%v8,0,0
-	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vledb %v8,%v8,0,0
+	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vflrd %v8,%v8,0,0
 	VESRLG $32, V8, V8
 	VPKG V17, V8, V8
 	WORD $0xe7880000; BYTE $0x22; BYTE $0xe7 // vfmsb %v8,%v8,%v16
 	VUPHF V12, V17
 	VUPLF V12, V12
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v12,%v12,0,0
-	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc5 // vledb %v12,%v12,0,0
+	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc5 // vflrd %v12,%v12,0,0
 	VESRLG $32, V12, V12
 	VPKG V17, V12, V12
 	WORD $0xe7cc0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v12,%v12,%v16
@@ -834,40 +834,40 @@ l2:
 	VUPHF V1, V17
 	VUPLF V1, V1
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V17, V1, V1
 	WORD $0xe7110000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v1,%v16
 	VUPHF V5, V17
 	VUPLF V5, V5
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V17, V5, V5
 	WORD $0xe7550000; BYTE $0x22; BYTE $0xe7 // vfmsb %v5,%v5,%v16
 	VUPHF V9, V17
 	VUPLF V9, V9
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	VPKG V17, V9, V9
 	WORD $0xe7990000; BYTE $0x22; BYTE $0xe7 // vfmsb %v9,%v9,%v16
 	VUPHF V13, V17
 	VUPLF V13, V13
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	VPKG V17, V13, V13
 	WORD $0xe7dd0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v13,%v13,%v16
@@ -875,40 +875,40 @@ l2:
 	VUPHF V2, V17
 	VUPLF V2, V2
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V17, V2, V2
 	WORD $0xe7220000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v2,%v16
 	VUPHF V6, V17
 	VUPLF V6, V6
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V17, V6, V6
 	WORD $0xe7660000; BYTE $0x22; BYTE $0xe7 // vfmsb %v6,%v6,%v16
 	VUPHF V10, V17
 	VUPLF V10, V10
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v10,%v10,0,0
-	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vledb %v10,%v10,0,0
+	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vflrd %v10,%v10,0,0
 	VESRLG $32, V10, V10
 	VPKG V17, V10, V10
 	WORD $0xe7aa0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v10,%v10,%v16
 	VUPHF V14, V17
 	VUPLF V14, V14
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v14,%v14,0,0
-	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc5 // vledb %v14,%v14,0,0
+	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc5 // vflrd %v14,%v14,0,0
 	VESRLG $32, V14, V14
 	VPKG V17, V14, V14
 	WORD $0xe7ee0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v14,%v14,%v16
@@ -916,40 +916,40 @@ l2:
 	VUPHF V3, V17
 	VUPLF V3, V3
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V17, V3, V3
 	WORD $0xe7330000; BYTE $0x22; BYTE $0xe7 // vfmsb %v3,%v3,%v16
 	VUPHF V7, V17
 	VUPLF V7, V7
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V17, V7, V7
 	WORD $0xe7770000; BYTE $0x22; BYTE $0xe7 // vfmsb %v7,%v7,%v16
 	VUPHF V11, V17
 	VUPLF V11, V11
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v11,%v11,0,0
-	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vledb %v11,%v11,0,0
+	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vflrd %v11,%v11,0,0
 	VESRLG $32, V11, V11
 	VPKG V17, V11, V11
 	WORD $0xe7bb0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v11,%v11,%v16
 	VUPHF V15, V17
 	VUPLF V15, V15
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v15,%v15,0,0
-	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc5 // vledb %v15,%v15,0,0
+	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc5 // vflrd %v15,%v15,0,0
 	VESRLG $32, V15, V15
 	VPKG V17, V15, V15
 	WORD $0xe7ff0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v15,%v15,%v16
@@ -1155,20 +1155,20 @@ l2:
 	VUPHF V0, V3
 	VUPLF V0, V0
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V3, V0, V0
 	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
 	VUPHF V1, V3
 	VUPLF V1, V1
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V3, V1, V1
 	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
@@ -1253,20 +1253,20 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
@@ -1274,20 +1274,20 @@ l2:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -1397,20 +1397,20 @@ l2:
 	VUPHF V0, V7
 	VUPLF V0, V0
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V7, V0, V0
 	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
 	VUPHF V3, V7
 	VUPLF V3, V3
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V7, V3, V3
 	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
@@ -1418,20 +1418,20 @@ l2:
 	VUPHF V1, V7
 	VUPLF V1, V1
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V7, V1, V1
 	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
 	VUPHF V4, V7
 	VUPLF V4, V4
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V7, V4, V4
 	WORD $0xe7446000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v6
@@ -1439,20 +1439,20 @@ l2:
 	VUPHF V2, V7
 	VUPLF V2, V2
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V7, V2, V2
 	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
 	VUPHF V5, V7
 	VUPLF V5, V5
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V7, V5, V5
 	WORD $0xe7556000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v6
@@ -1587,20 +1587,20 @@ l2:
 	VUPHF V0, V9
 	VUPLF V0, V0
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V9, V0, V0
 	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
 	VUPHF V4, V9
 	VUPLF V4, V4
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V9, V4, V4
 	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
@@ -1608,20 +1608,20 @@ l2:
 	VUPHF V1, V9
 	VUPLF V1, V1
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V9, V1, V1
 	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
 	VUPHF V5, V9
 	VUPLF V5, V5
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V9, V5, V5
 	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
@@ -1629,20 +1629,20 @@ l2:
 	VUPHF V2, V9
 	VUPLF V2, V2
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V9, V2, V2
 	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
 	VUPHF V6, V9
 	VUPLF V6, V6
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V9, V6, V6
 	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
@@ -1650,20 +1650,20 @@ l2:
 	VUPHF V3, V9
 	VUPLF V3, V3
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V9, V3, V3
 	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
 	VUPHF V7, V9
 	VUPLF V7, V7
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V9, V7, V7
 	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
@@ -1789,10 +1789,10 @@ l2:
 	VUPHF V0, V2
 	VUPLF V0, V0
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V2, V0, V0
 	WORD $0xe7001000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v1
@@ -1858,10 +1858,10 @@ l2:
 	VUPHF V0, V3
 	VUPLF V0, V0
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V3, V0, V0
 	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
@@ -1869,10 +1869,10 @@ l2:
 	VUPHF V1, V3
 	VUPLF V1, V1
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V3, V1, V1
 	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
@@ -1951,10 +1951,10 @@ l2:
 	VUPHF V0, V4
 	VUPLF V0, V0
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V4, V0, V0
 	WORD $0xe7003000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v3
@@ -1962,10 +1962,10 @@ l2:
 	VUPHF V1, V4
 	VUPLF V1, V1
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V4, V1, V1
 	WORD $0xe7113000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v3
@@ -1973,10 +1973,10 @@ l2:
 	VUPHF V2, V4
 	VUPLF V2, V2
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V4, V2, V2
 	WORD $0xe7223000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v3
@@ -2068,10 +2068,10 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
@@ -2079,10 +2079,10 @@ l2:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
@@ -2090,10 +2090,10 @@ l2:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
@@ -2101,10 +2101,10 @@ l2:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -2213,40 +2213,40 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -2379,40 +2379,40 @@ l2:
 	VUPHF V0, V9
 	VUPLF V0, V0
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V9, V0, V0
 	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
 	VUPHF V2, V9
 	VUPLF V2, V2
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V9, V2, V2
 	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
 	VUPHF V4, V9
 	VUPLF V4, V4
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V9, V4, V4
 	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
 	VUPHF V6, V9
 	VUPLF V6, V6
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V9, V6, V6
 	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
@@ -2420,40 +2420,40 @@ l2:
 	VUPHF V1, V9
 	VUPLF V1, V1
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V9, V1, V1
 	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
 	VUPHF V3, V9
 	VUPLF V3, V3
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V9, V3, V3
 	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
 	VUPHF V5, V9
 	VUPLF V5, V5
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V9, V5, V5
 	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
 	VUPHF V7, V9
 	VUPLF V7, V7
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V9, V7, V7
 	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
@@ -2643,40 +2643,40 @@ l2:
 	VUPHF V0, V13
 	VUPLF V0, V0
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V13, V0, V0
 	WORD $0xe700c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v12
 	VUPHF V3, V13
 	VUPLF V3, V3
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V13, V3, V3
 	WORD $0xe733c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v12
 	VUPHF V6, V13
 	VUPLF V6, V6
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V13, V6, V6
 	WORD $0xe766c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v12
 	VUPHF V9, V13
 	VUPLF V9, V9
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	VPKG V13, V9, V9
 	WORD $0xe799c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v9,%v12
@@ -2684,40 +2684,40 @@ l2:
 	VUPHF V1, V13
 	VUPLF V1, V1
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V13, V1, V1
 	WORD $0xe711c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v12
 	VUPHF V4, V13
 	VUPLF V4, V4
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V13, V4, V4
 	WORD $0xe744c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v12
 	VUPHF V7, V13
 	VUPLF V7, V7
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V13, V7, V7
 	WORD $0xe777c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v12
 	VUPHF V10, V13
 	VUPLF V10, V10
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v10,%v10,0,0
-	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vledb %v10,%v10,0,0
+	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vflrd %v10,%v10,0,0
 	VESRLG $32, V10, V10
 	VPKG V13, V10, V10
 	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v10,%v12
@@ -2725,40 +2725,40 @@ l2:
 	VUPHF V2, V13
 	VUPLF V2, V2
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V13, V2, V2
 	WORD $0xe722c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v12
 	VUPHF V5, V13
 	VUPLF V5, V5
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V13, V5, V5
 	WORD $0xe755c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v12
 	VUPHF V8, V13
 	VUPLF V8, V8
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7880000; BYTE $0x30; BYTE $0xc3 // vcdgb %v8,%v8,0,0
-	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vledb %v8,%v8,0,0
+	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vflrd %v8,%v8,0,0
 	VESRLG $32, V8, V8
 	VPKG V13, V8, V8
 	WORD $0xe788c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v12
 	VUPHF V11, V13
 	VUPLF V11, V11
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v11,%v11,0,0
-	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vledb %v11,%v11,0,0
+	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vflrd %v11,%v11,0,0
 	VESRLG $32, V11, V11
 	VPKG V13, V11, V11
 	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v11,%v12
@@ -3005,40 +3005,40 @@ l2:
 	VUPHF V0, V17
 	VUPLF V0, V0
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V17, V0, V0
 	WORD $0xe7000000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v0,%v16
 	VUPHF V4, V17
 	VUPLF V4, V4
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V17, V4, V4
 	WORD $0xe7440000; BYTE $0x22; BYTE $0xe7 // vfmsb %v4,%v4,%v16
 	VUPHF V8, V17
 	VUPLF V8, V8
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7880000; BYTE $0x30; BYTE $0xc3 // vcdgb %v8,%v8,0,0
-	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vledb %v8,%v8,0,0
+	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vflrd %v8,%v8,0,0
 	VESRLG $32, V8, V8
 	VPKG V17, V8, V8
 	WORD $0xe7880000; BYTE $0x22; BYTE $0xe7 // vfmsb %v8,%v8,%v16
 	VUPHF V12, V17
 	VUPLF V12, V12
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v12,%v12,0,0
-	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc5 // vledb %v12,%v12,0,0
+	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc5 // vflrd %v12,%v12,0,0
 	VESRLG $32, V12, V12
 	VPKG V17, V12, V12
 	WORD $0xe7cc0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v12,%v12,%v16
@@ -3046,40 +3046,40 @@ l2:
 	VUPHF V1, V17
 	VUPLF V1, V1
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V17, V1, V1
 	WORD $0xe7110000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v1,%v16
 	VUPHF V5, V17
 	VUPLF V5, V5
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V17, V5, V5
 	WORD $0xe7550000; BYTE $0x22; BYTE $0xe7 // vfmsb %v5,%v5,%v16
 	VUPHF V9, V17
 	VUPLF V9, V9
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	VPKG V17, V9, V9
 	WORD $0xe7990000; BYTE $0x22; BYTE $0xe7 // vfmsb %v9,%v9,%v16
 	VUPHF V13, V17
 	VUPLF V13, V13
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	VPKG V17, V13, V13
 	WORD $0xe7dd0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v13,%v13,%v16
@@ -3087,40 +3087,40 @@ l2:
 	VUPHF V2, V17
 	VUPLF V2, V2
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V17, V2, V2
 	WORD $0xe7220000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v2,%v16
 	VUPHF V6, V17
 	VUPLF V6, V6
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V17, V6, V6
 	WORD $0xe7660000; BYTE $0x22; BYTE $0xe7 // vfmsb %v6,%v6,%v16
 	VUPHF V10, V17
 	VUPLF V10, V10
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v10,%v10,0,0
-	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vledb %v10,%v10,0,0
+	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vflrd %v10,%v10,0,0
 	VESRLG $32, V10, V10
 	VPKG V17, V10, V10
 	WORD $0xe7aa0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v10,%v10,%v16
 	VUPHF V14, V17
 	VUPLF V14, V14
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v14,%v14,0,0
-	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc5 // vledb %v14,%v14,0,0
+	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc5 // vflrd %v14,%v14,0,0
 	VESRLG $32, V14, V14
 	VPKG V17, V14, V14
 	WORD $0xe7ee0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v14,%v14,%v16
@@ -3128,40 +3128,40 @@ l2:
 	VUPHF V3, V17
 	VUPLF V3, V3
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V17, V3, V3
 	WORD $0xe7330000; BYTE $0x22; BYTE $0xe7 // vfmsb %v3,%v3,%v16
 	VUPHF V7, V17
 	VUPLF V7, V7
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V17, V7, V7
 	WORD $0xe7770000; BYTE $0x22; BYTE $0xe7 // vfmsb %v7,%v7,%v16
 	VUPHF V11, V17
 	VUPLF V11, V11
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v11,%v11,0,0
-	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vledb %v11,%v11,0,0
+	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vflrd %v11,%v11,0,0
 	VESRLG $32, V11, V11
 	VPKG V17, V11, V11
 	WORD $0xe7bb0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v11,%v11,%v16
 	VUPHF V15, V17
 	VUPLF V15, V15
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v15,%v15,0,0
-	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc5 // vledb %v15,%v15,0,0
+	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc5 // vflrd %v15,%v15,0,0
 	VESRLG $32, V15, V15
 	VPKG V17, V15, V15
 	WORD $0xe7ff0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v15,%v15,%v16
@@ -3360,10 +3360,10 @@ l2:
 	VUPHF V0, V2
 	VUPLF V0, V0
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V2, V0, V0
 	WORD $0xe7001000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v1
@@ -3430,10 +3430,10 @@ l2:
 	VUPHF V0, V3
 	VUPLF V0, V0
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V3, V0, V0
 	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
@@ -3441,10 +3441,10 @@ l2:
 	VUPHF V1, V3
 	VUPLF V1, V1
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V3, V1, V1
 	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
@@ -3526,10 +3526,10 @@ l2:
 	VUPHF V0, V4
 	VUPLF V0, V0
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V4, V0, V0
 	WORD $0xe7003000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v3
@@ -3537,10 +3537,10 @@ l2:
 	VUPHF V1, V4
 	VUPLF V1, V1
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V4, V1, V1
 	WORD $0xe7113000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v3
@@ -3548,10 +3548,10 @@ l2:
 	VUPHF V2, V4
 	VUPLF V2, V2
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V4, V2, V2
 	WORD $0xe7223000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v3
@@ -3648,10 +3648,10 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
@@ -3659,10 +3659,10 @@ l2:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
@@ -3670,10 +3670,10 @@ l2:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
@@ -3681,10 +3681,10 @@ l2:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -3791,40 +3791,40 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -3954,40 +3954,40 @@ l2:
 	VUPHF V0, V9
 	VUPLF V0, V0
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V9, V0, V0
 	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
 	VUPHF V2, V9
 	VUPLF V2, V2
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V9, V2, V2
 	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
 	VUPHF V4, V9
 	VUPLF V4, V4
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V9, V4, V4
 	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
 	VUPHF V6, V9
 	VUPLF V6, V6
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V9, V6, V6
 	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
@@ -3995,40 +3995,40 @@ l2:
 	VUPHF V1, V9
 	VUPLF V1, V1
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V9, V1, V1
 	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
 	VUPHF V3, V9
 	VUPLF V3, V3
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V9, V3, V3
 	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
 	VUPHF V5, V9
 	VUPLF V5, V5
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V9, V5, V5
 	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
 	VUPHF V7, V9
 	VUPLF V7, V7
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V9, V7, V7
 	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
@@ -4214,40 +4214,40 @@ l2:
 	VUPHF V0, V13
 	VUPLF V0, V0
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V13, V0, V0
 	WORD $0xe700c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v12
 	VUPHF V3, V13
 	VUPLF V3, V3
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V13, V3, V3
 	WORD $0xe733c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v12
 	VUPHF V6, V13
 	VUPLF V6, V6
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V13, V6, V6
 	WORD $0xe766c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v12
 	VUPHF V9, V13
 	VUPLF V9, V9
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	VPKG V13, V9, V9
 	WORD $0xe799c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v9,%v12
@@ -4255,40 +4255,40 @@ l2:
 	VUPHF V1, V13
 	VUPLF V1, V1
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V13, V1, V1
 	WORD $0xe711c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v12
 	VUPHF V4, V13
 	VUPLF V4, V4
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V13, V4, V4
 	WORD $0xe744c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v12
 	VUPHF V7, V13
 	VUPLF V7, V7
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V13, V7, V7
 	WORD $0xe777c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v12
 	VUPHF V10, V13
 	VUPLF V10, V10
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v10,%v10,0,0
-	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vledb %v10,%v10,0,0
+	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vflrd %v10,%v10,0,0
 	VESRLG $32, V10, V10
 	VPKG V13, V10, V10
 	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v10,%v12
@@ -4296,40 +4296,40 @@ l2:
 	VUPHF V2, V13
 	VUPLF V2, V2
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V13, V2, V2
 	WORD $0xe722c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v12
 	VUPHF V5, V13
 	VUPLF V5, V5
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V13, V5, V5
 	WORD $0xe755c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v12
 	VUPHF V8, V13
 	VUPLF V8, V8
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7880000; BYTE $0x30; BYTE $0xc3 // vcdgb %v8,%v8,0,0
-	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vledb %v8,%v8,0,0
+	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vflrd %v8,%v8,0,0
 	VESRLG $32, V8, V8
 	VPKG V13, V8, V8
 	WORD $0xe788c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v12
 	VUPHF V11, V13
 	VUPLF V11, V11
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v11,%v11,0,0
-	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vledb %v11,%v11,0,0
+	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vflrd %v11,%v11,0,0
 	VESRLG $32, V11, V11
 	VPKG V13, V11, V11
 	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v11,%v12
@@ -4571,40 +4571,40 @@ l2:
 	VUPHF V0, V17
 	VUPLF V0, V0
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V17, V0, V0
 	WORD $0xe7000000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v0,%v16
 	VUPHF V4, V17
 	VUPLF V4, V4
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V17, V4, V4
 	WORD $0xe7440000; BYTE $0x22; BYTE $0xe7 // vfmsb %v4,%v4,%v16
 	VUPHF V8, V17
 	VUPLF V8, V8
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7880000; BYTE $0x30; BYTE $0xc3 // vcdgb %v8,%v8,0,0
-	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vledb %v8,%v8,0,0
+	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vflrd %v8,%v8,0,0
 	VESRLG $32, V8, V8
 	VPKG V17, V8, V8
 	WORD $0xe7880000; BYTE $0x22; BYTE $0xe7 // vfmsb %v8,%v8,%v16
 	VUPHF V12, V17
 	VUPLF V12, V12
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v12,%v12,0,0
-	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc5 // vledb %v12,%v12,0,0
+	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc5 // vflrd %v12,%v12,0,0
 	VESRLG $32, V12, V12
 	VPKG V17, V12, V12
 	WORD $0xe7cc0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v12,%v12,%v16
@@ -4612,40 +4612,40 @@ l2:
 	VUPHF V1, V17
 	VUPLF V1, V1
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V17, V1, V1
 	WORD $0xe7110000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v1,%v16
 	VUPHF V5, V17
 	VUPLF V5, V5
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V17, V5, V5
 	WORD $0xe7550000; BYTE $0x22; BYTE $0xe7 // vfmsb %v5,%v5,%v16
 	VUPHF V9, V17
 	VUPLF V9, V9
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	VPKG V17, V9, V9
 	WORD $0xe7990000; BYTE $0x22; BYTE $0xe7 // vfmsb %v9,%v9,%v16
 	VUPHF V13, V17
 	VUPLF V13, V13
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	VPKG V17, V13, V13
 	WORD $0xe7dd0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v13,%v13,%v16
@@ -4653,40 +4653,40 @@ l2:
 	VUPHF V2, V17
 	VUPLF V2, V2
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V17, V2, V2
 	WORD $0xe7220000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v2,%v16
 	VUPHF V6, V17
 	VUPLF V6, V6
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V17, V6, V6
 	WORD $0xe7660000; BYTE $0x22; BYTE $0xe7 // vfmsb %v6,%v6,%v16
 	VUPHF V10, V17
 	VUPLF V10, V10
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v10,%v10,0,0
-	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vledb %v10,%v10,0,0
+	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vflrd %v10,%v10,0,0
 	VESRLG $32, V10, V10
 	VPKG V17, V10, V10
 	WORD $0xe7aa0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v10,%v10,%v16
 	VUPHF V14, V17
 	VUPLF V14, V14
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v14,%v14,0,0
-	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc5 // vledb %v14,%v14,0,0
+	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc5 // vflrd %v14,%v14,0,0
 	VESRLG $32, V14, V14
 	VPKG V17, V14, V14
 	WORD $0xe7ee0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v14,%v14,%v16
@@ -4694,40 +4694,40 @@ l2:
 	VUPHF V3, V17
 	VUPLF V3, V3
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V17, V3, V3
 	WORD $0xe7330000; BYTE $0x22; BYTE $0xe7 // vfmsb %v3,%v3,%v16
 	VUPHF V7, V17
 	VUPLF V7, V7
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V17, V7, V7
 	WORD $0xe7770000; BYTE $0x22; BYTE $0xe7 // vfmsb %v7,%v7,%v16
 	VUPHF V11, V17
 	VUPLF V11, V11
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v11,%v11,0,0
-	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vledb %v11,%v11,0,0
+	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vflrd %v11,%v11,0,0
 	VESRLG $32, V11, V11
 	VPKG V17, V11, V11
 	WORD $0xe7bb0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v11,%v11,%v16
 	VUPHF V15, V17
 	VUPLF V15, V15
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v15,%v15,0,0
-	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc5 // vledb %v15,%v15,0,0
+	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc5 // vflrd %v15,%v15,0,0
 	VESRLG $32, V15, V15
 	VPKG V17, V15, V15
 	WORD $0xe7ff0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v15,%v15,%v16
@@ -4924,10 +4924,10 @@ l2:
 	VUPHF V0, V2
 	VUPLF V0, V0
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V2, V0, V0
 	WORD $0xe7001000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v1
@@ -4991,10 +4991,10 @@ l2:
 	VUPHF V0, V3
 	VUPLF V0, V0
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V3, V0, V0
 	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
@@ -5002,10 +5002,10 @@ l2:
 	VUPHF V1, V3
 	VUPLF V1, V1
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V3, V1, V1
 	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
@@ -5083,10 +5083,10 @@ l2:
 	VUPHF V0, V4
 	VUPLF V0, V0
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V4, V0, V0
 	WORD $0xe7003000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v3
@@ -5094,10 +5094,10 @@ l2:
 	VUPHF V1, V4
 	VUPLF V1, V1
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V4, V1, V1
 	WORD $0xe7113000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v3
@@ -5105,10 +5105,10 @@ l2:
 	VUPHF V2, V4
 	VUPLF V2, V2
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V4, V2, V2
 	WORD $0xe7223000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v3
@@ -5200,10 +5200,10 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
@@ -5211,10 +5211,10 @@ l2:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
@@ -5222,10 +5222,10 @@ l2:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
@@ -5233,10 +5233,10 @@ l2:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -5343,40 +5343,40 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -5506,40 +5506,40 @@ l2:
 	VUPHF V0, V9
 	VUPLF V0, V0
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V9, V0, V0
 	WORD $0xe7008000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v8
 	VUPHF V2, V9
 	VUPLF V2, V2
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V9, V2, V2
 	WORD $0xe7228000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v8
 	VUPHF V4, V9
 	VUPLF V4, V4
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V9, V4, V4
 	WORD $0xe7448000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v8
 	VUPHF V6, V9
 	VUPLF V6, V6
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V9, V6, V6
 	WORD $0xe7668000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v8
@@ -5547,40 +5547,40 @@ l2:
 	VUPHF V1, V9
 	VUPLF V1, V1
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V9, V1, V1
 	WORD $0xe7118000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v8
 	VUPHF V3, V9
 	VUPLF V3, V3
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V9, V3, V3
 	WORD $0xe7338000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v8
 	VUPHF V5, V9
 	VUPLF V5, V5
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V9, V5, V5
 	WORD $0xe7558000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v8
 	VUPHF V7, V9
 	VUPLF V7, V7
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V9, V7, V7
 	WORD $0xe7778000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v8
@@ -5766,40 +5766,40 @@ l2:
 	VUPHF V0, V13
 	VUPLF V0, V0
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V13, V0, V0
 	WORD $0xe700c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v12
 	VUPHF V3, V13
 	VUPLF V3, V3
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V13, V3, V3
 	WORD $0xe733c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v12
 	VUPHF V6, V13
 	VUPLF V6, V6
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V13, V6, V6
 	WORD $0xe766c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v6,%v6,%v12
 	VUPHF V9, V13
 	VUPLF V9, V9
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	VPKG V13, V9, V9
 	WORD $0xe799c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v9,%v12
@@ -5807,40 +5807,40 @@ l2:
 	VUPHF V1, V13
 	VUPLF V1, V1
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V13, V1, V1
 	WORD $0xe711c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v12
 	VUPHF V4, V13
 	VUPLF V4, V4
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V13, V4, V4
 	WORD $0xe744c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v4,%v4,%v12
 	VUPHF V7, V13
 	VUPLF V7, V7
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V13, V7, V7
 	WORD $0xe777c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v7,%v12
 	VUPHF V10, V13
 	VUPLF V10, V10
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v10,%v10,0,0
-	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vledb %v10,%v10,0,0
+	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vflrd %v10,%v10,0,0
 	VESRLG $32, V10, V10
 	VPKG V13, V10, V10
 	WORD $0xe7aac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v10,%v12
@@ -5848,40 +5848,40 @@ l2:
 	VUPHF V2, V13
 	VUPLF V2, V2
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V13, V2, V2
 	WORD $0xe722c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v12
 	VUPHF V5, V13
 	VUPLF V5, V5
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V13, V5, V5
 	WORD $0xe755c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v5,%v12
 	VUPHF V8, V13
 	VUPLF V8, V8
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7880000; BYTE $0x30; BYTE $0xc3 // vcdgb %v8,%v8,0,0
-	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vledb %v8,%v8,0,0
+	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vflrd %v8,%v8,0,0
 	VESRLG $32, V8, V8
 	VPKG V13, V8, V8
 	WORD $0xe788c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v8,%v8,%v12
 	VUPHF V11, V13
 	VUPLF V11, V11
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v11,%v11,0,0
-	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vledb %v11,%v11,0,0
+	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vflrd %v11,%v11,0,0
 	VESRLG $32, V11, V11
 	VPKG V13, V11, V11
 	WORD $0xe7bbc000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v11,%v12
@@ -6123,40 +6123,40 @@ l2:
 	VUPHF V0, V17
 	VUPLF V0, V0
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V17, V0, V0
 	WORD $0xe7000000; BYTE $0x22; BYTE $0xe7 // vfmsb %v0,%v0,%v16
 	VUPHF V4, V17
 	VUPLF V4, V4
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	VPKG V17, V4, V4
 	WORD $0xe7440000; BYTE $0x22; BYTE $0xe7 // vfmsb %v4,%v4,%v16
 	VUPHF V8, V17
 	VUPLF V8, V8
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7880000; BYTE $0x30; BYTE $0xc3 // vcdgb %v8,%v8,0,0
-	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vledb %v8,%v8,0,0
+	WORD $0xe7880000; BYTE $0x30; BYTE $0xc5 // vflrd %v8,%v8,0,0
 	VESRLG $32, V8, V8
 	VPKG V17, V8, V8
 	WORD $0xe7880000; BYTE $0x22; BYTE $0xe7 // vfmsb %v8,%v8,%v16
 	VUPHF V12, V17
 	VUPLF V12, V12
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v12,%v12,0,0
-	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc5 // vledb %v12,%v12,0,0
+	WORD $0xe7cc0000; BYTE $0x30; BYTE $0xc5 // vflrd %v12,%v12,0,0
 	VESRLG $32, V12, V12
 	VPKG V17, V12, V12
 	WORD $0xe7cc0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v12,%v12,%v16
@@ -6164,40 +6164,40 @@ l2:
 	VUPHF V1, V17
 	VUPLF V1, V1
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V17, V1, V1
 	WORD $0xe7110000; BYTE $0x22; BYTE $0xe7 // vfmsb %v1,%v1,%v16
 	VUPHF V5, V17
 	VUPLF V5, V5
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	VPKG V17, V5, V5
 	WORD $0xe7550000; BYTE $0x22; BYTE $0xe7 // vfmsb %v5,%v5,%v16
 	VUPHF V9, V17
 	VUPLF V9, V9
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7990000; BYTE $0x30; BYTE $0xc3 // vcdgb %v9,%v9,0,0
-	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vledb %v9,%v9,0,0
+	WORD $0xe7990000; BYTE $0x30; BYTE $0xc5 // vflrd %v9,%v9,0,0
 	VESRLG $32, V9, V9
 	VPKG V17, V9, V9
 	WORD $0xe7990000; BYTE $0x22; BYTE $0xe7 // vfmsb %v9,%v9,%v16
 	VUPHF V13, V17
 	VUPLF V13, V13
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v13,%v13,0,0
-	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vledb %v13,%v13,0,0
+	WORD $0xe7dd0000; BYTE $0x30; BYTE $0xc5 // vflrd %v13,%v13,0,0
 	VESRLG $32, V13, V13
 	VPKG V17, V13, V13
 	WORD $0xe7dd0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v13,%v13,%v16
@@ -6205,40 +6205,40 @@ l2:
 	VUPHF V2, V17
 	VUPLF V2, V2
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V17, V2, V2
 	WORD $0xe7220000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v2,%v16
 	VUPHF V6, V17
 	VUPLF V6, V6
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7660000; BYTE $0x30; BYTE $0xc3 // vcdgb %v6,%v6,0,0
-	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vledb %v6,%v6,0,0
+	WORD $0xe7660000; BYTE $0x30; BYTE $0xc5 // vflrd %v6,%v6,0,0
 	VESRLG $32, V6, V6
 	VPKG V17, V6, V6
 	WORD $0xe7660000; BYTE $0x22; BYTE $0xe7 // vfmsb %v6,%v6,%v16
 	VUPHF V10, V17
 	VUPLF V10, V10
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v10,%v10,0,0
-	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vledb %v10,%v10,0,0
+	WORD $0xe7aa0000; BYTE $0x30; BYTE $0xc5 // vflrd %v10,%v10,0,0
 	VESRLG $32, V10, V10
 	VPKG V17, V10, V10
 	WORD $0xe7aa0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v10,%v10,%v16
 	VUPHF V14, V17
 	VUPLF V14, V14
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v14,%v14,0,0
-	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc5 // vledb %v14,%v14,0,0
+	WORD $0xe7ee0000; BYTE $0x30; BYTE $0xc5 // vflrd %v14,%v14,0,0
 	VESRLG $32, V14, V14
 	VPKG V17, V14, V14
 	WORD $0xe7ee0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v14,%v14,%v16
@@ -6246,40 +6246,40 @@ l2:
 	VUPHF V3, V17
 	VUPLF V3, V3
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V17, V3, V3
 	WORD $0xe7330000; BYTE $0x22; BYTE $0xe7 // vfmsb %v3,%v3,%v16
 	VUPHF V7, V17
 	VUPLF V7, V7
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7770000; BYTE $0x30; BYTE $0xc3 // vcdgb %v7,%v7,0,0
-	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vledb %v7,%v7,0,0
+	WORD $0xe7770000; BYTE $0x30; BYTE $0xc5 // vflrd %v7,%v7,0,0
 	VESRLG $32, V7, V7
 	VPKG V17, V7, V7
 	WORD $0xe7770000; BYTE $0x22; BYTE $0xe7 // vfmsb %v7,%v7,%v16
 	VUPHF V11, V17
 	VUPLF V11, V11
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v11,%v11,0,0
-	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vledb %v11,%v11,0,0
+	WORD $0xe7bb0000; BYTE $0x30; BYTE $0xc5 // vflrd %v11,%v11,0,0
 	VESRLG $32, V11, V11
 	VPKG V17, V11, V11
 	WORD $0xe7bb0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v11,%v11,%v16
 	VUPHF V15, V17
 	VUPLF V15, V15
 	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc3 // vcdgb %v17,%v17,0,0
-	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vledb %v17,%v17,0,0
+	WORD $0xe7110000; BYTE $0x3c; BYTE $0xc5 // vflrd %v17,%v17,0,0
 	VESRLG $32, V17, V17
 	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc3 // vcdgb %v15,%v15,0,0
-	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc5 // vledb %v15,%v15,0,0
+	WORD $0xe7ff0000; BYTE $0x30; BYTE $0xc5 // vflrd %v15,%v15,0,0
 	VESRLG $32, V15, V15
 	VPKG V17, V15, V15
 	WORD $0xe7ff0000; BYTE $0x22; BYTE $0xe7 // vfmsb %v15,%v15,%v16
@@ -6476,10 +6476,10 @@ l2:
 	VUPHF V0, V2
 	VUPLF V0, V0
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V2, V0, V0
 	WORD $0xe7001000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v1
@@ -6543,10 +6543,10 @@ l2:
 	VUPHF V0, V3
 	VUPLF V0, V0
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V3, V0, V0
 	WORD $0xe7002000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v2
@@ -6554,10 +6554,10 @@ l2:
 	VUPHF V1, V3
 	VUPLF V1, V1
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V3, V1, V1
 	WORD $0xe7112000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v2
@@ -6635,10 +6635,10 @@ l2:
 	VUPHF V0, V4
 	VUPLF V0, V0
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V4, V0, V0
 	WORD $0xe7003000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v3
@@ -6646,10 +6646,10 @@ l2:
 	VUPHF V1, V4
 	VUPLF V1, V1
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V4, V1, V1
 	WORD $0xe7113000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v3
@@ -6657,10 +6657,10 @@ l2:
 	VUPHF V2, V4
 	VUPLF V2, V2
 	WORD $0xe7440000; BYTE $0x30; BYTE $0xc3 // vcdgb %v4,%v4,0,0
-	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vledb %v4,%v4,0,0
+	WORD $0xe7440000; BYTE $0x30; BYTE $0xc5 // vflrd %v4,%v4,0,0
 	VESRLG $32, V4, V4
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V4, V2, V2
 	WORD $0xe7223000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v3
@@ -6752,10 +6752,10 @@ l2:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7004000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v4
@@ -6763,10 +6763,10 @@ l2:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7114000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v4
@@ -6774,10 +6774,10 @@ l2:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7224000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v4
@@ -6785,10 +6785,10 @@ l2:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7334000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v4
@@ -7031,10 +7031,10 @@ l3:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
@@ -7046,10 +7046,10 @@ l3:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
@@ -7061,10 +7061,10 @@ l3:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
@@ -7076,10 +7076,10 @@ l3:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
@@ -7117,10 +7117,10 @@ l3:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
@@ -7132,10 +7132,10 @@ l3:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
@@ -7147,10 +7147,10 @@ l3:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
@@ -7162,10 +7162,10 @@ l3:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
@@ -7405,10 +7405,10 @@ l3:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
@@ -7424,10 +7424,10 @@ l3:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
@@ -7443,10 +7443,10 @@ l3:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
@@ -7462,10 +7462,10 @@ l3:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
@@ -7549,10 +7549,10 @@ l3:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	WORD $0xe7006000; BYTE $0x20; BYTE $0xe7 // vfmsb %v0,%v0,%v6
@@ -7568,10 +7568,10 @@ l3:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	WORD $0xe7116000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v1,%v6
@@ -7587,10 +7587,10 @@ l3:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	WORD $0xe7226000; BYTE $0x20; BYTE $0xe7 // vfmsb %v2,%v2,%v6
@@ -7606,10 +7606,10 @@ l3:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	WORD $0xe7336000; BYTE $0x20; BYTE $0xe7 // vfmsb %v3,%v3,%v6
@@ -7693,10 +7693,10 @@ l3:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	VL 0(R9), V4
@@ -7711,10 +7711,10 @@ l3:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	VL 16(R9), V4
@@ -7729,10 +7729,10 @@ l3:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	VL 32(R9), V4
@@ -7747,10 +7747,10 @@ l3:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	VL 48(R9), V4
@@ -7839,10 +7839,10 @@ l3:
 	VUPHF V0, V5
 	VUPLF V0, V0
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7000000; BYTE $0x30; BYTE $0xc3 // vcdgb %v0,%v0,0,0
-	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vledb %v0,%v0,0,0
+	WORD $0xe7000000; BYTE $0x30; BYTE $0xc5 // vflrd %v0,%v0,0,0
 	VESRLG $32, V0, V0
 	VPKG V5, V0, V0
 	VL 0(R9), V4
@@ -7857,10 +7857,10 @@ l3:
 	VUPHF V1, V5
 	VUPLF V1, V1
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7110000; BYTE $0x30; BYTE $0xc3 // vcdgb %v1,%v1,0,0
-	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vledb %v1,%v1,0,0
+	WORD $0xe7110000; BYTE $0x30; BYTE $0xc5 // vflrd %v1,%v1,0,0
 	VESRLG $32, V1, V1
 	VPKG V5, V1, V1
 	VL 16(R9), V4
@@ -7875,10 +7875,10 @@ l3:
 	VUPHF V2, V5
 	VUPLF V2, V2
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7220000; BYTE $0x30; BYTE $0xc3 // vcdgb %v2,%v2,0,0
-	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vledb %v2,%v2,0,0
+	WORD $0xe7220000; BYTE $0x30; BYTE $0xc5 // vflrd %v2,%v2,0,0
 	VESRLG $32, V2, V2
 	VPKG V5, V2, V2
 	VL 32(R9), V4
@@ -7893,10 +7893,10 @@ l3:
 	VUPHF V3, V5
 	VUPLF V3, V3
 	WORD $0xe7550000; BYTE $0x30; BYTE $0xc3 // vcdgb %v5,%v5,0,0
-	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vledb %v5,%v5,0,0
+	WORD $0xe7550000; BYTE $0x30; BYTE $0xc5 // vflrd %v5,%v5,0,0
 	VESRLG $32, V5, V5
 	WORD $0xe7330000; BYTE $0x30; BYTE $0xc3 // vcdgb %v3,%v3,0,0
-	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vledb %v3,%v3,0,0
+	WORD $0xe7330000; BYTE $0x30; BYTE $0xc5 // vflrd %v3,%v3,0,0
 	VESRLG $32, V3, V3
 	VPKG V5, V3, V3
 	VL 48(R9), V4
