@@ -131,8 +131,8 @@ func TestTensorFlowLiteFilesCompile(t *testing.T) {
 	options.Signature = "predict"
 	require.ErrorIs(t, refusalOf(t, options), tf2nnpkg.ErrOption)
 
-	dir, _ = testcase.Loading(t, "lite_quantised")
-	require.ErrorContains(t, refusalOf(t, tf2nnpkg.Options{Model: dir + "/model.tflite"}), "is quantised")
+	dir, c = testcase.Loading(t, "lite_quantised")
+	requireResults(t, tf2nnpkg.Options{Model: dir + "/model.tflite"}, c)
 }
 
 func TestATensorFlowLiteFileIsCutAndReshaped(t *testing.T) {

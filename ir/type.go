@@ -44,7 +44,9 @@ func (t Type) WithShape(shape tensor.Shape) Type {
 func (t Type) Clone() Type { return t.WithShape(slices.Clone(t.Shape)) }
 
 // SameElements reports whether the elements of two types are stored alike and mean the same.
-func (t Type) SameElements(other Type) bool { return t.DType == other.DType && t.Quant.Equal(other.Quant) }
+func (t Type) SameElements(other Type) bool {
+	return t.DType == other.DType && t.Quant.Equal(other.Quant)
+}
 
 // Equal reports whether two types are the same, with the same sizes open.
 func (t Type) Equal(other Type) bool {
@@ -71,4 +73,6 @@ type TypeKey struct {
 }
 
 // Key gives the type's key.
-func (t Type) Key() TypeKey { return TypeKey{dtype: t.DType, sizes: t.Shape.String(), quant: t.Quant.key()} }
+func (t Type) Key() TypeKey {
+	return TypeKey{dtype: t.DType, sizes: t.Shape.String(), quant: t.Quant.key()}
+}

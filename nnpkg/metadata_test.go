@@ -68,7 +68,7 @@ func TestWhatALaterReleaseAddsIsRefused(t *testing.T) {
 		{"a field of a note", `"composite":`, `"decoupled":`},
 		{"a field of the entry", `"checks":`, `"tables":`},
 		{"an op", `"op":"Unary"`, `"op":"Other"`},
-		{"a version", `"version":2`, `"version":3`},
+		{"a version", `"version":2`, `"version":4`},
 	} {
 		t.Run(change.name, func(t *testing.T) {
 			file := checkedCircle(t)

@@ -18,8 +18,14 @@ func (p *Pool) Scalar(dtype tensor.DType, value float64) *ir.Value {
 	return p.Constant(tensors.FromFloats(dtype, nil, value))
 }
 
-// Like makes a scalar of x's type.
-func (p *Pool) Like(x *ir.Value, value float64) *ir.Value { return p.Scalar(x.DType, value) }
+// Like makes a scalar of x's type. If that is quantised, the scalar stands for the value.
+func (p *Pool) Like(x *ir.Value, value float64) *ir.Value {
+	if x.Quant == nil {
+		return p.Scalar(x.DType, value)
+	}
+	stored := ops.EncodingOf(x.Type).Store(float32(value))
+	return ir.QuantizedConstant(tensors.FromInts(x.DType, nil, stored), x.Quant)
+}
 
 // Zeros makes a constant of a static shape.
 func (p *Pool) Zeros(dtype tensor.DType, shape ...int) *ir.Value {

@@ -16,6 +16,9 @@ func (b *Builder) Quantize(x *ir.Value, to ops.Encoding) *ir.Value {
 	if _, in, ok := Producer[ops.Dequantize](x); ok && ops.EncodingOf(in[0].Type) == to {
 		return in[0]
 	}
+	if x.Stored != nil && !x.Stored.Quant.PerChannel() && ops.EncodingOf(x.Stored.Type) == to {
+		return x.Stored
+	}
 	from := ops.EncodingOf(x.Type)
 	if from == to {
 		return x

@@ -1,8 +1,10 @@
 package circle
 
 import (
+	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/circle/schema"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
 
@@ -69,16 +71,45 @@ func elementwiseRows() []builtin {
 
 		inTensors(ops.Cast{}, schema.CAST, onert{types: castable}, func(c *codec, op *ops.Cast) {
 			c.resultType(&op.To)
-		}),
+		}).readBy(func(o *foreignOperator) *ir.Value { return o.Cast(o.storedIntegers(0), o.resultType(0)) }),
 		inTensors(ops.Bitcast{}, schema.BITCAST, notInONE, func(c *codec, op *ops.Bitcast) {
 			c.resultType(&op.To)
+		}).readBy(func(o *foreignOperator) *ir.Value {
+			return o.One(ops.Bitcast{To: o.resultType(0)}, o.storedIntegers(0))
 		}),
-		// Quantised tensors are refused, so this is left with weights of float16.
+		// Another tool's quantised tensors are read as their real numbers, so these two have only float16 left to do.
+		inTensors(ops.Quantize{}, schema.QUANTIZE, onert{types: float32s | uint8s | int8s},
+			func(c *codec, op *ops.Quantize) {
+				requireIntact(len(c.outputs) > 0)
+				op.From = ops.EncodingOf(c.input(0).Type)
+				op.To = ops.EncodingOf(c.outputs[0].Type)
+			},
+		).readBy(readQuantize),
+		inTensors(ops.Dequantize{}, schema.DEQUANTIZE, onert{types: uint8s | int8s | int16s},
+			func(c *codec, op *ops.Dequantize) { op.From = c.input(0).Quant },
+		).readBy(readDequantize),
 		// Sparse weights are dense, and a variable's handle is its value, once a model has been opened.
 		composed(schema.DENSIFY, func(o *foreignOperator) *ir.Value { return o.in(0) }),
 		composed(schema.READ_VARIABLE, func(o *foreignOperator) *ir.Value { return o.in(0) }),
-		composed(schema.DEQUANTIZE, func(o *foreignOperator) *ir.Value { return o.Cast(o.in(0), o.resultType(0)) }),
 	}
+}
+
+func readQuantize(o *foreignOperator) *ir.Value {
+	if o.graph.tensors[o.outputs[0]].quantization == nil {
+		build.Fail("its result has no scale")
+	}
+	return o.in(0)
+}
+
+func readDequantize(o *foreignOperator) *ir.Value {
+	x := o.in(0)
+	if !tensors.IsFloat(x.DType) {
+		build.Fail("its input is %v, and has no scale", x.Type)
+	}
+	if x.DType == o.resultType(0) {
+		return x
+	}
+	return o.Cast(x, o.resultType(0))
 }
 
 func unary(kind ops.UnaryKind, code schema.Builtin, takes onert) builtin {

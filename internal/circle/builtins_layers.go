@@ -30,7 +30,7 @@ func layerRows() []builtin {
 			c.pair(options.StrideH, options.StrideW, &op.Stride)
 			c.activation(options.FusedActivationFunction, &op.Act)
 			c.pair(options.DilationHFactor, options.DilationWFactor, &op.Dilation)
-		}),
+		}).readBy(readConvolution),
 		with(ops.Depthwise{}, schema.DEPTHWISE_CONV_2D, floats, func(c *codec, op *ops.Depthwise) {
 			options := &schema.DepthwiseConv2DOptions
 			c.optionalBias(channelAxis)
@@ -44,7 +44,7 @@ func layerRows() []builtin {
 			}
 			c.activation(options.FusedActivationFunction, &op.Act)
 			c.pair(options.DilationHFactor, options.DilationWFactor, &op.Dilation)
-		}),
+		}).readBy(readConvolution),
 		composed(schema.CONV_3D, readConvolution3D),
 		composed(schema.TRANSPOSE_CONV, readTransposedConvolution),
 
@@ -60,7 +60,8 @@ func layerRows() []builtin {
 			func(c *codec, op *ops.MatMul) {
 				c.flag(schema.BatchMatMulOptions.AdjointLhs, &op.TransposeA)
 				c.flag(schema.BatchMatMulOptions.AdjointRhs, &op.TransposeB)
-			}),
+			},
+		).readBy(readBatchMatMul),
 		composed(schema.UNIDIRECTIONAL_SEQUENCE_LSTM, readLSTM),
 
 		pool(ops.Pool{Average: true}, schema.AVERAGE_POOL_2D, floats),

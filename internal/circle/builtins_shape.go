@@ -5,6 +5,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/circle/schema"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/compose"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -99,13 +100,21 @@ func pad(code schema.Builtin) builtin {
 	takes := onert{types: float32s | uint8s | int8s, maxRank: imageRank, shapeInputs: []int{1}}
 	return inTensors(ops.Pad{}, code, takes, func(c *codec, _ *ops.Pad) {
 		switch {
-		case c.writing && build.IsAll(c.input(valueInput), 0):
+		case c.writing && isZero(c.input(valueInput)):
 			c.code = schema.PAD
 			c.inputs = c.inputs[:valueInput]
 		case !c.writing && len(c.inputs) == valueInput:
 			c.inputs = append(c.inputs, c.pool.Like(c.input(0), 0))
 		}
 	})
+}
+
+// isZero reports whether a scalar is a constant that stands for zero.
+func isZero(v *ir.Value) bool {
+	if v.Quant != nil && v.IsConstant() {
+		return tensors.Ints(v.Tensor())[0] == v.Quant.ZeroPoints[0]
+	}
+	return build.IsAll(v, 0)
 }
 
 func spaceToBatch(code schema.Builtin, direction ops.SpaceToBatch) builtin {

@@ -178,7 +178,7 @@ func (c *codec) resultType(dtype *tensor.DType) {
 	requireIntact(len(c.outputs) > 0)
 	*dtype = c.outputs[0].DType
 	if !dtype.Valid() {
-		build.Fail("its result is quantised, or of a type that is not supported; give the model in float")
+		build.Fail("its result is of a type that is not supported; %s", compileInstead)
 	}
 }
 

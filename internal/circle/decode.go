@@ -164,17 +164,17 @@ func (d *decoder) graph(table *schema.SubGraph) storedGraph {
 }
 
 func (d *decoder) tensor(table *schema.Tensor) storedTensor {
-	var quantization schema.Quantization
-	isQuantised := table.Quantization(&quantization) != nil && quantization.ScaleLength() > 0
+	quantization := table.Quantization(nil)
 	t := storedTensor{
-		name:        d.paidFor(table.Name()),
-		typeCode:    int32(table.Type()),
-		buffer:      table.Buffer(),
-		data:        d.contents(table.Buffer()),
-		isQuantised: isQuantised,
-		sparsity:    d.sparsity(table.Sparsity(nil)),
-		isVariable:  table.IsVariable(),
-		hasRank:     table.HasRank(),
+		name:         d.paidFor(table.Name()),
+		typeCode:     int32(table.Type()),
+		buffer:       table.Buffer(),
+		data:         d.contents(table.Buffer()),
+		quantization: d.quantization(quantization),
+		hasDetails:   quantization != nil && quantization.DetailsType() != 0,
+		sparsity:     d.sparsity(table.Sparsity(nil)),
+		isVariable:   table.IsVariable(),
+		hasRank:      table.HasRank(),
 	}
 	if table.ShapeSignatureLength() > 0 {
 		t.shape = d.ints(table.ShapeSignatureLength(), table.ShapeSignature)

@@ -18,9 +18,6 @@ var (
 // compileInstead is the advice for what we do not take from another tool's model.
 const compileInstead = "give tf2nnpkg the TensorFlow or Keras model that it was converted from"
 
-// giveFloat ends the error for a quantised model.
-const giveFloat = "and quantised models are not supported; convert the model in float, or " + compileInstead
-
 func tooManyOperators(limit int) error {
 	return fault.Errorf(fault.ErrLimit, "it has more operators than the limit of %d", limit)
 }

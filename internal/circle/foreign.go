@@ -136,8 +136,6 @@ func (o *storedOperator) checkKnown() error {
 	switch {
 	case len(o.outputs) == 0:
 		return fmt.Errorf("%s has no result, and is not supported", o.describe())
-	case o.builtin == schema.QUANTIZE:
-		return fmt.Errorf("%s makes a quantised tensor, %s", o.describe(), giveFloat)
 	case !isKnown:
 		return fmt.Errorf("%s is not supported; %s", o.describe(), compileInstead)
 	}

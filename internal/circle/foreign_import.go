@@ -74,12 +74,20 @@ func (f *Foreign) Import(ctx context.Context, options ImportOptions) (g *ir.Grap
 
 func (im *foreignImporter) main() *ir.Graph {
 	var inputs, outputs []*ir.Value
-	for _, t := range im.settings.Inputs {
+	var arguments []compose.Result
+	for i, t := range im.settings.Inputs {
+		t.Quant = im.model.Inputs[i].Quant // which only the file knows
 		inputs = append(inputs, &ir.Value{Type: t})
+		im.Origin.Sources = []string{im.settings.Prefix + nodeName([]byte(im.model.Inputs[i].Name))}
+		arguments = append(arguments, compose.Result{Value: im.Dequantize(inputs[i])})
 	}
 	stored := im.model.graphs[mainSubgraph]
-	for _, result := range im.call(stored, compose.Results(inputs...)) {
-		outputs = append(outputs, result.Must())
+	for i, result := range im.call(stored, arguments) {
+		v := result.Must()
+		if declared := im.model.Outputs[i].Type; declared.Quant != nil {
+			v = im.Quantize(v, ops.EncodingOf(declared))
+		}
+		outputs = append(outputs, v)
 	}
 	build.Check(im.SureFailure())
 	g := im.Graph(inputs, outputs)
@@ -92,7 +100,7 @@ func (im *foreignImporter) main() *ir.Graph {
 type foreignCall struct {
 	*foreignImporter
 	graph *foreignGraph
-	// results has the tensors that are written so far, by their indices.
+	// results has the tensors that are written so far, by their indices. A quantised one has its real numbers.
 	results map[int]compose.Result
 }
 
@@ -139,6 +147,9 @@ func (c *foreignCall) resultOf(index int) compose.Result {
 	case constant == nil:
 		return compose.Result{Err: readTooEarly(index)}
 	}
+	if constant.Quant != nil {
+		return compose.Result{Value: c.Dequantize(constant)}
+	}
 	if c.pooled[constant] == nil {
 		c.pooled[constant] = c.Constant(constant.Tensor())
 	}
@@ -155,7 +166,7 @@ func (c *foreignCall) addOperator(position int) {
 	start := c.Flow.Now()
 	var results []compose.Result
 	err := compose.Attempt(func() {
-		c.Unnamed(func() { results = o.add() })
+		c.Unnamed(func() { results = o.rounded(o.add()) })
 	})
 	if err != nil {
 		c.Flow.TakeEffects(start)

@@ -55,8 +55,19 @@ func readFullyConnected(o *foreignOperator) *ir.Value {
 	if !o.flag(options.KeepNumDims) {
 		x = o.CheckedReshape(x, o.Vector(o.Ints(-1), o.Size(weights, 1)))
 	}
+	x = o.hybridRows(x, options.AsymmetricQuantizeInputs, -1)
+	if weights.Stored != nil { // a Dense has an integer form, and keeps the weights as they are
+		return o.activated(options.FusedActivationFunction, o.dense(x, o.ranked(layerWeights, matrixRank)))
+	}
 	y := o.One(ops.MatMul{TransposeB: true}, x, weights)
 	return o.activated(options.FusedActivationFunction, o.biased(y, layerBias))
+}
+
+func (o *foreignOperator) dense(x, weights *ir.Value) *ir.Value {
+	if !o.has(layerBias) {
+		return o.Dense(x, weights)
+	}
+	return o.One(ops.Dense{}, x, weights, o.in(layerBias))
 }
 
 func readL2Pool(o *foreignOperator) *ir.Value {

@@ -31,17 +31,21 @@ func (o *foreignOperator) add() []compose.Result {
 	case row.read != nil:
 		return row.read(o)
 	}
-	return compose.Results(o.addAsWeWrite(row)...)
+	return compose.Results(o.addAsWeWrite(row, nil)...)
 }
 
 // addAsWeWrite reads an operator by the same part of its row that writes it.
-func (o *foreignOperator) addAsWeWrite(row builtin) []*ir.Value {
+// Unless first is nil, it takes the place of the first input.
+func (o *foreignOperator) addAsWeWrite(row builtin, first *ir.Value) []*ir.Value {
 	c := o.codec()
 	c.inputs = make([]*ir.Value, len(o.inputs))
 	for i := range c.inputs {
 		if o.has(i) {
 			c.inputs[i] = o.in(i)
 		}
+	}
+	if first != nil {
+		c.inputs[0] = first
 	}
 	declared, _ := o.graph.tensors[o.outputs[0]].declared() // the few rows that ask for it refuse the zero type
 	c.outputs = []*ir.Value{{Type: declared}}

@@ -164,7 +164,7 @@ func TestRefusalsOfOtherToolsModels(t *testing.T) {
 	}{
 		{
 			operator: handMade{code: schema.QUANTIZE, inputs: []*ir.Value{x}},
-			want:     "operator 0: the operator QUANTIZE makes a quantised tensor",
+			want:     `operator 0 (QUANTIZE), for "layer": its result has no scale`,
 		},
 		{
 			operator: handMade{code: schema.ADD, inputs: []*ir.Value{x}},

@@ -32,6 +32,7 @@ type Model struct {
 	buffers []*ir.Value
 	stored  map[*ir.Value]int
 	shared  sharedWeights
+	twins   twins
 	notes   notes
 	// provenance is nil if the notes have none.
 	provenance *lateProvenance
@@ -93,7 +94,8 @@ func newModel(ctx context.Context, target string) *Model {
 	m := &Model{
 		pool:   build.NewPoolUntil(ctx),
 		stored: map[*ir.Value]int{},
-		notes:  notes{Version: notesVersion, Record: record.Record{Target: target}},
+		twins:  twins{},
+		notes:  notes{Version: floatVersion, Record: record.Record{Target: target}},
 	}
 	m.pool.KeepProducts = true
 	return m
@@ -140,9 +142,11 @@ func (m *Model) addSubgraph(g *ir.Graph, r role, arguments []sizing) int {
 		s.setSizing(v, arguments[i])
 	}
 	visible, checks := m.setChecksApart(g)
+	s.addWeights(visible)
+	weights := len(s.notes) // which are no nodes
 	s.addTransposes(visible)
 	for i := range checks.places {
-		checks.places[i] += len(s.notes)
+		checks.places[i] += len(s.notes) - weights
 	}
 	for _, node := range visible {
 		m.pool.Heed()
@@ -213,6 +217,9 @@ func (s *subgraph) tensor(v *ir.Value) int32 {
 		index = int32(len(s.tensors))
 		s.index[v] = index
 		s.tensors = append(s.tensors, v)
+		if v.Quant != nil {
+			s.Model.notes.Version = notesVersion
+		}
 		// A constant of no elements needs its buffer too: onert crashes on an operand that has no data vector.
 		if v.IsConstant() {
 			s.store(v)
@@ -246,7 +253,8 @@ func (s *subgraph) addNode(node *ir.Node) {
 		n.Composite = s.composite(node)
 	default:
 		isSpelt := s.emit(node)
-		if isSpelt {
+		_, isInteger := op.(ops.Quantized)
+		if isSpelt || isInteger {
 			n.Composite = s.composite(node)
 		}
 	}
@@ -256,20 +264,26 @@ func (s *subgraph) addNode(node *ir.Node) {
 
 // composite describes a node that is not one operator.
 func (s *subgraph) composite(node *ir.Node) *composite {
-	fields, err := encodeJSON(node.Op)
-	build.Check(err)
+	inputs, unsigned := s.storedInputs(node)
 	return &composite{
-		Op:      reflect.TypeOf(node.Op).Name(),
-		Fields:  fields,
-		Inputs:  s.indices(node.Inputs),
-		Outputs: s.indices(node.Outputs),
+		Op:       reflect.TypeOf(node.Op).Name(),
+		Fields:   compositeFields(node.Op),
+		Inputs:   s.indices(inputs),
+		Unsigned: unsigned,
+		Outputs:  s.indices(node.Outputs),
 	}
 }
 
 // emit adds a node's operators, and reports whether they spell it with other ops.
 func (s *subgraph) emit(node *ir.Node) (spelt bool) {
 	b := build.New(s.pool)
-	results := spell(b, node)
+	var results []*ir.Value
+	if isQuantized(node) {
+		results = single(s.spellQuantized(b, node))
+	}
+	if results == nil {
+		results = spell(b, node)
+	}
 	if results == nil {
 		results = s.cure(b, node)
 	}
@@ -303,7 +317,7 @@ func bestKnown(a, b tensor.Shape) tensor.Shape {
 
 // operator gives the one operator of a node: a builtin where there is one, and else an op of TensorFlow.
 func (s *subgraph) operator(node *ir.Node) operator {
-	row, isBuiltin := builtinsByName[node.Op.Name()]
+	row, isBuiltin := builtinsByName[ops.FloatForm(node.Op).Name()]
 	c := &codec{
 		writing: true,
 		code:    row.code,
@@ -327,7 +341,11 @@ func (s *subgraph) operator(node *ir.Node) operator {
 }
 
 func (s *subgraph) builtinOperator(node *ir.Node, row builtin, c *codec) operator {
-	row.carry(c, node.Op)
+	op := node.Op
+	if quantized, ok := op.(ops.Quantized); ok {
+		op, _ = ops.WithActivation(quantized.Op, quantized.Act)
+	}
+	row.carry(c, op)
 	if gap := s.gap(node); gap != "" {
 		intern(&s.BeyondONE, gap)
 	}

@@ -16,7 +16,9 @@ const (
 	notesName = "tf2nnpkg"
 	// notesVersion must rise whenever a release that ignored a new field would give another result.
 	// docs/package-format.md describes the entry.
-	notesVersion = 2
+	notesVersion = 3
+	// floatVersion is that of a package without quantised tensors, which earlier releases run too.
+	floatVersion = 2
 )
 
 // notes is what circle itself cannot say of a model.
@@ -51,6 +53,8 @@ type composite struct {
 	Fields  jsontext.Value `json:"fields"`
 	Inputs  []int32        `json:"inputs"`
 	Outputs []int32        `json:"outputs"`
+	// Unsigned lists the inputs that are int8 constants, and that the file has as uint8.
+	Unsigned []int `json:"unsigned,omitempty"`
 }
 
 func decodeAs[T ir.Op](fields []byte) (ir.Op, error) {
@@ -100,6 +104,7 @@ var composites = map[string]func([]byte) (ir.Op, error){
 	"Check":        decodeAs[ops.Check],
 	"Concat":       decodeAs[ops.Concat],
 	"Conv":         decodeAs[ops.Conv],
+	"Dense":        decodeAs[ops.Dense],
 	"Depthwise":    decodeAs[ops.Depthwise],
 	"Gather":       decodeAs[ops.Gather],
 	"GatherND":     decodeAs[ops.GatherND],
@@ -108,6 +113,7 @@ var composites = map[string]func([]byte) (ir.Op, error){
 	"MatMul":       decodeAs[ops.MatMul],
 	"Pad":          decodeAs[ops.Pad],
 	"Pool":         decodeAs[ops.Pool],
+	"Quantize":     decodeAs[ops.Quantize],
 	"Range":        decodeAs[ops.Range],
 	"Recurrent":    decodeAs[ops.Recurrent],
 	"Reduce":       decodeAs[ops.Reduce],

@@ -148,6 +148,9 @@ func unloadable(v *ir.Value) string {
 
 // gap names a node that onert would refuse or get wrong as one operator, such as "Abs of int32". Else it is empty.
 func (s *subgraph) gap(node *ir.Node) string {
+	if op, ok := node.Op.(ops.Quantized); ok {
+		return s.integerGap(op, node.Inputs)
+	}
 	name := node.Op.Name()
 	switch {
 	case !hasKernel(node.Op):

@@ -71,6 +71,7 @@ type reader struct {
 	notes     *notes
 	pool      *build.Pool
 	constants constants
+	twins     twins
 	// graphs has nil for a subgraph while it is being read.
 	graphs map[int]*readGraph
 	// depth counts the subgraphs that are being read, one within another.
@@ -91,7 +92,13 @@ func newReader(data []byte) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{model: model, pool: build.NewPool(), constants: constants{}, graphs: map[int]*readGraph{}}
+	r := &reader{
+		model:     model,
+		pool:      build.NewPool(),
+		constants: constants{},
+		twins:     twins{},
+		graphs:    map[int]*readGraph{},
+	}
 	if text, found := model.entry(notesName); found {
 		r.notes, err = decodeNotes(text)
 	}

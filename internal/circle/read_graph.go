@@ -70,7 +70,13 @@ func (s *graphReader) read(index int) *readGraph {
 	next := 0 // the first operator of the next note
 	for _, n := range s.notes.Graphs[index] {
 		requireIntact(n.isValid() && n.Operators <= len(stored.operators)-next && inRange(n.Reason, s.notes.Reasons))
-		err := build.Try(func() { g.Nodes = append(g.Nodes, s.readNode(n, next)) })
+		err := build.Try(func() {
+			if n.Composite != nil && n.Composite.Op == weightsComposite {
+				s.readWeights(n.Composite)
+			} else {
+				g.Nodes = append(g.Nodes, s.readNode(n, next))
+			}
+		})
 		if err != nil {
 			build.Check(build.Blame(fmt.Sprintf("operator %d of subgraph %d", next, index), err))
 		}
@@ -107,16 +113,25 @@ func (n note) isValid() bool {
 }
 
 func (s *graphReader) readComposite(node *ir.Node, c *composite) {
-	decodeOp := composites[c.Op]
-	if decodeOp == nil {
-		build.Check(fault.Errorf(fault.ErrUnsupported,
-			"this release does not know the composite %q; upgrade nnrun", c.Op))
-	}
-	op, err := decodeOp(c.Fields)
-	build.Check(err)
-	node.Op = op
 	node.Inputs = s.use(widen(c.Inputs))
 	node.Outputs = s.define(widen(c.Outputs), node)
+	s.restoreSigns(node, c.Unsigned)
+	if c.Op == quantizedComposite {
+		node.Op = readQuantized(node, c.Fields)
+	} else {
+		node.Op = decodeComposite(c.Op, c.Fields)
+	}
+}
+
+func decodeComposite(name string, fields []byte) ir.Op {
+	decodeOp := composites[name]
+	if decodeOp == nil {
+		build.Check(fault.Errorf(fault.ErrUnsupported,
+			"this release does not know the composite %q; upgrade nnrun", name))
+	}
+	op, err := decodeOp(fields)
+	build.Check(err)
+	return op
 }
 
 // widen gives tensors' indices as the reader has them.

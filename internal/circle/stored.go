@@ -86,9 +86,11 @@ type storedTensor struct {
 	buffer   uint32
 	data     []byte
 	// sparsity is nil once data has all the elements.
-	sparsity    *sparsity
-	isQuantised bool
-	isVariable  bool
+	sparsity *sparsity
+	// quantization is as the file has it. hasDetails marks a scheme that is not one of scales and zero points.
+	quantization *ir.Quantization
+	hasDetails   bool
+	isVariable   bool
 	// hasRank tells a scalar from a tensor of unknown rank. Older files never set it.
 	hasRank bool
 }
@@ -96,14 +98,19 @@ type storedTensor struct {
 // declared gives the type that the file states.
 func (t *storedTensor) declared() (ir.Type, error) {
 	dtype, known := dtypesByCode[t.typeCode]
-	if t.isQuantised {
-		return ir.Type{}, fault.Errorf(fault.ErrUnsupported, "the tensor %q is quantised, %s", t.name, giveFloat)
+	if t.hasDetails {
+		return ir.Type{}, fault.Errorf(fault.ErrUnsupported,
+			"the tensor %q is quantised in blocks or by a custom scheme; %s", t.name, compileInstead)
 	}
 	if !known || t.sparsity != nil {
 		return ir.Type{}, fault.Errorf(fault.ErrUnsupported,
 			"the tensor %q is of a type that is not supported; %s", t.name, compileInstead)
 	}
-	return ir.Type{DType: dtype, Shape: t.shape}, limits.CheckTensor(dtype, t.shape)
+	meaning, err := t.meaning(dtype)
+	if err != nil {
+		return ir.Type{}, err
+	}
+	return ir.Type{DType: dtype, Shape: t.shape, Quant: meaning}, limits.CheckTensor(dtype, t.shape)
 }
 
 // declaredForFlex gives a type whose shape is nil unless the file states a rank. It is the zero type for what is no
@@ -144,7 +151,7 @@ func (known constants) of(t *storedTensor) (*ir.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		known[key] = ir.Constant(data)
+		known[key] = ir.QuantizedConstant(data, declared.Quant)
 	}
 	return known[key], nil
 }

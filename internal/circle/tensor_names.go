@@ -31,7 +31,12 @@ func restoreTensorNames(node *ir.Node, names [][]string) {
 func (c *foreignCall) nameTensor(index int) {
 	result := c.results[index]
 	name := strings.TrimSuffix(string(c.graph.tensors[index].name), ":0")
-	if result.Err == nil && result.Value != nil && name != "" {
-		c.NameTensor(result.Value, c.settings.Prefix+name)
+	if result.Err != nil || result.Value == nil || name == "" {
+		return
 	}
+	v := result.Value
+	if source := quantizedSource(v); source != nil && c.graph.tensors[index].quantization != nil {
+		v = source
+	}
+	c.NameTensor(v, c.settings.Prefix+name)
 }

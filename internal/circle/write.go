@@ -106,7 +106,8 @@ func (m *Model) encode() error {
 		}
 		return schema.BufferEnd(b)
 	})
-	subgraphs := tableVector(b, m.subgraphs, func(_ int, s *subgraph) offset { return s.table(b) })
+	scales := newQuantizationWriter(b)
+	subgraphs := tableVector(b, m.subgraphs, func(_ int, s *subgraph) offset { return s.table(b, scales) })
 	opcodes := tableVector(b, m.opcodes, func(_ int, code opcode) offset { return code.table(b) })
 	metadata := tableVector(b, entries, func(_ int, entry metadataEntry) offset {
 		name := b.CreateString(entry.name)
@@ -163,16 +164,14 @@ func (code opcode) table(b *flatbuffers.Builder) offset {
 // leastVersions has the operators of which TensorFlow Lite knows no version 1.
 var leastVersions = map[schema.Builtin]int32{schema.BROADCAST_TO: 2}
 
-func (s *subgraph) table(b *flatbuffers.Builder) offset {
+func (s *subgraph) table(b *flatbuffers.Builder, scales *quantizationWriter) offset {
 	tensors := tableVector(b, s.tensors, func(i int, v *ir.Value) offset {
 		name := b.CreateString(s.names[i])
 		shape := intVector(b, ops.Nominal(v.Shape))
-		var signature, quantization offset
+		quantization := scales.table(v.Type)
+		var signature offset
 		if !v.Shape.Static() && !s.unsigned[int32(i)] {
 			signature = intVector(b, v.Shape)
-		}
-		if v.DType == tensor.Int16 {
-			quantization = zeroPointTable(b)
 		}
 		schema.TensorStart(b)
 		schema.TensorAddShape(b, shape)
@@ -192,17 +191,6 @@ func (s *subgraph) table(b *flatbuffers.Builder) offset {
 	schema.SubGraphAddOutputs(b, outputs)
 	schema.SubGraphAddOperators(b, operators)
 	return schema.SubGraphEnd(b)
-}
-
-// zeroPointTable is what onert wants of an int16 tensor. It has no scale, so the tensor is not a quantised one.
-func zeroPointTable(b *flatbuffers.Builder) offset {
-	const zeroPointSlot = 3
-	b.StartVector(flatbuffers.SizeInt64, 1, flatbuffers.SizeInt64)
-	b.PrependInt64(0)
-	zeroPoints := b.EndVector(1)
-	b.StartObject(zeroPointSlot + 1)
-	b.PrependUOffsetTSlot(zeroPointSlot, zeroPoints, 0)
-	return b.EndObject()
 }
 
 func (o operator) table(b *flatbuffers.Builder) offset {

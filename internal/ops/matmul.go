@@ -11,7 +11,7 @@ import (
 
 // Dense multiplies the last axis of its input by weights [outputs, inputs], and adds a bias.
 type Dense struct {
-	Act Activation `json:",omitempty"`
+	Act Activation `json:"Act,omitempty"`
 }
 
 func (Dense) Name() string              { return "Dense" }

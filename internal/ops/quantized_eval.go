@@ -70,7 +70,8 @@ func integerDot(a, b []int) (sum int) {
 func (op Quantized) convolve(window Window, in []*tensor.Tensor, out tensor.Shape) []int {
 	x, filter := centred(in[0], op.In[0]), centred(in[1], op.In[1])
 	shape := in[1].Shape()
-	channels, outputs, depth, area := in[0].Shape()[3], shape[0], shape[3], shape[1]*shape[2]
+	channels, outputs := in[0].Shape()[3], shape[0]
+	depth, area := shape[3], shape[1]*shape[2]
 	groupOutputs := outputs / (channels / depth)
 	sums := make([]int, out.Elements())
 	window.slide(in[0].Shape(), out, Kernel(shape), func(pixel int, taps []tap) {

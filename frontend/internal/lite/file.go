@@ -135,7 +135,7 @@ func checkInput(given, declared ir.Type) error {
 // differences warns of what the request says otherwise than the model.
 func differences(request Request, part *circle.Foreign, g *ir.Graph) (warnings []string) {
 	for i, input := range request.Inputs {
-		if declared := part.Inputs[i]; !declared.Covers(input.Type) {
+		if declared := part.Inputs[i]; !declared.Plain().Covers(input.Plain()) {
 			warnings = append(warnings, fmt.Sprintf(
 				"input %q is declared with the shape %v, and the model has %v, whose sizes it may have built in",
 				input.Name, input.Shape, declared.Shape))

@@ -101,7 +101,10 @@ func (j *joiner) add(ctx context.Context, model int) error {
 			continue
 		}
 		input := m.graph.Inputs[i]
-		err := build.Try(func() { j.requireType(argument, input.Type, place{model: model, index: i}) })
+		err := build.Try(func() {
+			argument = j.converted(argument, input.Type)
+			j.requireType(argument, input.Type, place{model: model, index: i})
+		})
 		if err != nil {
 			return blameManifest(err)
 		}
@@ -142,7 +145,11 @@ func (j *joiner) importForeign(ctx context.Context, model int, arguments []*ir.V
 	m := j.parts[model]
 	options := circle.ImportOptions{Inputs: typesOf(m.foreign.Inputs), Flex: importFlex}
 	for i, argument := range arguments {
-		if argument != nil {
+		switch declared := options.Inputs[i]; {
+		case argument == nil:
+		case declared.Quant != nil || argument.Quant != nil:
+			options.Inputs[i] = declared.WithShape(argument.Shape) // the argument is converted
+		default:
 			options.Inputs[i] = argument.Type
 		}
 	}
@@ -158,6 +165,18 @@ func (j *joiner) importForeign(ctx context.Context, model int, arguments []*ir.V
 		err = passes.Place(ctx, m.graph, passes.Placement{Target: j.target})
 	}
 	return fault.Mark(fault.ErrUnsupported, err)
+}
+
+// converted quantises or dequantises what feeds an input, so that it stands for the same numbers.
+func (j *joiner) converted(argument *ir.Value, want ir.Type) *ir.Value {
+	j.Origin = build.Origin{Sources: []string{"model-connect"}, Device: ir.CPU, Reason: "it is between two models"}
+	switch {
+	case want.Quant != nil && (argument.Quant != nil || argument.DType == tensor.Float32):
+		return j.Quantize(argument, ops.EncodingOf(want))
+	case want.DType == tensor.Float32:
+		return j.Dequantize(argument)
+	}
+	return argument
 }
 
 // requireType holds what feeds an input to the type that its model was compiled for. Open sizes are checked in a run.
