@@ -142,7 +142,8 @@ func TestProfileAndTrace(t *testing.T) {
 	trace := filepath.Join(t.TempDir(), "trace.json")
 	args := []string{compiled(t, tc.Digits(t)), "--device", "emulator", "--profile", "--trace", trace, "--runs", "2"}
 	_, stdout, _ := call(t, args...)
-	require.Regexp(t, `NNPA +Depthwise +digits/depthwise/depthwise\n.*emulated NNPA +Conv +digits/wide/Conv2D\n`, stdout)
+	require.Regexp(t, `NNPA +Depthwise +digits/depthwise/depthwise\n.*emulated NNPA +Conv +digits/wide/Conv2D\n`,
+		stdout)
 
 	r, macs := reportOf(t, cli.Success, args...), int64(0)
 	for _, row := range r.Profile {

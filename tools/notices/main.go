@@ -6,7 +6,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
@@ -22,15 +21,12 @@ import (
 	"strings"
 )
 
-// linked is a package, as go list describes it.
-type linked struct {
-	Dir, Root string
-	Standard  bool
-	Module    struct {
-		Path, Version, Dir string
-		Main               bool
-	}
-}
+// linked is a package that somebody else wrote: its folder, and the title and the root of its component.
+type linked struct{ folder, title, root string }
+
+// listFormat has go list print a line for each such package, with tabs between the fields of linked.
+var listFormat = "{{if .Standard}}{{.Dir}}\tGo " + runtime.Version() + "\t{{.Root}}" +
+	"{{else if not .Module.Main}}{{.Dir}}\t{{.Module.Path}} {{.Module.Version}}\t{{.Module.Dir}}{{end}}"
 
 // component is a module, or Go itself.
 type component struct {
@@ -62,20 +58,16 @@ func main() {
 }
 
 func list(system, arch string, commands []string) (packages []linked, err error) {
-	command := exec.Command("go", append([]string{"list", "-deps", "-json=Dir,Root,Standard,Module"}, commands...)...)
+	command := exec.Command("go", append([]string{"list", "-deps", "-f", listFormat}, commands...)...)
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
 	command.Stderr = os.Stderr
 	text, err := command.Output()
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for decoder.More() {
-		var p linked
-		if err := decoder.Decode(&p); err != nil {
-			return nil, err
-		}
-		packages = append(packages, p)
+	for line := range strings.Lines(string(text)) {
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		packages = append(packages, linked{folder: fields[0], title: fields[1], root: fields[2]})
 	}
 	return packages, nil
 }
@@ -84,20 +76,11 @@ func list(system, arch string, commands []string) (packages []linked, err error)
 func group(packages []linked) map[string]component {
 	components := map[string]component{}
 	for _, p := range packages {
-		if p.Module.Main {
-			continue
+		if _, found := components[p.title]; !found {
+			components[p.title] = component{root: p.root, folders: map[string]bool{p.root: true}}
 		}
-		title := p.Module.Path + " " + p.Module.Version
-		root := p.Module.Dir
-		if p.Standard {
-			title = "Go " + runtime.Version()
-			root = p.Root
-		}
-		if _, found := components[title]; !found {
-			components[title] = component{root: root, folders: map[string]bool{root: true}}
-		}
-		for folder := p.Dir; len(folder) > len(root); folder = filepath.Dir(folder) {
-			components[title].folders[folder] = true
+		for folder := p.folder; len(folder) > len(p.root); folder = filepath.Dir(folder) {
+			components[p.title].folders[folder] = true
 		}
 	}
 	return components

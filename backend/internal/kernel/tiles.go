@@ -12,10 +12,10 @@ const tileSpeedup = 8
 
 // tileShapes is the operand of LDTILECFG.
 type tileShapes struct {
-	palette, startRow uint8
-	_                 [14]byte
-	rowBytes          [16]uint16
-	rows              [16]uint8
+	palette  uint8
+	_        [15]byte // the row to start from, which is 0, and reserved bytes
+	rowBytes [16]uint16
+	rows     [16]uint8
 }
 
 // wholeTiles makes every tile as large as it can be.

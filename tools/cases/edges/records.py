@@ -11,7 +11,7 @@ from recipe import raw, tf
 
 import numpy as np
 
-DEFAULTS = [[0.5], ["none"], np.int64([7]), np.zeros([0], np.int32), np.float64([2])]
+DEFAULTS = [[0.5], ["none"], np.array([7], np.int64), np.zeros([0], np.int32), np.array([2], np.float64)]
 LINES = batch(b'1.5,"a,""b",3,4,1e-3', ",東京,, -1 ,".encode(), b'\n-2e3,"x\r\ny",9007199254740993,"5",\r"inf"')
 OTHER_PLACES = np.array([[0, 0], [0, 4], [2, 3], [2, 5], [3, 5]], np.int64)
 OTHER_VALUES = np.array([0, 2, 0.5, -9, -1], np.float32)
