@@ -25,7 +25,7 @@ type CalibrationOptions struct {
 	Batches [][]*tensor.Tensor
 	// An image is scaled as (x - Mean) / Std, by default with 0 and 255. Each has one number, or one for each channel.
 	Mean, Std []float64
-	// MaxError bounds the relative L2 error of each output. It is 1e-2 by default.
+	// MaxError bounds the relative L2 error of each output. By default it is 1e-2, or 5e-2 with Quantize.
 	MaxError *float64
 	// MinAgreement is the least share of the decisions that must be those of float32. It is 0.99 by default.
 	MinAgreement *float64
@@ -44,21 +44,30 @@ type Calibration struct {
 	// MaxError and MinAgreement are the bounds that were met.
 	MaxError     float64 `json:"max_error"`
 	MinAgreement float64 `json:"min_agreement"`
-	// KeptInFloat32 names the nodes that calibration took off NNPA.
+	// KeptInFloat32 names the nodes that calibration took off NNPA, or left unquantised.
 	KeptInFloat32 []string `json:"kept_in_float32"`
 	// Notes say how the files were read, and what the rows could not show.
 	Notes []string `json:"notes"`
 }
 
 const (
-	defaultMaxError     = 1e-2
+	usualMaxError       = 1e-2
+	quantizedMaxError   = 5e-2
 	defaultMinAgreement = 0.99
 )
 
 func (o CalibrationOptions) hasData() bool { return len(o.Files) > 0 || len(o.Batches) > 0 }
 
-func (o CalibrationOptions) bounds() record.Bounds {
-	bounds := record.Bounds{MaxError: defaultMaxError, MinAgreement: defaultMinAgreement, Threshold: o.Threshold}
+func (j job) defaultMaxError() float64 {
+	if j.Quantize != "" {
+		return quantizedMaxError
+	}
+	return usualMaxError
+}
+
+func (j job) bounds() record.Bounds {
+	o := j.Calibrate
+	bounds := record.Bounds{MaxError: j.defaultMaxError(), MinAgreement: defaultMinAgreement, Threshold: o.Threshold}
 	if o.MaxError != nil {
 		bounds.MaxError = *o.MaxError
 	}
@@ -70,8 +79,8 @@ func (o CalibrationOptions) bounds() record.Bounds {
 
 func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
-func (o CalibrationOptions) check() error {
-	bounds := o.bounds()
+func (j job) checkCalibration() error {
+	o, bounds := j.Calibrate, j.bounds()
 	hasBounds := o.MaxError != nil || o.MinAgreement != nil || o.Threshold != nil
 	isShare := bounds.MinAgreement >= 0 && bounds.MinAgreement <= 1
 	switch {
@@ -99,9 +108,10 @@ type calibrator struct {
 	emulator, float32 *infer.System
 	rows              *rowSet
 	evidence          passes.Evidence
-	// kept has the nodes that calibration has taken off NNPA.
-	kept  map[*ir.Node]bool
-	notes []string
+	// kept has the nodes that calibration keeps in float32, and onTrial those that its search is trying so.
+	kept    map[*ir.Node]bool
+	onTrial map[*ir.Node]string
+	notes   []string
 }
 
 // calibrate places the graph for the user's rows, and records what they showed. It gives nil if there are none.
@@ -109,7 +119,7 @@ func (t *translation) calibrate(ctx context.Context) (_ *Calibration, err error)
 	if !t.Calibrate.hasData() {
 		return nil, nil
 	}
-	c := &calibrator{translation: t, graph: t.placed.Graph, bounds: t.Calibrate.bounds(), kept: map[*ir.Node]bool{}}
+	c := &calibrator{translation: t, graph: t.placed.Graph, bounds: t.job.bounds(), kept: map[*ir.Node]bool{}}
 	c.emulator, err = newMeasuringSystem(infer.Emulator)
 	if err != nil {
 		return nil, err
@@ -173,7 +183,7 @@ func (c *calibrator) noteLimits(final *measurement) {
 	}
 	decisions := final.agreement().Decisions
 	mayChange := float64(decisions) * (1 - c.bounds.MinAgreement)
-	if mayChange < 1 && c.bounds.MinAgreement < 1 && len(c.onNNPA()) > 0 {
+	if mayChange < 1 && c.bounds.MinAgreement < 1 && len(c.inexact()) > 0 {
 		c.note(fmt.Sprintf("the rows hold too few decisions (%d) to show an agreement of %g; give more rows",
 			decisions, c.bounds.MinAgreement))
 	}
@@ -191,9 +201,11 @@ func (c *calibrator) progress(format string, args ...any) {
 	}
 }
 
-// withSession opens the graph on a system, with the devices that its nodes have at that moment.
-func (c *calibrator) withSession(ctx context.Context, system *infer.System, use func(*infer.Session) error) error {
-	model, err := system.OpenGraph(ctx, c.graph, c.placed.Target)
+// withSession opens a graph on a system, with the devices that its nodes have at that moment.
+func (c *calibrator) withSession(
+	ctx context.Context, system *infer.System, g *ir.Graph, use func(*infer.Session) error,
+) error {
+	model, err := system.OpenGraph(ctx, g, c.placed.Target)
 	if err != nil {
 		return c.blame(err)
 	}

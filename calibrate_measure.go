@@ -21,6 +21,8 @@ type measurement struct {
 	// A row that fell back proves nothing about NNPA, yet its other regions may have harmed it.
 	// So the rows are counted both with and without those, and the worse figure holds.
 	all, onNNPA accuracy.Tally
+	// nearly counts the decisions that a magnified error would change. It is nil unless the model is quantised.
+	nearly *accuracy.Tally
 	// fallen counts the rows that fell back, and excused those of them that NNPA could take nowhere.
 	rows, fallen, excused float64
 	// example is the first of the runs of which least fell back.
@@ -79,11 +81,18 @@ func (c *calibrator) newMeasurement() *measurement {
 		InputShapes:  declaredShapes(c.graph.Inputs),
 		OutputShapes: declaredShapes(c.graph.Outputs),
 	}
-	return &measurement{all: tally, onNNPA: tally}
+	m := &measurement{all: tally, onNNPA: tally}
+	if c.quantizer != nil {
+		m.nearly = &tally
+	}
+	return m
 }
 
 func (m *measurement) add(o outcome) {
 	m.all.Add(o.got, o.want)
+	if m.nearly != nil {
+		m.nearly.Add(magnified(o.got, o.want), o.want)
+	}
 	if o.fallenShare < 1 {
 		m.onNNPA.Add(o.gotOnNNPA, o.wantOnNNPA)
 	}
@@ -144,8 +153,12 @@ func (c *calibrator) excess(m *measurement) search.Excess {
 	// A count of rare events varies by its square root from one set of rows to the next.
 	agreement := m.agreement()
 	changed, decisions := float64(agreement.Changed), float64(agreement.Decisions)
-	feared := min(changed/usable+math.Sqrt(changed), decisions)
-	excess[ofDecisions] = multiple(feared, (1-c.bounds.MinAgreement)*decisions)
+	feared := changed/usable + math.Sqrt(changed)
+	if m.nearly != nil {
+		nearly := float64(m.nearly.Agreement().Changed)
+		feared = max(feared, (nearly/usable+2*math.Sqrt(nearly))/magnification)
+	}
+	excess[ofDecisions] = multiple(min(feared, decisions), (1-c.bounds.MinAgreement)*decisions)
 
 	for i := range c.graph.Outputs {
 		excess[ofFirstOutput+i] = multiple(m.errorOf(i), usable*c.bounds.MaxError)
@@ -159,9 +172,12 @@ func multiple(amount, allowed float64) float64 {
 	return amount / max(allowed, leastAllowed)
 }
 
-// reasonFor says why ops stay in float32, given what was measured with only them on NNPA.
+// reasonFor says why ops stay in float32, given what was measured with only them inexact.
 func (c *calibrator) reasonFor(alone search.Excess) string {
-	const start = "calibration showed that on NNPA it "
+	start := "calibration showed that on NNPA it "
+	if c.quantizer != nil {
+		start = "calibration showed that with fewer bits it "
+	}
 	switch worst := slices.Index(alone, alone.Worst()); {
 	case alone.Worst() == 0:
 		return "calibration keeps it in float32 with its neighbours, to meet the bounds"
@@ -212,7 +228,7 @@ func (p *probes) offer(s *sample, excess float64) {
 func (c *calibrator) measureAll(ctx context.Context) (*measurement, *probes, error) {
 	whole := c.newMeasurement()
 	var worst [ofFirstOutput + 1]probes // by fallbacks, by decisions, and by the error of any output
-	err := c.withSession(ctx, c.emulator, func(session *infer.Session) error {
+	err := c.withPlaced(ctx, func(session *infer.Session) error {
 		return c.eachSample(ctx, func(s *sample) error {
 			o, err := runPlaced(ctx, session, s)
 			if err != nil {
@@ -225,7 +241,7 @@ func (c *calibrator) measureAll(ctx context.Context) (*measurement, *probes, err
 			worst[ofFallbacks].offer(s, excess[ofFallbacks])
 			worst[ofDecisions].offer(s, excess[ofDecisions])
 			worst[ofFirstOutput].offer(s, excess[ofFirstOutput:].Worst())
-			c.progress("%.0f of %d rows on NNPA", whole.rows, c.rows.count)
+			c.progress("%.0f of %d rows as placed", whole.rows, c.rows.count)
 			return nil
 		})
 	})
@@ -239,7 +255,7 @@ func (c *calibrator) measureAll(ctx context.Context) (*measurement, *probes, err
 // measureProbes runs a few samples as the graph is placed.
 func (c *calibrator) measureProbes(ctx context.Context, p *probes) (search.Excess, error) {
 	m := c.newMeasurement()
-	err := c.withSession(ctx, c.emulator, func(session *infer.Session) error {
+	err := c.withPlaced(ctx, func(session *infer.Session) error {
 		for _, probe := range p.ranked {
 			o, err := runPlaced(ctx, session, probe.sample)
 			if err != nil {

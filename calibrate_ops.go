@@ -1,6 +1,7 @@
 package tf2nnpkg
 
 import (
+	"cmp"
 	"context"
 	"math/bits"
 	"strconv"
@@ -29,30 +30,35 @@ type turn struct {
 
 // measureOps gives the error of each op's results in one run.
 func (c *calibrator) measureOps(ctx context.Context, s *sample) ([]record.OpError, error) {
-	if len(c.onNNPA()) == 0 {
+	if len(c.inexact()) == 0 {
 		return nil, nil
 	}
 	c.progress("the error of each op")
+	placed, err := c.asPlaced(ctx)
+	if err != nil {
+		return nil, err
+	}
 	want := map[turn]*tensor.Tensor{}
-	err := c.watchExcerpts(ctx, c.float32, s, func(at turn, excerpt *tensor.Tensor) { want[at] = excerpt })
+	err = c.watchExcerpts(ctx, c.float32, c.graph, s, func(at turn, excerpt *tensor.Tensor) { want[at] = excerpt })
 	if err != nil {
 		return nil, err
 	}
 	sums := map[*ir.Value]*accuracy.Errors{}
-	err = c.watchExcerpts(ctx, c.emulator, s, func(at turn, excerpt *tensor.Tensor) {
+	err = c.watchExcerpts(ctx, c.emulator, placed.Graph, s, func(at turn, excerpt *tensor.Tensor) {
 		if sums[at.value] == nil {
 			sums[at.value] = &accuracy.Errors{}
 		}
-		if want[at] != nil {
-			sums[at.value].Add(accuracy.CompareAtAnyScale(excerpt, want[at]))
+		exact := want[turn{cmp.Or(placed.Values[at.value], at.value), at.number}]
+		if exact != nil {
+			sums[at.value].Add(accuracy.CompareAtAnyScale(excerpt, exact))
 		}
 	})
-	return worstByOp(c.graph, sums), err
+	return worstByOp(placed.Graph, sums), err
 }
 
 // watchExcerpts shows an excerpt of each result. Of a loop, it shows the turns 1, 2, 4, 8 and so on.
 func (c *calibrator) watchExcerpts(
-	ctx context.Context, system *infer.System, s *sample, show func(turn, *tensor.Tensor),
+	ctx context.Context, system *infer.System, g *ir.Graph, s *sample, show func(turn, *tensor.Tensor),
 ) error {
 	turns := map[*ir.Node]uint{}
 	watch := func(node *ir.Node, results []*tensor.Tensor) {
@@ -61,10 +67,14 @@ func (c *calibrator) watchExcerpts(
 			return
 		}
 		for i, v := range node.Outputs {
-			show(turn{v, turns[node]}, excerptOf(results[i]))
+			excerpt := excerptOf(results[i])
+			if v.Quant != nil {
+				excerpt = ops.RealValues(excerpt, v.Quant)
+			}
+			show(turn{v, turns[node]}, excerpt)
 		}
 	}
-	return c.withSession(ctx, system, func(session *infer.Session) error {
+	return c.withSession(ctx, system, g, func(session *infer.Session) error {
 		_, err := session.Watch(ctx, watch, s.Inputs...)
 		return err
 	})

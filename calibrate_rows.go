@@ -93,6 +93,9 @@ func (c *calibrator) survey(ctx context.Context) error {
 		}
 		set.add(s)
 		c.progress("%d rows in float32", set.count)
+		if err := c.observe(ctx, session, s); err != nil {
+			return err
+		}
 		return set.seen.watch(ctx, session, s.Inputs)
 	})
 	if err != nil {
@@ -105,7 +108,7 @@ func (s *sample) blame(err error) error { return fmt.Errorf("calibrating on %s: 
 
 // read goes through the data, and runs it in float32.
 func (c *calibrator) read(ctx context.Context, visit func(float32 *infer.Session, s *sample) error) error {
-	return c.withSession(ctx, c.float32, func(session *infer.Session) error {
+	return c.withSession(ctx, c.float32, c.graph, func(session *infer.Session) error {
 		for run, err := range c.rows.data.Runs(c.rows.division) {
 			if err != nil {
 				return err

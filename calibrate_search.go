@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// mostSearches is how often the search may miss, before all that is left on NNPA stays in float32.
+	// mostSearches is how often the search may miss, before all that is left stays in float32.
 	mostSearches = 6
 	// tightening is how much stricter each search is than the one that missed.
 	tightening = 1.1
@@ -36,7 +36,7 @@ func (c *calibrator) meetBounds(ctx context.Context) (*measurement, error) {
 			return nil, err
 		}
 		excess := c.excess(whole)
-		candidates := c.onNNPA()
+		candidates := c.inexact()
 		switch {
 		case excess.Passes():
 			return whole, nil
@@ -65,11 +65,11 @@ func (c *calibrator) cannotMeetBounds(m *measurement) error {
 	return c.blame(fault.Advise(err, fault.CustomOutput.To("NODE:0=TYPE[SIZES]")))
 }
 
-// onNNPA lists the nodes that are placed there, in order.
-func (c *calibrator) onNNPA() (nodes []*ir.Node) {
+// inexact lists the nodes that are on NNPA or quantised, in order.
+func (c *calibrator) inexact() (nodes []*ir.Node) {
 	seen := map[*ir.Node]bool{}
 	ops.Walk(c.graph, func(node *ir.Node) {
-		if node.Device == ir.NNPA && !seen[node] {
+		if !seen[node] && (node.Device == ir.NNPA || c.isQuantized(node)) {
 			seen[node] = true
 			nodes = append(nodes, node)
 		}
@@ -112,10 +112,12 @@ func (c *calibrator) search(
 		return err
 	}
 	tried := 0
+	choose := c.chooser(candidates)
+	defer func() { c.onTrial = nil }()
 	measure := func(exact []bool) (search.Excess, error) {
 		tried++
 		c.progress("searching for the ops to keep in float32, trial %d", tried)
-		setDevices(candidates, exact)
+		choose(exact)
 		excess, err := c.measureProbes(ctx, p)
 		for i := range excess {
 			if own[i] > 0 {
@@ -125,7 +127,8 @@ func (c *calibrator) search(
 		}
 		return excess, err
 	}
-	problem := search.Problem{Ops: len(candidates), Measure: measure, Cost: c.pricer(candidates), Trials: trials}
+	cost := c.pricer(candidates, choose)
+	problem := search.Problem{Ops: len(candidates), Measure: measure, Cost: cost, Trials: trials}
 	groups, err := search.Solve(problem)
 	for _, g := range groups {
 		c.keep(candidates[g.First:g.End], c.reasonFor(g.Alone))
@@ -133,11 +136,20 @@ func (c *calibrator) search(
 	return err
 }
 
-func setDevices(nodes []*ir.Node, onCPU []bool) {
-	for i, node := range nodes {
-		node.Device = ir.NNPA
-		if onCPU[i] {
-			node.Device = ir.CPU
+// chooser gives the function that has the marked candidates compute in float32, and the others as they do now.
+func (c *calibrator) chooser(candidates []*ir.Node) func(exact []bool) {
+	devices := make([]ir.Device, len(candidates))
+	for i, node := range candidates {
+		devices[i] = node.Device
+	}
+	return func(exact []bool) {
+		c.onTrial = map[*ir.Node]string{}
+		for i, node := range candidates {
+			node.Device = devices[i]
+			if exact[i] {
+				node.Device = ir.CPU
+				c.onTrial[node] = "it is on trial"
+			}
 		}
 	}
 }
@@ -161,19 +173,23 @@ func (c *calibrator) affordableTrials(p *probes, round int) int {
 
 // pricer gives the cost of keeping some candidates in float32: the estimate of a run on the target.
 // A user who asks for NNPA wherever it is legal wants it even where it is slower. The cost is then the CPU's part.
-func (c *calibrator) pricer(candidates []*ir.Node) func(exact []bool) float64 {
+func (c *calibrator) pricer(candidates []*ir.Node, choose func(exact []bool)) func(exact []bool) float64 {
 	target, w := machine.Modelled(c.placed.Target), c.evidence.Workloads[0]
-	if !c.PlaceAll {
-		return func(exact []bool) float64 {
-			setDevices(candidates, exact)
-			return float64(target.Estimate(c.graph, w.Shapes, w.Runs).Placed)
+	times := target.Estimate(c.graph, w.Shapes, w.Runs).Nodes
+	losses := c.quantizingGains(candidates, times)
+	for i, node := range candidates {
+		if c.PlaceAll && node.Device == ir.NNPA {
+			losses[i] += float64(times[node].OnCPU + 1) // of two sets that take no time, the smaller wins
 		}
 	}
-	times := target.Estimate(c.graph, w.Shapes, w.Runs).Nodes
 	return func(exact []bool) (total float64) {
-		for i, node := range candidates {
+		if !c.PlaceAll && c.placed.Target != CPU {
+			choose(exact)
+			total = float64(target.Estimate(c.graph, w.Shapes, w.Runs).Placed)
+		}
+		for i, loss := range losses {
 			if exact[i] {
-				total += float64(times[node].OnCPU + 1) // of two sets that take no time, the smaller wins
+				total += loss
 			}
 		}
 		return total

@@ -236,7 +236,7 @@ func TestTheSameRowsGiveTheSameBytes(t *testing.T) {
 
 func TestCalibrationEndsWithItsContext(t *testing.T) {
 	seen, _ := readings(1, 10, always(5000))
-	for _, stage := range []string{"rows in float32", "rows on NNPA", "trial 1", "each op"} {
+	for _, stage := range []string{"rows in float32", "rows as placed", "trial 1", "each op"} {
 		ctx, cancel := context.WithCancel(t.Context())
 		options := on(seen)
 		options.Progress = func(text string) {

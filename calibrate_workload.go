@@ -128,11 +128,11 @@ func (c *calibrator) placeForRows(ctx context.Context) error {
 	if err := c.place(ctx); err != nil {
 		return err
 	}
-	unreached := slices.DeleteFunc(c.onNNPA(), func(node *ir.Node) bool { return !c.rows.seen.hasMissed(node) })
+	unreached := slices.DeleteFunc(c.inexact(), func(node *ir.Node) bool { return !c.rows.seen.hasMissed(node) })
 	if len(unreached) == 0 {
 		return nil
 	}
-	c.keep(unreached, "no calibration row reached it, so its error on NNPA is not known")
+	c.keep(unreached, "no calibration row reached it, so its error is not known")
 	return c.place(ctx)
 }
 

@@ -84,6 +84,7 @@ func (j job) importOptions(info frontend.Info) frontend.Options {
 		AllowCustomOps: j.AllowCustomOps,
 		CustomOutputs:  j.CustomOutputs,
 		DropChecks:     j.DropChecks,
+		KeepRanges:     j.Quantize == QuantizeInt8,
 		ResetState:     j.ResetState,
 		ExposeState:    j.ExposeState,
 	}

@@ -68,7 +68,9 @@ type Options struct {
 	CustomOutputs map[string]ir.Type
 	// DropChecks leaves out the model's own Assert, CheckNumerics and EnsureShape.
 	DropChecks bool
-	// Calibrate has real inputs, on which the error of NNPA is measured and bounded.
+	// Quantize is QuantizeWeights, QuantizeInt8, or empty for a package in float32.
+	Quantize QuantizeMode
+	// Calibrate has real inputs, on which the error of NNPA and of int8 is measured and bounded.
 	Calibrate CalibrationOptions
 	// MinNNPAShare is the least share of the multiply-accumulates that must be placed on NNPA, in each signature.
 	MinNNPAShare float64

@@ -29,6 +29,7 @@ func (t *translation) shapingOptions() map[string]any {
 		"keep_on_cpu":      asSet(spellPatterns(j.KeepOnCPU)),
 		"allow_custom_ops": j.AllowCustomOps,
 		"custom_output":    byPlainName(j.CustomOutputs, ir.Type.String),
+		"quantize":         j.Quantize,
 		"drop_checks":      j.DropChecks,
 	}
 	if t.key != "" {
@@ -45,16 +46,16 @@ func (t *translation) shapingOptions() map[string]any {
 		options["input_arrays"] = plainNames(j.Inputs)
 		options["output_arrays"] = plainNames(j.Outputs)
 	}
-	maps.Copy(options, j.Calibrate.shapingOptions())
+	maps.Copy(options, j.calibrationOptions())
 	maps.DeleteFunc(options, func(_ string, value any) bool { return isUnset(value) })
 	return options
 }
 
-func (o CalibrationOptions) shapingOptions() map[string]any {
+func (j job) calibrationOptions() map[string]any {
 	const defaultMean = 0
-	bounds := o.bounds()
+	o, bounds := j.Calibrate, j.bounds()
 	options := map[string]any{
-		"max_error":     unless(bounds.MaxError, defaultMaxError),
+		"max_error":     unless(bounds.MaxError, j.defaultMaxError()),
 		"min_agreement": unless(bounds.MinAgreement, defaultMinAgreement),
 		"input_mean":    unless(o.Mean, []float64{defaultMean}),
 		"input_std":     o.Std, // its default depends on the input's type

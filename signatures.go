@@ -14,16 +14,17 @@ import (
 
 // SignatureSummary describes one signature of a package. Its fields are those of Summary.
 type SignatureSummary struct {
-	Key         string       `json:"key"`
-	Inputs      []Tensor     `json:"inputs"`
-	Outputs     []Tensor     `json:"outputs"`
-	Ops         int          `json:"ops"`
-	NNPAOps     int          `json:"nnpa_ops"`
-	Sizes       *Sizes       `json:"sizes,omitempty"`
-	MACs        int64        `json:"macs"`
-	NNPAShare   float64      `json:"nnpa_share"`
-	Estimate    Estimate     `json:"estimate"`
-	Calibration *Calibration `json:"calibration,omitempty"`
+	Key          string        `json:"key"`
+	Inputs       []Tensor      `json:"inputs"`
+	Outputs      []Tensor      `json:"outputs"`
+	Ops          int           `json:"ops"`
+	NNPAOps      int           `json:"nnpa_ops"`
+	Sizes        *Sizes        `json:"sizes,omitempty"`
+	MACs         int64         `json:"macs"`
+	NNPAShare    float64       `json:"nnpa_share"`
+	Estimate     Estimate      `json:"estimate"`
+	Quantization *Quantization `json:"quantization,omitempty"`
+	Calibration  *Calibration  `json:"calibration,omitempty"`
 }
 
 // chooseSignatures gives the keys that the package will record. If there are none, it has the job's Signature alone.
@@ -135,16 +136,17 @@ func (t *translation) summariseSignatures() {
 	for _, each := range t.all() {
 		s := each.summary
 		t.summary.Signatures = append(t.summary.Signatures, SignatureSummary{
-			Key:         each.key,
-			Inputs:      s.Inputs,
-			Outputs:     s.Outputs,
-			Ops:         s.Ops,
-			NNPAOps:     s.NNPAOps,
-			Sizes:       s.Sizes,
-			MACs:        s.MACs,
-			NNPAShare:   s.NNPAShare,
-			Estimate:    s.Estimate,
-			Calibration: s.Calibration,
+			Key:          each.key,
+			Inputs:       s.Inputs,
+			Outputs:      s.Outputs,
+			Ops:          s.Ops,
+			NNPAOps:      s.NNPAOps,
+			Sizes:        s.Sizes,
+			MACs:         s.MACs,
+			NNPAShare:    s.NNPAShare,
+			Estimate:     s.Estimate,
+			Quantization: s.Quantization,
+			Calibration:  s.Calibration,
 		})
 		for _, warning := range s.Warnings {
 			warnings = append(warnings, each.inSignature(warning))

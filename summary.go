@@ -33,6 +33,8 @@ type Summary struct {
 	MACs      int64    `json:"macs"`
 	NNPAShare float64  `json:"nnpa_share"`
 	Estimate  Estimate `json:"estimate"`
+	// Quantization is nil unless the compiler quantised the model.
+	Quantization *Quantization `json:"quantization,omitempty"`
 	// Calibration is nil for a model that was not calibrated.
 	Calibration *Calibration `json:"calibration,omitempty"`
 	Provenance  *Provenance  `json:"provenance"`

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/quantize"
 	"github.com/tf2nnpkg/tf2nnpkg/nnpkg"
 )
 
@@ -16,16 +17,18 @@ type translation struct {
 	key    string
 	others []*translation
 	// model holds the constants of the graph and of the draft. They are valid until it is closed.
-	model   frontend.Model
-	placed  *frontend.Placed
-	draft   *nnpkg.Draft
-	summary *Summary
-	test    ownTest
+	model  frontend.Model
+	placed *frontend.Placed
+	// quantizer is nil unless the model is quantised.
+	quantizer *quantize.Quantizer
+	draft     *nnpkg.Draft
+	summary   *Summary
+	test      ownTest
 }
 
 // translate reads, imports, optimises and places a model, and lays out its package. The caller closes the result.
 func translate(ctx context.Context, j job) (*translation, error) {
-	if err := cmp.Or(j.checkPaths(), j.Calibrate.check(), j.Test.check(j.Circle)); err != nil {
+	if err := cmp.Or(j.checkPaths(), j.checkQuantize(), j.checkCalibration(), j.Test.check(j.Circle)); err != nil {
 		return nil, err
 	}
 	j.read = &reading{}
@@ -123,16 +126,29 @@ func (t *translation) place(ctx context.Context) error {
 	if err := t.checkTypicalShapes(ctx, g); err != nil {
 		return t.blame(err)
 	}
+	t.quantizer, err = t.newQuantizer()
+	if err != nil {
+		return err
+	}
 	calibration, err := t.calibrate(ctx)
 	if err != nil {
 		return err
 	}
-	warnings, advice := spellWarnings(graphWarnings(g, t.KeepOnCPU))
+	sizes, err := t.sizes(ctx) // it tries other placements, which only the graph of floats can have
+	if err != nil {
+		return err
+	}
+	ofQuantizing, err := t.applyQuantizer(ctx)
+	if err != nil {
+		return err
+	}
+	warnings, advice := spellWarnings(append(graphWarnings(g, t.KeepOnCPU), ofQuantizing...))
 	// The package keeps no warning about a line of the .info file: those hold its path, and do not change the model.
 	t.placed.Warnings = slices.Concat(t.placed.Warnings, warnings)
 	t.summary = summarise(t.placed, slices.Concat(infoWarnings, t.placed.Warnings))
 	t.summary.Advice = advice
 	t.summary.Calibration = calibration
-	t.summary.Sizes, err = t.sizes(ctx)
-	return err
+	t.summary.Quantization = t.summariseQuantization()
+	t.summary.Sizes = sizes
+	return nil
 }

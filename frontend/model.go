@@ -30,6 +30,8 @@ type Options struct {
 	CustomOutputs map[string]ir.Type
 	// DropChecks leaves out the model's own Assert, CheckNumerics and EnsureShape.
 	DropChecks bool
+	// KeepRanges imports each FakeQuant node of 8 bits as a conversion to int8 and back, which states its range.
+	KeepRanges bool
 	// A model whose outputs depend on a variable that a run changes needs one of these. With ResetState,
 	// every run starts from the saved state. ExposeState adds an input and an output for each such variable.
 	ResetState, ExposeState bool

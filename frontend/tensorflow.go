@@ -128,6 +128,7 @@ func (m *tensorFlowModel) request(options Options) importer.Request {
 		Set:            map[string]string{},
 		AllowCustomOps: options.AllowCustomOps,
 		CustomOutputs:  map[string]ir.Type{},
+		KeepRanges:     options.KeepRanges,
 		DropChecks:     options.DropChecks,
 		InitOp:         m.initOp,
 		ReadAsset:      m.readAsset,

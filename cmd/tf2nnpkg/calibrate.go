@@ -25,8 +25,9 @@ type calibrationFlags struct {
 // addCalibration adds the flags that give real inputs, and say how accurate the model must be on them.
 func (f *flags) addCalibration(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.Calibrate.Files, "calibrate", nil,
-		"real inputs, on which to measure NNPA's error: a `FILE` as nnrun -i reads, a folder of them, or NAME=FILE")
-	set.Float64Var(&f.maxError, "max-error", 1e-2, "the largest relative L2 error of an output, on those inputs")
+		"real inputs, on which to measure the error: a `FILE` as nnrun -i reads, a folder of them, or NAME=FILE")
+	set.Float64Var(&f.maxError, "max-error", 0,
+		"the largest relative L2 error of an output, on those inputs (default 0.01, or 0.05 with --quantize)")
 	set.Float64Var(&f.minAgreement, "min-agreement", 0.99, "the least share of their decisions that must not change")
 	set.Float64Var(&f.threshold, "threshold", 0,
 		"a decision is each value's side of this `NUMBER` (default: the top class, or a lone value's side of 0.5)")

@@ -34,6 +34,7 @@ A frozen graph needs an .info file, which names the inputs and outputs, one on a
   tf2nnpkg fraud.keras -o .
   tf2nnpkg exported -o build
   tf2nnpkg exported -o build --calibrate rows.csv --min-agreement 0.999
+  tf2nnpkg exported -o build --target cpu --quantize int8 --calibrate rows.csv
   tf2nnpkg fraud.keras -o fraud.zip --test-input rows.csv --require-one
   tf2nnpkg info net.pb > net.info
   tf2nnpkg --graphdef net.pb --info net.info -o build --set keep_prob=1 --shape input=8,28,28,1
@@ -48,6 +49,7 @@ A frozen graph needs an .info file, which names the inputs and outputs, one on a
 	}
 	f.addModel(command.Flags())
 	f.addPlacement(command.Flags())
+	f.addQuantize(command.Flags())
 	f.addCalibration(command.Flags())
 	f.addProofs(command.Flags())
 	f.addOutput(command.Flags())
@@ -75,6 +77,9 @@ func oneModel(command *cobra.Command, args []string) error {
 
 func (f *flags) run(command *cobra.Command) error {
 	if err := f.resolve(); err != nil {
+		return err
+	}
+	if err := f.resolveQuantize(command.Flags()); err != nil {
 		return err
 	}
 	if err := f.resolveCalibration(command.Flags()); err != nil {

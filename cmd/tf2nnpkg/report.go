@@ -110,6 +110,7 @@ func printFigures(w io.Writer, s *tf2nnpkg.Summary, minShare float64) {
 func printDetails(w io.Writer, s *tf2nnpkg.Summary) {
 	cli.Printf(w, "  %s\n", cli.EstimateLine(s.Estimate.Machine, s.Estimate.TargetMS, s.Estimate.CPUMS))
 	printSizes(w, s.Sizes)
+	printQuantization(w, s)
 	printCalibration(w, s.Calibration)
 	printNeeds(w, s)
 }

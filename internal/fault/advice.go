@@ -25,6 +25,7 @@ const (
 	Name            Setting = "name"
 	NoAccuracyCheck Setting = "no-accuracy-check"
 	NoToken         Setting = "no-token"
+	Quantize        Setting = "quantize"
 	ResetState      Setting = "reset-state"
 	SavedModel      Setting = "saved-model"
 	Set             Setting = "set"

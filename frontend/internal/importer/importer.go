@@ -33,6 +33,7 @@ type Request struct {
 	// CustomOutputs declares results of the ops that are kept, by name.
 	CustomOutputs map[string]ir.Type
 	DropChecks    bool
+	KeepRanges    bool
 	// InitOp names a node that runs once, before all runs.
 	InitOp string
 	State  State

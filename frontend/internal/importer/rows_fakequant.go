@@ -8,6 +8,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
+	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
 // fakeQuantRows round real numbers to levels, and give them as real numbers again.
@@ -57,6 +58,9 @@ func (s span) fakeQuant() *ir.Value {
 	zero := s.RoundAway(s.Clamp(exactZero, lowest, highest))
 	low := s.Mul(s.Sub(lowest, zero), step)
 	high := s.Mul(s.Sub(highest, zero), step)
+	if encoding, ok := s.encoding(steps, step, zero); ok && build.IsAll(unset, 0) {
+		return s.Dequantize(s.Quantize(s.in(0), encoding))
+	}
 
 	above := s.Sub(s.Clamp(s.in(0), low, high), low)
 	stepsToZero := s.roundUp(s.Mul(s.Unary(ops.Neg, low), density))
@@ -70,6 +74,18 @@ func (s span) fakeQuant() *ir.Value {
 		return result
 	}
 	return s.Select(unset, s.Float(0), result)
+}
+
+// encoding gives the levels of an activation as those of int8, if the model is to be quantised and they are the same.
+func (s span) encoding(steps, step, zero *ir.Value) (ops.Encoding, bool) {
+	x := s.in(0)
+	if !s.request.KeepRanges || x.IsConstant() || x.DType != tensor.Float32 || !build.IsAll(steps, math.MaxUint8) {
+		return ops.Encoding{}, false
+	}
+	scale, hasOneScale := build.Uniform(step)
+	zeroPoint, hasOneZero := build.Uniform(zero)
+	encoding := ops.Encoding{DType: tensor.Int8, Scale: float32(scale), ZeroPoint: int(zeroPoint) + math.MinInt8}
+	return encoding, hasOneScale && hasOneZero && scale > 0 && scale <= math.MaxFloat32
 }
 
 // observedRange is the range of input 0, for each index of the node's axis if it has one.
