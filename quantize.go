@@ -98,7 +98,7 @@ func (t *translation) quantizeWarnings(result *quantize.Result) (warnings []warn
 			"(%d ops in all); give real inputs to calibrate on", ops.Describe(lacking[0]), len(lacking))
 		warnings = append(warnings, warning{text: text, advice: fault.Calibrate.To(t.keyed("FILE"))})
 	}
-	if firstNode(result.Graph, quantize.IsQuantized) == nil && len(t.placed.Evidence.Float32) == 0 {
+	if !quantize.Any(result.Graph, quantize.IsQuantized) && len(t.placed.Evidence.Float32) == 0 {
 		warnings = append(warnings, warning{text: "nothing was quantised: the model has too few weights in float32"})
 	}
 	return warnings

@@ -7,6 +7,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/quantize"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -14,6 +15,9 @@ import (
 // Comparison is what 16 bits cost a model on some inputs. Errors are relative L2 errors against float32.
 //
 // With the precision BFloat16, what is said of NNPA holds for the CPU's products too, and no cure is sought.
+//
+// The same goes for the ops of a quantised model that compute in integers. Its weights in float32 are gone, so
+// float32 then means the same rounded weights and the same ranges, with no rounding between the ops.
 //
 // A row that fell back to the CPU shows nothing of NNPA, so every figure is of the other rows alone.
 type Comparison struct {
@@ -26,6 +30,8 @@ type Comparison struct {
 	FallenRows []int
 	// Layers has the ops that are placed on NNPA and ran, in order. One in a loop is measured over all its turns.
 	Layers []Layer
+	// Quantized says that the model is quantised. No figure then includes what its weights and ranges cost.
+	Quantized bool
 	// Error is that of the worst output.
 	Error float64
 	// KeepOnCPU matches the nodes that the compiler should keep on the CPU to lower Error to Cured,
@@ -35,7 +41,9 @@ type Comparison struct {
 	// Cost is that of the model as it is placed, and CuredCost that with KeepOnCPU. Both are zero without KeepOnCPU.
 	Cost, CuredCost Cost
 
-	graph       *ir.Graph
+	graph *ir.Graph
+	// exact is the graph that runs in float32. Its Nodes is nil if that is graph itself.
+	exact       *quantize.Result
 	inputShapes []tensor.Shape
 	// wanted, placed and cured have the outputs for the rows that count, part by part.
 	wanted, placed, cured [][]*tensor.Tensor
@@ -81,13 +89,14 @@ func (s *Session) Compare(ctx context.Context, inputs ...*tensor.Tensor) (_ *Com
 	if err := s.check(inputs); err != nil {
 		return nil, err
 	}
-	if s.driver == nil && s.model.narrowing == nil {
+	isQuantized := quantize.Any(s.model.pkg.Graph, quantize.IsQuantized)
+	if s.driver == nil && s.model.narrowing == nil && !isQuantized {
 		return nil, fault.Errorf(ErrOption,
 			"neither NNPA nor bfloat16 is in use, so there is nothing to compare; "+
 				"unset NNPA_DEVICES, or choose another device")
 	}
 	inputs = clones(inputs) // they may be results of the last run, which the next one overwrites
-	c := &Comparison{graph: s.model.pkg.Graph}
+	c := &Comparison{graph: s.model.pkg.Graph, Quantized: isQuantized}
 	for _, input := range inputs {
 		c.inputShapes = append(c.inputShapes, input.Shape())
 	}
@@ -98,7 +107,11 @@ func (s *Session) Compare(ctx context.Context, inputs ...*tensor.Tensor) (_ *Com
 			return nil, err
 		}
 	}
-	c.Float32, err = s.inFloat32().once(ctx, c.graph, inputs, s.devicesWithoutNNPA())
+	c.exact, err = exactForm(ctx, c.graph)
+	if err != nil {
+		return nil, err
+	}
+	c.Float32, err = s.inFloat32().once(ctx, c.exact.Graph, inputs, s.devicesWithoutNNPA())
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +126,9 @@ func (s *Session) Compare(ctx context.Context, inputs ...*tensor.Tensor) (_ *Com
 	defer func() { *s.machine.Counts = counts }()
 
 	counted := s.countRows(inputs)
+	if c.exact.Nodes != nil && len(counted.onNNPA)+len(counted.fallen) == 0 {
+		counted.onNNPA = ops.Axes(counted.total) // integers round on the CPU too
+	}
 	c.Rows = len(counted.onNNPA)
 	c.FallenRows = counted.fallen
 	if c.Rows == 0 {
@@ -128,6 +144,14 @@ func (s *Session) Compare(ctx context.Context, inputs ...*tensor.Tensor) (_ *Com
 		return nil, err
 	}
 	return c, nil
+}
+
+// exactForm gives the graph that a comparison runs in float32.
+func exactForm(ctx context.Context, g *ir.Graph) (*quantize.Result, error) {
+	if !quantize.Any(g, quantize.Rounds) {
+		return &quantize.Result{Graph: g}, nil
+	}
+	return quantize.Unrounded(ctx, g)
 }
 
 // drawsAnew reports whether a graph has a random op without a seed.
@@ -147,14 +171,14 @@ func (s *Session) measure(ctx context.Context, c *Comparison, counted *countedRo
 		c.placed = append(c.placed, part.fromWhole(c.NNPA))
 	}
 	c.Error = c.tally(c.placed, accuracy.Rule{}).WorstError()
-	layers, err := s.measureLayers(ctx, c.graph, parts)
+	layers, err := s.measureLayers(ctx, c, parts)
 	if err != nil {
 		return err
 	}
 	for _, layer := range layers {
 		c.Layers = append(c.Layers, layer.Layer)
 	}
-	if s.model.narrowing != nil {
+	if s.model.narrowing != nil || c.exact.Nodes != nil {
 		c.Cured, c.cured = c.Error, c.placed
 		return nil
 	}

@@ -6,11 +6,12 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/engine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/quantize"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// Layer is one op's result in 16 bits.
+// Layer is one op's result in 16 bits, or in integers.
 type Layer struct {
 	// Node names the tensor of the source that the result equals, or else the first node that the op stands for.
 	Node  string  `json:"node"`
@@ -18,6 +19,8 @@ type Layer struct {
 	Error float64 `json:"error"`
 	// Added is how much larger the error is than that of the op's inputs.
 	Added float64 `json:"added"`
+	// Arithmetic is how an op of a quantised model computes, such as "int8". It is "" for other models.
+	Arithmetic string `json:"arithmetic,omitempty"`
 }
 
 type measuredLayer struct {
@@ -28,6 +31,8 @@ type measuredLayer struct {
 // layerMeter compares the results of the nodes in 16 bits with those of a run in float32 that came before.
 type layerMeter struct {
 	mayRound func(*ir.Node) bool
+	// origins gives the node that one of the run in float32 stands for. It is nil if both runs have the same graph.
+	origins map[*ir.Node]*ir.Node
 	// waiting has a node's results in float32, for each turn that NNPA has yet to take.
 	waiting map[*ir.Node][][]*tensor.Tensor
 	sums    map[*ir.Value]accuracy.Errors
@@ -36,11 +41,17 @@ type layerMeter struct {
 	layers []measuredLayer
 }
 
-func (s *Session) measureLayers(ctx context.Context, g *ir.Graph, parts []countedPart) ([]measuredLayer, error) {
-	meter := &layerMeter{mayRound: s.mayRound, sums: map[*ir.Value]accuracy.Errors{}, errors: map[*ir.Value]float64{}}
+func (s *Session) measureLayers(ctx context.Context, c *Comparison, parts []countedPart) ([]measuredLayer, error) {
+	meter := &layerMeter{
+		mayRound: func(node *ir.Node) bool { return s.mayRound(node) || quantize.Rounds(node) },
+		origins:  c.exact.Nodes,
+		sums:     map[*ir.Value]accuracy.Errors{},
+		errors:   map[*ir.Value]float64{},
+	}
+	g, exact := c.graph, c.exact.Graph
 	for _, part := range parts {
 		meter.waiting = map[*ir.Node][][]*tensor.Tensor{}
-		_, err := s.inFloat32().once(ctx, engine.Tapped(g, meter.remember), part.inputs, s.devicesWithoutNNPA())
+		_, err := s.inFloat32().once(ctx, engine.Tapped(exact, meter.remember), part.inputs, s.devicesWithoutNNPA())
 		if err != nil {
 			return nil, err
 		}
@@ -50,11 +61,27 @@ func (s *Session) measureLayers(ctx context.Context, g *ir.Graph, parts []counte
 		}
 	}
 	meter.list(g)
+	if c.Quantized {
+		for i, layer := range meter.layers {
+			meter.layers[i].Arithmetic = arithmeticOf(layer.node)
+		}
+	}
 	return meter.layers, nil
 }
 
+// arithmeticOf takes a node that rounds.
+func arithmeticOf(node *ir.Node) string {
+	if node.Device != ir.NNPA && !quantize.Rounds(node) {
+		return string(BFloat16)
+	}
+	return quantize.Arithmetic(node)
+}
+
 func (m *layerMeter) remember(node *ir.Node, results []*tensor.Tensor) {
-	if m.mayRound(node) {
+	if m.origins != nil {
+		node = m.origins[node]
+	}
+	if node != nil && m.mayRound(node) {
 		m.waiting[node] = append(m.waiting[node], clones(results))
 	}
 }
@@ -67,8 +94,12 @@ func (m *layerMeter) compare(node *ir.Node, results []*tensor.Tensor) {
 	}
 	m.waiting[node] = turns[1:]
 	for i, v := range node.Outputs {
+		got := results[i]
+		if v.Quant != nil {
+			got = ops.RealValues(got, v.Quant)
+		}
 		sum := m.sums[v]
-		sum.Add(accuracy.CompareAtAnyScale(results[i], turns[0][i]))
+		sum.Add(accuracy.CompareAtAnyScale(got, turns[0][i]))
 		m.sums[v] = sum
 	}
 }

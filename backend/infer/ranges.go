@@ -40,7 +40,7 @@ func (m *Model) checkRanges(inputs []*tensor.Tensor) {
 			continue
 		}
 		warning := fmt.Sprintf("input %q has the value %.6g, far outside the range of %.6g to %.6g that the package "+
-			"was calibrated on, so NNPA's error may be larger than was measured; "+
+			"was calibrated on, so its error may be larger than was measured; "+
 			"check how the input is scaled, or calibrate again with such rows", r.Input, value, r.Min, r.Max)
 		m.addWarning(warning)
 		m.system.log(slog.LevelWarn, "an input is unlike the calibration data", "warning", warning)

@@ -27,6 +27,7 @@ type comparer struct {
 // difference is what `nnrun compare --json` prints.
 type difference struct {
 	Precision  infer.Precision  `json:"precision"`
+	Quantized  bool             `json:"quantized,omitempty"`
 	Layers     []infer.Layer    `json:"layers"`
 	Rows       int              `json:"rows"`
 	FallenRows []int            `json:"fallen_rows"`
@@ -51,7 +52,7 @@ type difference struct {
 func newCompareCommand() *cobra.Command {
 	var c comparer
 	command := &cobra.Command{
-		Use: "compare PACKAGE", Short: "Compare NNPA or bfloat16 with float32, layer by layer", Args: onePackage,
+		Use: "compare PACKAGE", Short: "Compare NNPA, bfloat16 or int8 with float32, by layer", Args: onePackage,
 		Example: "  nnrun compare inception_v3 -i cat.jpg\n" +
 			"  nnrun compare fraud -i transactions.csv --threshold 0.5 --min-agreement 0.999 --max-fallbacks 0",
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0]) },
@@ -144,6 +145,7 @@ func (c *comparer) describe(result *infer.Comparison, report infer.Report) diffe
 	count, changed, changedIfCured := result.Decisions(c.rule().Threshold)
 	d := difference{
 		Layers:     append([]infer.Layer{}, result.Layers...),
+		Quantized:  result.Quantized,
 		Rows:       result.Rows,
 		FallenRows: append([]int{}, result.FallenRows...),
 		Error:      result.Error,
@@ -214,6 +216,8 @@ func (c *comparer) spellError(relative float64) string {
 // subject names what was compared with float32.
 func (d difference) subject() review.Text {
 	switch {
+	case d.Quantized:
+		return "The quantised package"
 	case d.onCPU:
 		return "bfloat16"
 	case d.Precision == infer.BFloat16:
@@ -226,6 +230,9 @@ func (d difference) subject() review.Text {
 func (d difference) whyNoRows() string {
 	if len(d.Fallbacks) == 0 && d.hasEmptyInput {
 		return "an input is empty, and no op ran on NNPA; give inputs that have rows"
+	}
+	if len(d.Fallbacks) == 0 && d.Quantized {
+		return onlyWeights
 	}
 	if len(d.Fallbacks) == 0 {
 		return "no op ran on NNPA; `nnrun inspect` says where each is placed, and why"

@@ -34,6 +34,10 @@ func (c *comparer) writeMarkdown(page *review.Page, path string, d difference, c
 			len(d.FallenRows), len(d.FallenRows)+d.Rows)
 	}
 	writeWorstLayers(page, d.Layers)
+	if d.Quantized {
+		page.Quote(quantizedScope + "\n" + quantizedAdvice + "\n")
+		return
+	}
 	if !d.Passed && d.Error > 0 {
 		var advice strings.Builder
 		c.printAdvice(&advice, d)

@@ -19,9 +19,16 @@ func (c *comparer) print(w io.Writer, d difference) {
 		cli.Printf(w, "nothing was compared, since %s\n", d.whyNoRows())
 		return
 	}
-	cli.Printf(w, "%8s  %8s  %-14s  %s\n", "error", "added", "op", "node")
+	describe := func(op, arithmetic string) string {
+		if d.Quantized {
+			return fmt.Sprintf("%-18s  %-23s", op, arithmetic)
+		}
+		return fmt.Sprintf("%-14s", op)
+	}
+	cli.Printf(w, "%8s  %8s  %s  %s\n", "error", "added", describe("op", "arithmetic"), "node")
 	for _, layer := range d.Layers {
-		cli.Printf(w, "%8.1e  %8.1e  %-14s  %s\n", layer.Error, layer.Added, layer.Op, layer.Node)
+		cli.Printf(w, "%8.1e  %8.1e  %s  %s\n",
+			layer.Error, layer.Added, describe(layer.Op, layer.Arithmetic), layer.Node)
 	}
 	for _, f := range d.Fallbacks {
 		cli.Printf(w, "the CPU took over at node %s: %s\n", f.Node, f.Reason)
@@ -31,6 +38,10 @@ func (c *comparer) print(w io.Writer, d difference) {
 			len(d.FallenRows), len(d.FallenRows)+d.Rows, listRows(d.FallenRows))
 	}
 	cli.Printf(w, "outputs: relative L2 error %s; %v\n", c.spellError(d.Error), d.placed)
+	if d.Quantized {
+		cli.Printf(w, "%s\n%s\n", quantizedScope, quantizedAdvice)
+		return
+	}
 	isAccepted := c.gatesError() && d.Passed
 	if d.Error > 0 && !isAccepted {
 		c.printAdvice(w, d)

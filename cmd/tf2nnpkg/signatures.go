@@ -21,16 +21,17 @@ func partsOf(whole *tf2nnpkg.Summary) (parts []part) {
 		parts = append(parts, part{
 			title: fmt.Sprintf("signature %q", s.Key),
 			Summary: &tf2nnpkg.Summary{
-				Target:      whole.Target,
-				Inputs:      s.Inputs,
-				Outputs:     s.Outputs,
-				Ops:         s.Ops,
-				NNPAOps:     s.NNPAOps,
-				Sizes:       s.Sizes,
-				MACs:        s.MACs,
-				NNPAShare:   s.NNPAShare,
-				Estimate:    s.Estimate,
-				Calibration: s.Calibration,
+				Target:       whole.Target,
+				Inputs:       s.Inputs,
+				Outputs:      s.Outputs,
+				Ops:          s.Ops,
+				NNPAOps:      s.NNPAOps,
+				Sizes:        s.Sizes,
+				MACs:         s.MACs,
+				NNPAShare:    s.NNPAShare,
+				Estimate:     s.Estimate,
+				Quantization: s.Quantization,
+				Calibration:  s.Calibration,
 			},
 		})
 	}

@@ -133,32 +133,3 @@ func (q *Quantizer) Apply(ctx context.Context, kept map[*ir.Node]string) (*Resul
 	err := build.Try(func() { result.Graph = job.rewrite(q.graph) })
 	return result, build.Blameless(ctx, err)
 }
-
-// Arithmetic says in a few words how a node of any graph computes.
-func Arithmetic(node *ir.Node) string {
-	isQuantized := func(v *ir.Value) bool { return v.Quant != nil }
-	if at := slices.IndexFunc(node.Outputs, isQuantized); at >= 0 {
-		return node.Outputs[at].DType.String()
-	}
-	if len(node.Outputs) == 0 {
-		return ""
-	}
-	numbers := node.Outputs[0].DType.String()
-	if node.Device == ir.NNPA {
-		numbers = "dlfloat16"
-	}
-	if at := slices.IndexFunc(node.Inputs, isStored); at >= 0 {
-		return numbers + " from " + node.Inputs[at].Stored.DType.String() + " weights"
-	}
-	return numbers
-}
-
-func isStored(v *ir.Value) bool { return v.Stored != nil }
-
-// HasStoredWeights reports whether a node computes in floats, from weights that are stored as integers.
-func HasStoredWeights(node *ir.Node) bool { return slices.ContainsFunc(node.Inputs, isStored) }
-
-// IsQuantized reports whether a node of any graph has quantised weights, or a quantised result.
-func IsQuantized(node *ir.Node) bool {
-	return HasStoredWeights(node) || len(node.Outputs) > 0 && node.Outputs[0].Quant != nil
-}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/quantize"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -101,16 +102,17 @@ func (d *describer) opOf(node *ir.Node, depth int) Op {
 		held = append(held, v.Names...)
 	}
 	return Op{
-		Node:     ops.Label(node),
-		Tensors:  held,
-		Sources:  append([]string{}, node.Sources...),
-		Op:       node.Op.Name(),
-		Device:   string(cmp.Or(node.Device, ir.CPU)),
-		Reason:   node.Reason,
-		Depth:    depth,
-		Operands: typesOf(node.Inputs),
-		Results:  typesOf(node.Outputs),
-		node:     node,
+		Node:       ops.Label(node),
+		Tensors:    held,
+		Sources:    append([]string{}, node.Sources...),
+		Op:         node.Op.Name(),
+		Device:     string(cmp.Or(node.Device, ir.CPU)),
+		Arithmetic: quantize.Arithmetic(node),
+		Reason:     node.Reason,
+		Depth:      depth,
+		Operands:   typesOf(node.Inputs),
+		Results:    typesOf(node.Outputs),
+		node:       node,
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/quantize"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/record"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
@@ -23,6 +24,8 @@ type Measured struct {
 	FallenRows int `json:"fallen_rows"`
 	// Error is the relative L2 error of the worst output.
 	Error float64 `json:"error"`
+	// Quantized says that the errors leave out what the model's rounded weights and its ranges cost.
+	Quantized bool `json:"quantized,omitempty"`
 }
 
 // takeCalibration gives the ops the errors that calibration measured.
@@ -47,7 +50,7 @@ func (m *Model) takeCalibration(r record.Record) {
 
 // TakeComparison gives the ops the errors of a comparison, in place of any that calibration measured.
 func (m *Model) TakeComparison(c *infer.Comparison) {
-	m.Measured = &Measured{Rows: c.Rows, FallenRows: len(c.FallenRows), Error: finite(c.Error)}
+	m.Measured = &Measured{Rows: c.Rows, FallenRows: len(c.FallenRows), Error: finite(c.Error), Quantized: c.Quantized}
 	layers := map[record.OpKey][]infer.Layer{}
 	for _, layer := range c.Layers {
 		key := record.OpKey{Node: layer.Node, Op: layer.Op}
@@ -57,7 +60,7 @@ func (m *Model) TakeComparison(c *infer.Comparison) {
 	for i := range m.Ops {
 		op := &m.Ops[i]
 		op.Error, op.Added = nil, nil
-		if op.node.Device == ir.NNPA {
+		if op.node.Device == ir.NNPA || quantize.Rounds(op.node) {
 			key := record.OpKey{Node: op.Node, Op: op.Op}
 			namesakes[key] = append(namesakes[key], op)
 		}
@@ -103,6 +106,9 @@ func (m *Measured) note() string {
 	if m.Rows > 0 {
 		text = fmt.Sprintf("the ops' errors are for %s of the given inputs, where the outputs' error is %s",
 			english.Plural(m.Rows, "row", ""), accuracy.SpellError(m.Error))
+	}
+	if m.Quantized {
+		text += "; what the rounded weights and the ranges cost is left out, and `nnrun diff` measures it"
 	}
 	if m.FallenRows > 0 {
 		text += fmt.Sprintf("; the CPU took over on %s, and `nnrun compare` says why",

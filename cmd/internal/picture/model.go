@@ -53,17 +53,19 @@ type Tensor struct {
 // Op is one op. Those of a loop or a conditional come before it, one level deeper.
 type Op struct {
 	// Node is the first of the Tensors, which are those of the source that its results equal, or else of the Sources.
-	Node     string     `json:"node"`
-	Tensors  []string   `json:"tensors"`
-	Sources  []string   `json:"sources"`
-	Op       string     `json:"op"`
-	Device   string     `json:"device"`
-	Reason   string     `json:"reason"`
-	Depth    int        `json:"depth"`
-	Operands []string   `json:"operands"`
-	Results  []string   `json:"results"`
-	MACs     int64      `json:"macs"`
-	Estimate OpEstimate `json:"estimate"`
+	Node    string   `json:"node"`
+	Tensors []string `json:"tensors"`
+	Sources []string `json:"sources"`
+	Op      string   `json:"op"`
+	Device  string   `json:"device"`
+	// Arithmetic is how it computes, such as "float32", "dlfloat16", "int8" or "float32, int8 weights".
+	Arithmetic string     `json:"arithmetic"`
+	Reason     string     `json:"reason"`
+	Depth      int        `json:"depth"`
+	Operands   []string   `json:"operands"`
+	Results    []string   `json:"results"`
+	MACs       int64      `json:"macs"`
+	Estimate   OpEstimate `json:"estimate"`
 	// Microseconds has the time of one run of it, by device, without conversions. It is nil if NNPA cannot run it.
 	Microseconds map[string]float64 `json:"estimated_us,omitempty"`
 	// Error is the relative L2 error of its results against float32. It is nil if it was not measured.

@@ -7,6 +7,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/picture/layout"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/quantize"
 )
 
 // scene is what the page's script draws.
@@ -153,9 +154,14 @@ func (m *Model) endBox(role string, t Tensor) box {
 
 func (m *Model) opBox(op Op) box {
 	kind := op.Op + " · " + op.Device
+	summary := []fact{factOf("Node", op.Node), factOf("Op", kind), factOf("Reason", op.Reason)}
+	if quantize.IsQuantized(op.node) {
+		summary = append(summary, factOf("Arithmetic", op.Arithmetic))
+	}
 	caption := "no result" // as of a check
 	if len(op.Results) > 0 {
-		caption = strings.TrimPrefix(op.Results[0], "float32")
+		plain, _, _ := strings.Cut(op.Results[0], " (") // a scale would not fit
+		caption = strings.TrimPrefix(plain, "float32")
 	}
 	return box{
 		Frame:   op.frame,
@@ -164,9 +170,9 @@ func (m *Model) opBox(op Op) box {
 		Sources: op.Sources,
 		Reason:  op.Reason,
 		Device:  op.Device,
-		Title:   tail(kind, longestTitle),
+		Title:   tail(strings.TrimPrefix(kind, "Quantized"), longestTitle), // the caption tells that
 		Caption: tail(caption, longestCaption),
-		Summary: []fact{factOf("Node", op.Node), factOf("Op", kind), factOf("Reason", op.Reason)},
+		Summary: summary,
 		Details: []fact{
 			factOf("Cost", m.costOf(op)...),
 			factOf("Reads", op.Operands...),
