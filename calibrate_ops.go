@@ -9,6 +9,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/infer"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/accuracy"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/quantize"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/record"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -45,6 +46,9 @@ func (c *calibrator) measureOps(ctx context.Context, s *sample) ([]record.OpErro
 	}
 	sums := map[*ir.Value]*accuracy.Errors{}
 	err = c.watchExcerpts(ctx, c.emulator, placed.Graph, s, func(at turn, excerpt *tensor.Tensor) {
+		if c.quantizer != nil && !isInexact(at.value.Node) {
+			return // it passes its error on, and a list of all would be a large part of a small package
+		}
 		if sums[at.value] == nil {
 			sums[at.value] = &accuracy.Errors{}
 		}
@@ -56,11 +60,18 @@ func (c *calibrator) measureOps(ctx context.Context, s *sample) ([]record.OpErro
 	return worstByOp(placed.Graph, sums), err
 }
 
+func isInexact(node *ir.Node) bool {
+	return node != nil && (node.Device == ir.NNPA || quantize.Rounds(node) || quantize.HasStoredWeights(node))
+}
+
 // watchExcerpts shows an excerpt of each result. Of a loop, it shows the turns 1, 2, 4, 8 and so on.
 func (c *calibrator) watchExcerpts(
 	ctx context.Context, system *infer.System, g *ir.Graph, s *sample, show func(turn, *tensor.Tensor),
 ) error {
 	turns := map[*ir.Node]uint{}
+	for i, v := range g.Inputs {
+		show(turn{v, 1}, excerptOf(s.Inputs[i]))
+	}
 	watch := func(node *ir.Node, results []*tensor.Tensor) {
 		turns[node]++
 		if bits.OnesCount(turns[node]) != 1 {

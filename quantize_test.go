@@ -92,7 +92,8 @@ func TestQuantizingATrainedModel(t *testing.T) {
 	const onNNPA = "dlfloat16, int8 weights"
 	calibration := on(sevens(t, 1, 8))
 	calibration.MinAgreement = new(0.0)
-	_, plain := quantizeDigits(t, tf2nnpkg.Options{})
+	oneRow := map[string]tensor.Shape{"image": {1, 28, 28, 1}}
+	_, plain := quantizeDigits(t, tf2nnpkg.Options{Shapes: oneRow})
 	for name, test := range map[string]struct {
 		options  tf2nnpkg.Options
 		products []string
@@ -119,6 +120,7 @@ func TestQuantizingATrainedModel(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			test.options.Shapes = oneRow
 			pkg, summary := quantizeDigits(t, test.options)
 			require.Equal(t, test.products, productsOf(t, pkg))
 			require.Less(t, float64(summary.Bytes), test.size*float64(plain.Bytes))

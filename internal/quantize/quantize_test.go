@@ -187,7 +187,7 @@ func TestABiasMakesUpForRoundedWeights(t *testing.T) {
 
 func TestWeightsHaveOneScaleWhereThatCostsNothing(t *testing.T) {
 	scalesOf := func(values ...float32) []float32 {
-		return channels{values: values, shape: tensor.Shape{2, 2}}.scales()
+		return channels{values: values, shape: tensor.Shape{2, 2}}.scales(oneScaleSlack)
 	}
 	require.Equal(t, []float32{1}, scalesOf(127, 0.3, -125, 7))
 	require.Equal(t, []float32{1, 0.5}, scalesOf(127, 0.3, -63.5, 7))

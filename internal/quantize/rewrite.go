@@ -100,7 +100,8 @@ func (r *rewriter) integerForm(old *ir.Value) *ir.Value {
 // convert adds a conversion of a value, under the name of the node that computes it, or else first reads it.
 func (r *rewriter) convert(old *ir.Value, conversion func() *ir.Value) *ir.Value {
 	beside := cmp.Or(old.Node, cmp.Or(r.readers[old]...))
-	r.b.Origin = build.Origin{Sources: beside.Sources, Device: ir.CPU, Reason: convertsReason}
+	sources := beside.Sources[:min(len(beside.Sources), 1)]
+	r.b.Origin = build.Origin{Sources: sources, Device: ir.CPU, Reason: convertsReason}
 	fresh := conversion()
 	if fresh.Node != nil && r.result.Nodes[fresh.Node] == nil {
 		r.result.Nodes[fresh.Node] = beside
@@ -180,7 +181,7 @@ func (r *rewriter) storeWeights(node *ir.Node, in []*ir.Value) {
 		if !o.isWorthStoring() {
 			continue
 		}
-		w := r.roundedOnce(o)
+		w := r.roundedOnce(o, oneScaleSlack)
 		if w == nil {
 			continue
 		}
@@ -276,7 +277,7 @@ func asDepthwise(node *ir.Node) *ir.Node {
 	return &ir.Node{Op: ops.Depthwise{Window: ops.UnitWindow}, Inputs: inputs, Outputs: node.Outputs}
 }
 
-// hasModestScales reports whether the scales of a sum, a mean or a product of two values suit TensorFlow Lite's kernels.
+// hasModestScales reports whether the scales of a sum, a mean or a product of values suit TensorFlow Lite's kernels.
 func (r *rewriter) hasModestScales(node *ir.Node, out ops.Encoding) bool {
 	const leastOfSum, leastOfProduct = 0x1p-8, 0x1p-15
 	var scales []float32

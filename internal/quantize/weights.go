@@ -17,6 +17,9 @@ const (
 	// oneScaleSlack is how much more squared error one scale may have than a scale for each channel.
 	// ONE's runtime takes a dense layer only with one, and the package is smaller.
 	oneScaleSlack = 1.1
+	// openSlack takes its place for a dense layer in integers with an open size, which other runtimes would otherwise
+	// compute in floats. Rounding its input and its result costs several times as much.
+	openSlack = 2
 	// gridSlack is the part of a step by which a weight may miss a level, and still count as lying on it.
 	gridSlack = 1e-3
 )
@@ -24,6 +27,7 @@ const (
 type weightsKey struct {
 	value *ir.Value
 	axis  int
+	slack float64
 }
 
 // weights are a constant that is rounded to int8.
@@ -97,7 +101,7 @@ func (c channels) liesOnGrid(step, largest float32) bool {
 }
 
 // scales gives one scale if that costs no accuracy, or else one for each channel. It gives nil for NaN or infinity.
-func (c channels) scales() []float32 {
+func (c channels) scales(slack float64) []float32 {
 	extents := c.extents()
 	whole := extent{finest: math.MaxFloat32}
 	for _, e := range extents {
@@ -113,7 +117,8 @@ func (c channels) scales() []float32 {
 	}
 	common := whole.largest / mostSteps
 	scales := slices.Repeat([]float32{common}, len(extents))
-	var withOwn, withCommon float64 // each channel's error counts against its own size, since the next layer may scale it
+	// Each channel's error counts against its own size, since the next layer may scale it.
+	var withOwn, withCommon float64
 	for i, e := range extents {
 		if e.energy > 0 {
 			scales[i] = e.largest / mostSteps
@@ -121,7 +126,7 @@ func (c channels) scales() []float32 {
 			withCommon += float64(common) * float64(common) / e.energy
 		}
 	}
-	if withCommon <= oneScaleSlack*withOwn {
+	if withCommon <= slack*withOwn {
 		return []float32{common}
 	}
 	return scales
@@ -148,14 +153,14 @@ func (c channels) round(scales []float32) *ir.Value {
 }
 
 // roundedOnce gives an operand's weights in int8, or nil if some are not finite.
-func (q *Quantizer) roundedOnce(o operand) *weights {
-	key := weightsKey{o.value(), o.axis}
+func (q *Quantizer) roundedOnce(o operand, slack float64) *weights {
+	key := weightsKey{o.value(), o.axis, slack}
 	w, isKnown := q.rounded[key]
 	if isKnown {
 		return w
 	}
 	c := channelsOf(o.value(), o.axis)
-	if scales := c.scales(); scales != nil {
+	if scales := c.scales(slack); scales != nil {
 		w = &weights{stored: c.round(scales), drifts: map[*ir.Value][]float64{}}
 		w.drifts[o.factor] = q.drift(o, c, w.stored)
 	}
@@ -215,7 +220,11 @@ const (
 
 // integerOperands gives the weights and the bias of a product between two encodings. It is false if there are none.
 func (q *Quantizer) integerOperands(o operand, in, out ops.Encoding) (stored, bias *ir.Value, ok bool) {
-	w := q.roundedOnce(o)
+	slack := oneScaleSlack
+	if isA[ops.Dense](o.node) && !o.factor.Shape.Static() {
+		slack = openSlack
+	}
+	w := q.roundedOnce(o, slack)
 	if w == nil {
 		return nil, nil, false
 	}

@@ -23,6 +23,9 @@ func (tap) Infer([]*ir.Value) ([]ir.Type, error) { return nil, nil }
 // HasEffect keeps a tap in its graph, although it has no results.
 func (tap) HasEffect() bool { return true }
 
+// TakesQuantized lets a watcher see stored integers. The node that it is shown says what they mean.
+func (tap) TakesQuantized() {}
+
 func (op tap) kernel(in []*slot) device.Kernel {
 	results := tensorsOf(in)
 	return func() error {
