@@ -175,7 +175,8 @@ func TestComparingAQuantizedPackage(t *testing.T) {
 
 func TestTheRangesOfFakeQuantNeedNoData(t *testing.T) {
 	fake := func(name, x, low, high string) string {
-		return tc.Node(name, "FakeQuantWithMinMaxArgs", []string{x}, tc.Attr("min", "f: "+low), tc.Attr("max", "f: "+high))
+		return tc.Node(name, "FakeQuantWithMinMaxArgs", []string{x},
+			tc.Attr("min", "f: "+low), tc.Attr("max", "f: "+high))
 	}
 	product := tc.Const("w", "FLOAT", "float_val: [0.5, -0.25, 1, 0.75]", 2, 2) + tc.Op("sum", "MatMul", "levels", "w")
 	compile := func(nodes string) (fs.FS, *tf2nnpkg.Summary, error) {

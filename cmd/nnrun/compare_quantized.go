@@ -4,6 +4,6 @@ package main
 const (
 	quantizedScope = "the package is quantised, so float32 here has the same rounded weights and the same ranges: " +
 		"these errors leave out what those cost"
-	quantizedAdvice = "for the whole error, run `nnrun diff` on this package and on the model, or its package, in float32"
-	onlyWeights     = "only the weights are quantised, and the package does not hold them in float32; " + quantizedAdvice
+	quantizedAdvice = "for the whole error, run `nnrun diff` on the package in float32 and on this one"
+	onlyWeights     = "only the weights are quantised, and their float32 form is gone; " + quantizedAdvice
 )
