@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -16,15 +17,16 @@ import (
 )
 
 // ends gives the inputs and outputs to compile for, with a shape for each input.
-func (j job) ends(model frontend.Model) (info frontend.Info, warnings []string, err error) {
-	info, warnings, err = j.namedEnds(model)
+func (t *translation) ends() (info frontend.Info, warnings []string, err error) {
+	info, warnings, err = t.namedEnds(t.model)
 	if err != nil {
 		return info, nil, err
 	}
-	if err := j.overrideShapes(info.Inputs); err != nil {
+	t.reshaped, err = t.overrideShapes(info.Inputs)
+	if err != nil {
 		return info, nil, err
 	}
-	return info, warnings, j.completeShapes(info.Inputs)
+	return info, warnings, t.completeShapes(info.Inputs)
 }
 
 // namedEnds gives the inputs and outputs of the .info file, else those of the options, else those of the signature.
@@ -64,8 +66,9 @@ func (j job) readInfo() ([]byte, error) {
 	return files.ReadFile(file, limits.SideFileBytes)
 }
 
-// overrideShapes gives the inputs the shapes of Options.Shapes.
-func (j job) overrideShapes(inputs []frontend.Endpoint) error {
+// overrideShapes gives the inputs the shapes of Options.Shapes. It returns those that are not the declared ones.
+func (j job) overrideShapes(inputs []frontend.Endpoint) (map[string][]int, error) {
+	declared := slices.Clone(inputs)
 	positions := map[string]int{}
 	for i, input := range inputs {
 		positions[input.Name] = i
@@ -75,11 +78,17 @@ func (j job) overrideShapes(inputs []frontend.Endpoint) error {
 		if !isInput {
 			err := fault.Errorf(ErrOption, "a shape is given for %q, which is not an input in %s%s",
 				name, cmp.Or(j.Info, j.path()), suggest.Hint(name, maps.Keys(positions)))
-			return fault.Advise(err, fault.Shape.To("NAME=SIZES"))
+			return nil, fault.Advise(err, fault.Shape.To("NAME=SIZES"))
 		}
 		inputs[i].Shape = append(tensor.Shape{}, j.Shapes[name]...)
 	}
-	return nil
+	reshaped := map[string][]int{}
+	for i, input := range inputs {
+		if !reflect.DeepEqual(input.Shape, declared[i].Shape) { // a scalar's shape is empty, and an unknown one nil
+			reshaped[input.Name] = input.Shape
+		}
+	}
+	return reshaped, nil
 }
 
 // completeShapes refuses an input that still has no shape, unless it needs none.

@@ -47,8 +47,8 @@ func TestKerasProductsRunOnNNPA(t *testing.T) {
 
 func TestKerasRefusesPythonByName(t *testing.T) {
 	refusals := map[string][]string{
-		"lambda_keras2_h5":     {`layer "squash" (Lambda)`, "import tf_keras;"},
-		"lambda_keras3_zip":    {`layer "squash" (Lambda)`, "import keras;"},
+		"lambda_keras2_h5":     {`layer "squash" (Lambda)`, "tf_keras.models.load_model"},
+		"lambda_keras3_zip":    {`layer "squash" (Lambda)`, " keras.models.load_model"},
 		"own_dense_keras3_zip": {`layer "mine" (Dense)`, "custom_objects"},
 	}
 	for name, words := range refusals {

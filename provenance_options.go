@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tf2nnpkg/tf2nnpkg/frontend"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/pinned"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -23,9 +25,7 @@ func (t *translation) shapingOptions() map[string]any {
 		"reset_state":      j.ResetState,
 		"expose_state":     j.ExposeState,
 		"big_endian":       unless(j.BigEndian, "none"),
-		"shape":            byPlainName(j.Shapes, sizesOf),
 		"typical_shape":    byPlainName(j.TypicalShapes, sizesOf),
-		"set":              byPlainName(j.Set, strings.TrimSpace),
 		"keep_on_cpu":      asSet(spellPatterns(j.KeepOnCPU)),
 		"allow_custom_ops": j.AllowCustomOps,
 		"custom_output":    byPlainName(j.CustomOutputs, ir.Type.String),
@@ -47,8 +47,57 @@ func (t *translation) shapingOptions() map[string]any {
 		options["output_arrays"] = plainNames(j.Outputs)
 	}
 	maps.Copy(options, j.calibrationOptions())
-	maps.DeleteFunc(options, func(_ string, value any) bool { return isUnset(value) })
-	return options
+	return withoutUnset(options)
+}
+
+// inputOptions gives the rest of those options, whose meaning depends on what the model declares.
+func (t *translation) inputOptions() map[string]any {
+	shapes := map[string][]int{}
+	values := map[string]string{}
+	for _, each := range t.all() {
+		prefix := ""
+		if len(t.others) > 0 {
+			prefix = each.key + ":"
+		}
+		for name, shape := range each.reshaped {
+			shapes[prefix+name] = shape
+		}
+		for name, value := range each.pinned {
+			values[prefix+name] = value
+		}
+	}
+	return withoutUnset(map[string]any{"shape": shapes, "set": values})
+}
+
+// spellPinned spells each value of Options.Set as its tensor's type reads it: 1.0 is 1, unless it is a string.
+func (t *translation) spellPinned(info frontend.Info) (map[string]string, error) {
+	values := byPlainName(t.Set, strings.Clone)
+	for name, text := range values {
+		dtype, err := t.elementsOf(name, info)
+		if err != nil {
+			return nil, err
+		}
+		values[name] = pinned.Spell(dtype, text)
+	}
+	return values, nil
+}
+
+// elementsOf gives the element type of an input, or else of any tensor of the model.
+func (t *translation) elementsOf(name string, info frontend.Info) (tensor.DType, error) {
+	for _, input := range info.Inputs {
+		if input.Name == name {
+			return input.DType, nil
+		}
+	}
+	var outputs []string
+	for _, output := range info.Outputs {
+		outputs = append(outputs, output.Name)
+	}
+	declared, err := t.model.Ends([]string{name}, outputs)
+	if err != nil {
+		return 0, err
+	}
+	return declared.Inputs[0].DType, nil
 }
 
 func (j job) calibrationOptions() map[string]any {
@@ -72,6 +121,11 @@ func unless[T any](value, usual T) any {
 		return nil
 	}
 	return value
+}
+
+func withoutUnset(options map[string]any) map[string]any {
+	maps.DeleteFunc(options, func(_ string, value any) bool { return isUnset(value) })
+	return options
 }
 
 // isUnset reports whether a value is nil, false or empty. The number 0 is a setting like any other.

@@ -93,24 +93,25 @@ func TestProvenanceHasTheCalibrationAndTheOptions(t *testing.T) {
 	require.Equal(t, []tf2nnpkg.Source{want}, provenanceOf(t, options).Sources[2:])
 }
 
+func circleBytes(t *testing.T, options tf2nnpkg.Options) []byte {
+	options.Name = "m"
+	pkg, _, err := tf2nnpkg.CompileToFS(t.Context(), options)
+	require.NoError(t, err)
+	data, err := fs.ReadFile(pkg, "m.circle")
+	require.NoError(t, err)
+	return data
+}
+
 func TestCallsThatMeanTheSameGiveTheSameBytes(t *testing.T) {
-	circleOf := func(options tf2nnpkg.Options) []byte {
-		options.Name = "m"
-		pkg, _, err := tf2nnpkg.CompileToFS(t.Context(), options)
-		require.NoError(t, err)
-		data, err := fs.ReadFile(pkg, "m.circle")
-		require.NoError(t, err)
-		return data
-	}
 	c := tc.Digits(t)
 	graph, info := c.Files(t)
 	first, second := regexp.MustCompile("Softmax"), regexp.MustCompile("MatMul")
-	require.Equal(t, circleOf(tf2nnpkg.Options{
+	require.Equal(t, circleBytes(t, tf2nnpkg.Options{
 		GraphDef:  graph,
 		Info:      info,
 		Shapes:    map[string]tensor.Shape{"image": {2, 28, 28, 1}},
 		KeepOnCPU: tf2nnpkg.AnyOf{first, second},
-	}), circleOf(tf2nnpkg.Options{
+	}), circleBytes(t, tf2nnpkg.Options{
 		Model:        tc.WriteFile(t, "renamed.pb", c.GraphDef),
 		Info:         tc.WriteFile(t, "renamed.info", c.Info),
 		Shapes:       map[string]tensor.Shape{"image:0": {2, 28, 28, 1}},
@@ -124,6 +125,45 @@ func TestCallsThatMeanTheSameGiveTheSameBytes(t *testing.T) {
 	const churn = "testdata/models/churn"
 	elsewhere := t.TempDir()
 	require.NoError(t, os.CopyFS(elsewhere, os.DirFS(churn)))
-	require.Equal(t, circleOf(tf2nnpkg.Options{Model: churn}),
-		circleOf(tf2nnpkg.Options{SavedModel: elsewhere, Signature: "serving_default", Tags: []string{"serve"}}))
+	require.Equal(t, circleBytes(t, tf2nnpkg.Options{Model: churn}),
+		circleBytes(t, tf2nnpkg.Options{SavedModel: elsewhere, Signature: "serving_default", Tags: []string{"serve"}}))
+}
+
+func TestAPinnedValueHasOneSpelling(t *testing.T) {
+	for _, test := range []struct {
+		dtype, want string
+		spellings   []string
+	}{
+		{"FLOAT", "1", []string{"1", "1.0", " 1e0"}},
+		{"FLOAT", "[0.5,2]", []string{"[.5, 2.0]", "0.50 2"}},
+		{"INT64", "9007199254740993", []string{"9007199254740993", "+09007199254740993"}},
+		{"BOOL", "true", []string{"1", "True"}},
+		{"STRING", " 1.0", []string{" 1.0"}},
+	} {
+		graph := tc.Placeholder("x", "FLOAT") + tc.Placeholder("p", test.dtype) + tc.Op("y", "Neg", "x")
+		options := tf2nnpkg.Options{
+			Model: tc.WriteFile(t, "graph.pb", tc.Binary(t, graph)),
+			Info:  tc.WriteFile(t, "graph.info", []byte("input, x, TF_FLOAT, [2]\noutput, y, TF_FLOAT, [2]\n")),
+			Set:   map[string]string{"p": test.want},
+		}
+		want := circleBytes(t, options)
+		require.Equal(t, map[string]any{"p": test.want}, provenanceOf(t, options).Options["set"])
+		for _, text := range test.spellings {
+			options.Set = map[string]string{"p:0": text}
+			require.Equal(t, want, circleBytes(t, options), text)
+		}
+	}
+}
+
+func TestOnlyAShapeThatChangesAnInputIsRecorded(t *testing.T) {
+	dir, _ := tc.Signatures(t, "translator")
+	for recorded, keys := range map[string][]string{"memory": {"decode"}, "decode:memory": {"encode", "decode"}} {
+		options := tf2nnpkg.Options{Model: dir, Signatures: keys}
+		plain := circleBytes(t, options)
+		options.Shapes = map[string]tensor.Shape{"memory": {-1, 32}}
+		require.Equal(t, plain, circleBytes(t, options))
+
+		options.Shapes = map[string]tensor.Shape{"memory": {2, 32}}
+		require.Equal(t, map[string]any{recorded: []any{2.0, 32.0}}, provenanceOf(t, options).Options["shape"])
+	}
 }

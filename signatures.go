@@ -95,7 +95,7 @@ func (t *translation) importTogether(ctx context.Context) error {
 	}
 	var graphs []*ir.Graph
 	for _, each := range t.all() {
-		info, _, err := each.ends(each.model)
+		info, _, err := each.ends()
 		if err != nil {
 			return each.blameSignature(err)
 		}

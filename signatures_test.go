@@ -180,6 +180,20 @@ func TestSignaturesThatShareAStateAreRefused(t *testing.T) {
 	}
 }
 
+func TestALiteFileWhoseSignaturesHaveVariablesAsksForOne(t *testing.T) {
+	dir, caseOf := testcase.Signatures(t, "setting")
+	options := tf2nnpkg.Options{Model: filepath.Join(dir, "model.tflite")}
+	_, loadErr := startSystem(t, infer.CPU).Open(t.Context(), options.Model)
+	for _, err := range []error{refusalOf(t, options), loadErr} {
+		require.ErrorContains(t, err, `such as its first, "negate"`)
+		testcase.Advised(t, err, fault.Signature)
+	}
+	for _, key := range []string{"negate", "scale"} {
+		options.Signature = key
+		requireResults(t, options, caseOf(key))
+	}
+}
+
 func TestAFunctionThatChangesASignaturesStateIsRefused(t *testing.T) {
 	dir, _ := testcase.Signatures(t, "setting")
 	options := tf2nnpkg.Options{Model: dir, Signatures: []string{"scale", "store_function"}, Check: true}

@@ -25,7 +25,8 @@ func compileTables(t *testing.T, dir string, outputs ...string) (*tf2nnpkg.Summa
 }
 
 func TestTablesOfSavedModels(t *testing.T) {
-	const names = "assets old_assets checkpoint saved_again filled_on_loading control_flow frozen tabular"
+	const names = "assets old_assets checkpoint saved_again filled_on_loading control_flow frozen tabular " +
+		"shared_embeddings"
 	for _, name := range strings.Fields(names) {
 		t.Run(name, func(t *testing.T) {
 			dir, c := testcase.Tables(t, name)

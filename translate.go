@@ -3,6 +3,7 @@ package tf2nnpkg
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
@@ -24,6 +25,9 @@ type translation struct {
 	draft     *nnpkg.Draft
 	summary   *Summary
 	test      ownTest
+	// reshaped and pinned are what Options.Shapes and Options.Set have changed, as the package records it.
+	reshaped map[string][]int
+	pinned   map[string]string
 }
 
 // translate reads, imports, optimises and places a model, and lays out its package. The caller closes the result.
@@ -95,6 +99,7 @@ func (t *translation) build(ctx context.Context) (err error) {
 			return each.blameSignature(err)
 		}
 	}
+	maps.Copy(options, t.inputOptions())
 	if err := t.recordProvenance(options); err != nil {
 		return err
 	}
@@ -114,11 +119,15 @@ func (t *translation) build(ctx context.Context) (err error) {
 
 // place makes one signature's graph, and its summary.
 func (t *translation) place(ctx context.Context) error {
-	info, infoWarnings, err := t.ends(t.model)
+	info, infoWarnings, err := t.ends()
 	if err != nil {
 		return err
 	}
 	t.placed, err = frontend.Place(ctx, t.model, t.importOptions(info), t.placement())
+	if err != nil {
+		return t.blame(err)
+	}
+	t.pinned, err = t.spellPinned(info)
 	if err != nil {
 		return t.blame(err)
 	}

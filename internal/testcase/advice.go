@@ -17,3 +17,6 @@ func Advised(t testing.TB, err error, setting fault.Setting) string {
 	require.GreaterOrEqual(t, i, 0, "%s is not among the advice %v of the error: %v", setting, all, err)
 	return all[i].Value
 }
+
+// Mended unpacks a refused model of testdata/advice.zip, and the mended one. It gives their folder, and the results.
+func Mended(t testing.TB, name string) (string, Case) { return unpack(t, "testdata/advice.zip", name) }

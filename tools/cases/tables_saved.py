@@ -226,6 +226,23 @@ def tabular(folder: Path) -> None:
     version_2(folder, PLACES, [model, dense], lambda x: [dense(model(x))])
 
 
+def shared_embeddings(folder: Path) -> None:
+    """Two columns share one embedding, in TensorFlow 1's form and in that of TensorFlow 2."""
+    columns = tf.feature_column
+
+    def build(x: Any) -> list[Any]:
+        features = {"home": x, "visited": tf.concat([x, tf.reverse(x, [0])], 1)}
+        places = [columns.categorical_column_with_vocabulary_list(key, ["Oslo", "Lima", "東京"]) for key in features]
+        v1.set_random_seed(0)
+        old = v1.feature_column.shared_embedding_columns(places, 3, combiner="sqrtn", max_norm=0.5)
+        new = columns.shared_embeddings(places, 2)
+        outputs = [v1.feature_column.input_layer(features, old), keras.layers.DenseFeatures(new)(features)]
+        v1.global_variables_initializer().run()
+        return outputs
+
+    version_1(folder, PLACES, build)
+
+
 CASES: dict[str, Make] = {
     "assets": assets,
     "old_assets": old_assets,
@@ -236,6 +253,7 @@ CASES: dict[str, Make] = {
     "changed": changed,
     "frozen": frozen,
     "tabular": tabular,
+    "shared_embeddings": shared_embeddings,
     "never_filled": lambda folder: version_1(folder, CODES, never_filled, fails=True),
     "duplicates": lambda folder: version_1(folder, CODES, lambda x: [constant_table([7, 7]).lookup(x)], fails=True),
 }

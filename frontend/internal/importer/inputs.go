@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/pinned"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tfproto"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -115,14 +114,13 @@ func (im *importer) compareShapes(name string, given, inGraph ir.Type) {
 // pinned makes a constant of a value as people type it. Without an element type in t, the graph gives the type.
 // One number fills the whole shape.
 func (im *importer) pinned(def *tfproto.NodeDef, t ir.Type, text string) *ir.Value {
-	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("[], \t", r) })
+	words, isList := pinned.Words(text)
 	if t.DType == 0 {
 		if declaredType(def) == tfproto.DataType_DT_INVALID {
 			build.Fail("it is a %s, and not a placeholder; list it in the .info file to give its type", def.GetOp())
 		}
 		shape, hasShape := declaredShape(im.graph, def)
-		isVector := len(words) != 1 || strings.Contains(text, "[")
-		if !hasShape && isVector && declaredType(def) != tfproto.DataType_DT_STRING {
+		if !hasShape && isList && declaredType(def) != tfproto.DataType_DT_STRING {
 			shape = tensor.Shape{len(words)}
 		}
 		t = ir.Type{DType: supported(declaredType(def)), Shape: shape}
@@ -145,27 +143,9 @@ func parseElements(dtype tensor.DType, shape tensor.Shape, words []string) *tens
 	size := dtype.Size()
 	for i, word := range words {
 		element := tensors.Wrap(dtype, nil, t.Bytes()[i*size:(i+1)*size])
-		if !parseInto(element, word) {
+		if !pinned.Parse(element, word) {
 			build.Fail("%q is not a value of type %v", word, dtype)
 		}
 	}
 	return t
-}
-
-// parseInto sets a scalar, and reports whether the word is a value of its type.
-func parseInto(scalar *tensor.Tensor, word string) bool {
-	if scalar.DType() == tensor.Bool {
-		truth, err := strconv.ParseBool(strings.ToLower(word))
-		tensors.Cast[bool](scalar.Bytes())[0] = truth
-		return err == nil
-	}
-	if tensors.IsInteger(scalar.DType()) {
-		whole, err := strconv.Atoi(word)
-		tensors.SetInts(scalar, []int{whole})
-		fits := tensors.Ints(scalar)[0] == whole
-		return err == nil && fits
-	}
-	number, err := strconv.ParseFloat(word, 64)
-	tensors.SetFloats(scalar, []float64{number})
-	return err == nil
 }

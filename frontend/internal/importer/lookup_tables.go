@@ -182,7 +182,8 @@ var (
 	errTableChanges = errors.New("it changes a table that the outputs read, and a package's tables are constants; " +
 		"export a signature that only reads the table")
 	errNeverFilled = errors.New("its table is never initialised from constants or from a text file; " +
-		"export a SavedModel whose init op or main op does so")
+		"export a SavedModel whose init op or main op does so. " +
+		"If a dataset fills it, give the keys and values of its export() to a KeyValueTensorInitializer")
 	errLostEntries = errors.New("its table is mutable, and a frozen graph does not keep the entries of one; " +
 		"export a SavedModel and compile that")
 )

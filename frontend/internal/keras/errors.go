@@ -45,14 +45,21 @@ func (l *layer) blame(path string, err error) error {
 	return build.Blame(fmt.Sprintf("layer %q (%s)", path, class), err)
 }
 
+// exportLine takes Keras's module and the file. It works around two things. Keras 3 loads a Lambda without its
+// module's imports, which only Python's built-in names can then supply. And export leaves augmentation layers live.
+const exportLine = `import builtins, functools, tensorflow, %[1]s; ` +
+	`vars(builtins).update(tf=tensorflow, keras=%[1]s); ` +
+	`m = %[1]s.models.load_model(%[2]q, compile=False, safe_mode=False); ` +
+	`m.__call__ = functools.partial(m.__call__, training=False); m.export("exported")`
+
 // exportAdvice tells how to make a SavedModel of the file. Keras 3 does not load all that Keras 2 wrote.
 func (s *source) exportAdvice() string {
 	module := "tf_keras"
 	if s.isKeras3() {
 		module = "keras"
 	}
-	const line = `import %[1]s; %[1]s.models.load_model(%[2]q, compile=False, safe_mode=False).export("exported")`
 	return "if you trust the file, export it as a SavedModel and compile that folder. " +
-		"Pass any classes or functions of your own as custom_objects in this line of Python: " +
-		fmt.Sprintf(line, module, cmp.Or(s.path, "FILE"))
+		"In this line of Python, pass any classes or functions of your own as custom_objects, " +
+		"and put any other name that a Lambda uses beside tf: " +
+		fmt.Sprintf(exportLine, module, cmp.Or(s.path, "FILE"))
 }

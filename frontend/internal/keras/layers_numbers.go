@@ -75,6 +75,8 @@ func (l *layer) moment(name string) func(c *call, x *ir.Value, axes []int) *ir.V
 	}
 }
 
+const notAdapted = "it has not been adapted; call its adapt method, and save the model again"
+
 func discretization(l *layer) forward {
 	l.ignore("epsilon")
 	bins := l.integer("num_bins", 0)
@@ -84,6 +86,9 @@ func discretization(l *layer) forward {
 	}
 	var summary *weight
 	if !l.has("bin_boundaries") {
+		if l.isKeras3() { // it stores no summary, but the boundaries that adapt has found
+			unsupported(notAdapted)
+		}
 		summary = l.statistic("summary")
 	}
 	l.spareWeights = true
@@ -106,7 +111,7 @@ func discretization(l *layer) forward {
 func quantiles(summary []float32, bins int) []float32 {
 	values, weights := summary[:len(summary)/2], summary[len(summary)/2:]
 	if bins < 1 || len(values) == 0 {
-		unsupported("it has not been adapted; call its adapt method, and save the model again")
+		unsupported(notAdapted)
 	}
 	step := 1 / float64(bins)
 	if float64(len(values))*step < 1 {

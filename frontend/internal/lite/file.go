@@ -2,6 +2,7 @@ package lite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,9 +44,28 @@ func Open(data []byte, key string) (*File, error) {
 
 func openForeign(data []byte, key string) (*circle.Foreign, error) {
 	if key == "" {
-		return circle.OpenForeign(data)
+		return openWhole(data)
 	}
 	return circle.OpenForeignSignature(data, key)
+}
+
+// openWhole decodes all subgraphs. If only a further signature stands in the way, its error says to choose one.
+func openWhole(data []byte) (*circle.Foreign, error) {
+	whole, err := circle.OpenForeign(data)
+	if !errors.Is(err, fault.ErrUnsupported) {
+		return whole, err
+	}
+	signatures, _ := circle.ForeignSignatures(data) // a damaged list offers no choice
+	if len(signatures) <= 1 {
+		return nil, err
+	}
+	first := signatures[0].Key
+	if _, firstErr := circle.OpenForeignSignature(data, first); firstErr != nil {
+		return nil, firstErr
+	}
+	err = fault.Errorf(fault.ErrUnsupported, "its %d signatures cannot be read as one model; "+
+		"name the one that you want, such as its first, %q", len(signatures), first)
+	return nil, fault.Advise(err, fault.Signature.To("KEY"))
 }
 
 func namesOf(ports []circle.Port) (names []string) {

@@ -48,7 +48,7 @@ type imported struct {
 // importFirst imports the first model, which another tool wrote.
 func importFirst(ctx context.Context, p *nnpkg.Package) (imported, error) {
 	file := p.Models[0]
-	model, err := circle.OpenForeign(file.Data)
+	model, err := openWhole(file.Data)
 	if err != nil {
 		return imported{}, fmt.Errorf("%s: %w", file.Name, err)
 	}
