@@ -79,6 +79,8 @@ cases:
 	$(PYTHON) tools/cases/keras_layers.py testdata/keras
 	$(PYTHON) tools/cases/keras_builtins.py testdata/keras
 	$(PYTHON) tools/cases/loading.py testdata/loading.zip
+	$(PYTHON) tools/cases/advice.py testdata/advice.zip
+	$(PYTHON) tools/cases/quantized.py testdata/quantized.zip
 	$(PYTHON) tools/cases/signatures.py testdata/signatures.zip
 	$(PYTHON) tools/cases/tensors.py testdata/tensors.zip
 	$(PYTHON) tools/cases/pipeline.py testdata/pipeline.zip

@@ -16,10 +16,9 @@ func noticesOf(t *testing.T, names ...string) (string, error) {
 	for _, name := range names {
 		module[name] = &fstest.MapFile{Data: []byte("the text of " + name)}
 	}
-	var p linked
-	p.Module.Dir = t.TempDir()
-	p.Dir = filepath.Join(p.Module.Dir, "a/used")
-	require.NoError(t, os.CopyFS(p.Module.Dir, module))
+	root := t.TempDir()
+	p := linked{folder: filepath.Join(root, "a/used"), root: root}
+	require.NoError(t, os.CopyFS(root, module))
 	var text strings.Builder
 	err := printNotices(&text, []linked{p})
 	return text.String(), err
