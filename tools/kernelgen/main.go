@@ -48,6 +48,7 @@ func generate() (map[string][]byte, error) {
 			g.windows(),
 			g.sweeps(),
 			g.conversions(),
+			g.sticks(),
 			g.transforms(),
 			g.peak(),
 		}

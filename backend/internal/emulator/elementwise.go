@@ -40,6 +40,9 @@ func isCell(f isa.Function) bool { return f == isa.LSTMAct || f == isa.GRUAct }
 
 func (e *Emulator) mapElements() {
 	const cellPasses = 24 // a cell takes about as long as this many passes over its output
+	if e.mapDirectly() {
+		return
+	}
 	passes := e.function.Signature().Inputs + 1
 	if isCell(e.function) {
 		passes = cellPasses

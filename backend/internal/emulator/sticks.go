@@ -93,31 +93,48 @@ func (s *sticks) after(pixel, column int) []byte {
 	return s.data[stack*s.stackStep+level*s.planeStep+column/stickColumns*s.groupStep+(row+1)*stickBytes:]
 }
 
+// stripVisitor takes a strip of a box, with its place in the box and its size.
+type stripVisitor func(strip kernel.Sticks, top, left, rows, width int)
+
+// strips visits the parts of a box that lie in one group of columns each, and whose planes are evenly spaced.
+func (s *sticks) strips(pixel, pixels, column, columns int, visit stripVisitor) {
+	stackPixels := s.dims[1] * s.dims[2]
+	if s.stackStep == s.dims[1]*s.planeStep {
+		stackPixels *= s.dims[0]
+	}
+	for top := 0; top < pixels; {
+		stack, inStack := (pixel+top)/stackPixels, (pixel+top)%stackPixels
+		plane, row := inStack/s.dims[2], inStack%s.dims[2]
+		rows := min(stackPixels-inStack, pixels-top)
+		start := stack*s.stackStep + plane*s.planeStep + row*stickBytes
+		for left := 0; left < columns; {
+			group, within := (column+left)/stickColumns, (column+left)%stickColumns
+			width := min(stickColumns-within, columns-left)
+			data := s.data[start+group*s.groupStep+within*cellBytes:]
+			visit(kernel.Sticks{Data: data, Row: row, PlaneRows: s.dims[2], PlaneStep: s.planeStep}, top, left, rows, width)
+			left += width
+		}
+		top += rows
+	}
+}
+
 // read converts a box to float32.
 func (s *sticks) read(w *kernel.Worker, to kernel.Operand, pixel, pixels, column, columns int) kernel.Operand {
-	quick := w.Decodings()
-	s.pieces(pixel, pixels, column, columns, func(piece kernel.Halves, top, left, rows, width int) {
-		quick.Decode(to.Data[top*to.Stride+left:], to.Stride, piece, rows, width)
-	})
-	if !quick.MetNINF() {
-		return to
-	}
-	s.violated.Store(true)
-	s.pieces(pixel, pixels, column, columns, func(piece kernel.Halves, top, left, rows, width int) {
-		w.Decode(to.From(top, left), piece, rows, width) // this gives NaN for NINF
+	s.strips(pixel, pixels, column, columns, func(strip kernel.Sticks, top, left, rows, width int) {
+		if w.DecodeSticks(to.Data[top*to.Stride+left:], to.Stride, &strip, rows, width) {
+			s.violated.Store(true)
+		}
 	})
 	return to
 }
 
 // Take rounds a box of results into the sticks.
 func (s *sticks) Take(w *kernel.Worker, from kernel.Operand, pixel, pixels, column, columns int) {
-	quick := w.Encodings()
-	s.pieces(pixel, pixels, column, columns, func(piece kernel.Halves, top, left, rows, width int) {
-		quick.Encode(piece, from.Data[top*from.Stride+left:], from.Stride, rows, width)
+	s.strips(pixel, pixels, column, columns, func(strip kernel.Sticks, top, left, rows, width int) {
+		if w.EncodeSticks(&strip, from.Data[top*from.Stride+left:], from.Stride, rows, width) {
+			s.violated.Store(true)
+		}
 	})
-	if quick.MetNINF() {
-		s.violated.Store(true)
-	}
 }
 
 // Fill reads whole pixels.

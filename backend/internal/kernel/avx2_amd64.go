@@ -65,6 +65,7 @@ var avx2Set = Set{
 		{3, 2, avx2Sweep3By2},
 	},
 	encode: avx2Encode, decode: avx2Decode,
+	sticks: nil,
 	transforms: [][2]func(*transformArgs){
 		{avx2Input2x3, avx2Output2x3},
 		{avx2Input4x3, avx2Output4x3},

@@ -69,6 +69,19 @@ var avx512Set = Set{
 		{5, 2, avx512Sweep5By2},
 	},
 	encode: avx512Encode, decode: avx512Decode,
+	sticks: &stickKernels{
+		decode: avx512SticksDecode,
+		encode: avx512SticksEncode,
+		maps: [functionCount]func(*stickArgs){
+			Add:     avx512SticksAdd,
+			Sub:     avx512SticksSub,
+			Mul:     avx512SticksMul,
+			Maximum: avx512SticksMaximum,
+			Minimum: avx512SticksMinimum,
+			Clamp:   avx512SticksClamp,
+			MulAdd:  avx512SticksMulAdd,
+		},
+	},
 	transforms: [][2]func(*transformArgs){
 		{avx512Input2x3, avx512Output2x3},
 		{avx512Input4x3, avx512Output4x3},
@@ -349,6 +362,33 @@ func avx512Encode(args *mapArgs)
 
 //go:noescape
 func avx512Decode(args *mapArgs)
+
+//go:noescape
+func avx512SticksAdd(args *stickArgs)
+
+//go:noescape
+func avx512SticksSub(args *stickArgs)
+
+//go:noescape
+func avx512SticksMul(args *stickArgs)
+
+//go:noescape
+func avx512SticksMaximum(args *stickArgs)
+
+//go:noescape
+func avx512SticksMinimum(args *stickArgs)
+
+//go:noescape
+func avx512SticksClamp(args *stickArgs)
+
+//go:noescape
+func avx512SticksMulAdd(args *stickArgs)
+
+//go:noescape
+func avx512SticksDecode(args *stickArgs)
+
+//go:noescape
+func avx512SticksEncode(args *stickArgs)
 
 //go:noescape
 func avx512Input2x3(args *transformArgs)

@@ -26,11 +26,11 @@ const (
 	leastOverflow = (NINF+exponentGap)<<droppedBits - 1<<(droppedBits-1)
 )
 
-// Decodings starts conversions from DLFLOAT16. The Worker must do nothing else until MetNINF.
-func (w *Worker) Decodings() Conversions { return w.conversions(w.decode, NINF<<16) }
+// decodings starts conversions from DLFLOAT16. The Worker must do nothing else until MetNINF.
+func (w *Worker) decodings() Conversions { return w.conversions(w.decode, NINF<<16) }
 
-// Encodings is Decodings for the other direction.
-func (w *Worker) Encodings() Conversions { return w.conversions(w.encode, leastOverflow) }
+// encodings is decodings for the other direction.
+func (w *Worker) encodings() Conversions { return w.conversions(w.encode, leastOverflow) }
 
 func (w *Worker) conversions(kernel func(*mapArgs), leastNINF uint64) Conversions {
 	space := w.edge.Floats(mostPendingCalls * int(unsafe.Sizeof(mapArgs{})) / floatBytes)

@@ -16,12 +16,12 @@ func TestConversionsFindNINFInAnyCallAndLane(t *testing.T) {
 	codes := make([]byte, halfBytes*len(floats))
 	roundTrip := func() (wrote, read bool) {
 		halves := func(call int) Halves { return Halves{Data: codes[call*columns*halfBytes:]} }
-		encodings := w.Encodings()
+		encodings := w.encodings()
 		for call := range calls {
 			encodings.Encode(halves(call), floats[call*columns:], 0, 1, columns)
 		}
 		wrote = encodings.MetNINF()
-		decodings := w.Decodings()
+		decodings := w.decodings()
 		for call := range calls {
 			decodings.Decode(floats[call*columns:], 0, halves(call), 1, columns)
 		}

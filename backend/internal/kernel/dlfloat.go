@@ -86,6 +86,10 @@ func (w *Worker) convert(
 
 // Encode converts a matrix to DLFLOAT16, and gives the largest magnitude in it, which is NaN if an element is.
 func (w *Worker) Encode(to Halves, from Operand, rows, columns int) float32 {
+	if w.takesAsSticks(to, rows, columns) {
+		w.operands[0], w.halves = from, to // keeps both off the stack
+		return w.encodeSticks(to.asSticks(rows), from.Data, from.Stride, rows, columns)
+	}
 	kernel := w.encode
 	if w.convertsNatively(columns) {
 		kernel = w.native.encode
@@ -103,6 +107,13 @@ func (w *Worker) Encode(to Halves, from Operand, rows, columns int) float32 {
 
 // Decode converts a matrix from DLFLOAT16, and gives the largest magnitude among its codes.
 func (w *Worker) Decode(to Operand, from Halves, rows, columns int) uint16 {
+	if w.takesAsSticks(from, rows, columns) {
+		w.operands[0], w.halves = to, from // keeps both off the stack
+		largest := w.decodeSticks(to.Data, to.Stride, from.asSticks(rows), rows, columns)
+		if largest != NINF {
+			return largest
+		}
+	}
 	kernel := w.decode
 	if w.convertsNatively(columns) {
 		kernel = w.native.decode

@@ -69,6 +69,7 @@ var neonSet = Set{
 		{5, 2, neonSweep5By2},
 	},
 	encode: neonEncode, decode: neonDecode,
+	sticks: nil,
 	transforms: [][2]func(*transformArgs){
 		{neonInput2x3, neonOutput2x3},
 		{neonInput4x3, neonOutput4x3},

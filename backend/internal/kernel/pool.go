@@ -270,6 +270,7 @@ type Worker struct {
 	mapArgs       mapArgs
 	windowArgs    windowArgs
 	transformArgs transformArgs
+	stickArgs     stickArgs
 	gemmSpace
 	narrowSpace
 	integerSpace

@@ -35,6 +35,7 @@ type Set struct {
 	windows        [3][4]func(*windowArgs)
 	sweeps         []sweep
 	encode, decode func(*mapArgs)
+	sticks         *stickKernels
 	native         *nativeConversions
 	transforms     [][2]func(*transformArgs)
 	integers       *integerSet

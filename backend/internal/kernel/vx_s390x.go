@@ -69,6 +69,7 @@ var vxSet = Set{
 		{5, 2, vxSweep5By2},
 	},
 	encode: vxEncode, decode: vxDecode,
+	sticks: nil,
 	transforms: [][2]func(*transformArgs){
 		{vxInput2x3, vxOutput2x3},
 		{vxInput4x3, vxOutput4x3},
