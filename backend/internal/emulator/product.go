@@ -3,7 +3,6 @@ package emulator
 import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 )
 
 // Weights come anew with each instruction. So they are converted a band at a time, and used while in the cache.
@@ -159,7 +158,7 @@ func (e *Emulator) multiplyBox(w *kernel.Worker, b *box, column int, adds bool) 
 		if first+depth == b.depth {
 			p.Finish = b.finish
 		}
-		p.Next = tensors.Cast[float32](weights.after(pixel+depth-1, column)) // fetched while this band is in use
+		p.Next = weights.Place(pixel+depth-1, column)[stickBytes/floatBytes:] // fetched while this band is in use
 		w.Multiply(&p)
 		p.Start = sums
 	}

@@ -86,11 +86,11 @@ func (s *sticks) pieces(pixel, pixels, column, columns int, visit pieceVisitor) 
 	}
 }
 
-// after gives the memory that follows a pixel's stick, in the group of a column.
-func (s *sticks) after(pixel, column int) []byte {
+// from gives the memory from a pixel's stick on, in the group of a column.
+func (s *sticks) from(pixel, column int) []byte {
 	plane, row := pixel/s.dims[2], pixel%s.dims[2]
 	stack, level := plane/s.dims[1], plane%s.dims[1]
-	return s.data[stack*s.stackStep+level*s.planeStep+column/stickColumns*s.groupStep+(row+1)*stickBytes:]
+	return s.data[stack*s.stackStep+level*s.planeStep+column/stickColumns*s.groupStep+row*stickBytes:]
 }
 
 // stripVisitor takes a strip of a box, with its place in the box and its size.

@@ -56,6 +56,12 @@ type Halves struct {
 	Stride int
 }
 
+// hold keeps the matrices of a conversion off the stack.
+func (w *Worker) hold(floats Operand, halves Halves) {
+	w.operands[0] = floats
+	w.halves = halves
+}
+
 // convert runs a conversion over the whole vectors of each row. It gives their columns, and the largest total.
 func (w *Worker) convert(
 	kernel func(*mapArgs), floatSide int, floats Operand, halves Halves, rows, columns int,
@@ -64,10 +70,7 @@ func (w *Worker) convert(
 	if kernel == nil || done == 0 || rows == 0 {
 		return 0, 0
 	}
-	// This keeps both off the stack.
-	w.operands[0] = floats
-	w.halves = halves
-
+	w.hold(floats, halves)
 	a := &w.mapArgs
 	a.rows = rows
 	a.vectors = done / w.lanes
@@ -87,7 +90,7 @@ func (w *Worker) convert(
 // Encode converts a matrix to DLFLOAT16, and gives the largest magnitude in it, which is NaN if an element is.
 func (w *Worker) Encode(to Halves, from Operand, rows, columns int) float32 {
 	if w.takesAsSticks(to, rows, columns) {
-		w.operands[0], w.halves = from, to // keeps both off the stack
+		w.hold(from, to)
 		return w.encodeSticks(to.asSticks(rows), from.Data, from.Stride, rows, columns)
 	}
 	kernel := w.encode
@@ -108,7 +111,7 @@ func (w *Worker) Encode(to Halves, from Operand, rows, columns int) float32 {
 // Decode converts a matrix from DLFLOAT16, and gives the largest magnitude among its codes.
 func (w *Worker) Decode(to Operand, from Halves, rows, columns int) uint16 {
 	if w.takesAsSticks(from, rows, columns) {
-		w.operands[0], w.halves = to, from // keeps both off the stack
+		w.hold(to, from)
 		largest := w.decodeSticks(to.Data, to.Stride, from.asSticks(rows), rows, columns)
 		if largest != NINF {
 			return largest

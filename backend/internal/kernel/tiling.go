@@ -112,6 +112,8 @@ type Filters struct {
 	offsets [][2]int
 	// matrices has one for each chunk of outputs and, within that, for each point.
 	matrices []Packed
+	// inBands, if it is set, makes the weights as they are needed, and the matrices have no data.
+	inBands *FreshFilters
 }
 
 // Size is the number of floats that a filter takes once it is transformed.

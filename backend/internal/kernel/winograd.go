@@ -41,6 +41,10 @@ func (g *Winograd) Run(t *Team) bool {
 	g.tilesPerImage = f.tiles(g.Out.Height, g.Out.Width)
 	g.notFinite.Store(false)
 	g.bias = append(append(g.bias[:0], g.Bias[:g.Out.Channels]...), zeros[:t.lanes]...)
+	if f.inBands != nil {
+		g.runInBands(t)
+		return !g.notFinite.Load()
+	}
 	tiles := g.tiles()
 	stride := g.tileStride(t.Set)
 	chunks := len(f.matrices) / f.points()
@@ -117,7 +121,12 @@ func (g *Winograd) multiply(w *Worker, transformed []float32, chunk, first, end 
 		Out:     Matrix(products, columns),
 		Finish:  Plain,
 	}
-	w.multiplyPoints(&product, series{count: f.points(), aStep: g.plane(w.Set, tiles), outStep: plane})
+	points := series{count: f.points(), aStep: g.plane(w.Set, tiles), outStep: plane}
+	if f.inBands != nil {
+		f.inBands.multiplyInBands(w, &product, points, chunk)
+	} else {
+		w.multiplyPoints(&product, points)
+	}
 
 	left := chunk * chunkColumns
 	channels := min(columns, g.Out.Channels-left)
