@@ -46,6 +46,27 @@ func outputMatrix(size, outputs int) [][]float64 {
 	return matrix
 }
 
+// filterMatrix has a row for each point: its powers, over the product of its distances from the other finite points.
+func filterMatrix(size, taps int) [][]float64 {
+	matrix := make([][]float64, size)
+	for i := range matrix {
+		matrix[i] = make([]float64, taps)
+	}
+	for i, p := range points[:size-1] {
+		divisor := 1.0
+		for j, q := range points[:size-1] {
+			if j != i {
+				divisor *= p - q
+			}
+		}
+		for k := range taps {
+			matrix[i][k] = math.Pow(p, float64(k)) / divisor
+		}
+	}
+	matrix[size-1][taps-1] = 1
+	return matrix
+}
+
 func (g *generator) transforms() string {
 	var table []string
 	for _, scheme := range schemes {
@@ -56,9 +77,10 @@ func (g *generator) transforms() string {
 		size := scheme.outputs + scheme.taps - 1
 		input := write("Input", inputMatrix(size))
 		output := write("Output", outputMatrix(size, scheme.outputs))
-		table = append(table, fmt.Sprintf("{%s, %s},\n", input, output))
+		filter := write("Filter", filterMatrix(size, scheme.taps))
+		table = append(table, fmt.Sprintf("{%s, %s, %s},\n", input, output, filter))
 	}
-	return "transforms: [][2]func(*transformArgs){\n" + strings.Join(table, "") + "}"
+	return "transforms: [][3]func(*transformArgs){\n" + strings.Join(table, "") + "}"
 }
 
 // writeTransform multiplies a matrix with points that are each a run of channels, for planes of lines of points.
@@ -105,8 +127,8 @@ func (g *generator) writeTransform(matrix [][]float64) {
 
 // multiply gives each row's sum. The points come in pairs p and -p, so half of the work can be shared.
 func (f *formula) multiply(matrix [][]float64, x []value, give func(value)) {
-	size := len(x)
-	if len(matrix) == size { // the input's matrix has a row for each point
+	size := len(matrix)
+	if size >= len(x) { // the matrices of the input and the filter have a row for each point
 		give(f.combine(matrix[0], x, 0, 1))
 		for row := 1; row < size-1; row += 2 {
 			even := f.combine(matrix[row], x, 0, 2)
@@ -118,6 +140,7 @@ func (f *formula) multiply(matrix [][]float64, x []value, give func(value)) {
 		return
 	}
 	// The output's matrix has a column for each point. Even powers need a pair's sum, and odd ones its difference.
+	size = len(x)
 	for i := 1; i < size-1; i += 2 {
 		sum := f.op(add, x[i], x[i+1])
 		difference := f.op(sub, x[i], x[i+1])

@@ -41,13 +41,9 @@ func (e *Emulator) convolveDiagonally(g kernel.Geometry, bounds kernel.Params) b
 			return false
 		}
 	}
-	in := e.readImage(e.in[0].dims, [2]int{})
-	if e.violated.Load() {
-		return false
-	}
 	e.window = kernel.Window{
 		Kind:     kernel.Weighted,
-		In:       in,
+		In:       imageOf(nil, e.in[0].dims),
 		Out:      imageOf(nil, e.out[0].dims),
 		Geometry: g,
 		Weights:  weights,
@@ -55,5 +51,5 @@ func (e *Emulator) convolveDiagonally(g kernel.Geometry, bounds kernel.Params) b
 		Bounds:   bounds,
 	}
 	e.slideWindow()
-	return true
+	return !e.violated.Load()
 }

@@ -34,6 +34,7 @@ type Emulator struct {
 	pad            [2]int
 	product        product
 	window         kernel.Window
+	stripes        []kernel.Window
 	dense, weights memory.Buffer
 	winograd       kernel.Winograd
 	filters        kernel.FreshFilters

@@ -38,10 +38,6 @@ func (e *Emulator) applyWeights(g kernel.Geometry, padded machine.Dims, finish k
 	p.Geometry = g
 	p.finish = finish
 	p.starts = p.starts[:0]
-	if g != kernel.Pointwise { // otherwise each pixel is converted when it is needed
-		e.readImage(padded, g.Pad)
-		e.listWindows()
-	}
 	rows, depth, columns := e.out[0].pixels(), e.in[1].pixels(), e.in[1].dims[3]
 	wanted := e.team.Parts((rows + kernel.ElementWork) * (depth + kernel.ElementWork) * columns)
 	threads := min(e.team.Threads(), wanted)
@@ -55,6 +51,14 @@ func (e *Emulator) applyWeights(g kernel.Geometry, padded machine.Dims, finish k
 		p.parts = threads
 	default:
 		p.parts = min(wanted, groups)
+	}
+	if g != kernel.Pointwise { // otherwise each pixel is converted when it is needed
+		e.image = imageOf(nil, padded)
+		e.pad = g.Pad
+		if p.parts > 1 { // otherwise each task converts its own stripes
+			e.readImage(padded, g.Pad)
+		}
+		e.listWindows()
 	}
 	e.tasks = min(p.blocks*p.parts, wanted)
 	if len(p.runs) < e.tasks {
@@ -78,14 +82,21 @@ func (e *Emulator) listWindows() {
 // applying is the job of applyWeights.
 type applying Emulator
 
+// rowsOf gives the rows of a block.
+func (e *applying) rowsOf(block int) (top, bottom int) {
+	rows, blocks := e.out[0].pixels(), e.product.blocks
+	top, bottom = kernel.Share(ceilDiv(rows, rowUnit), blocks, block%blocks)
+	return top * rowUnit, min(bottom*rowUnit, rows)
+}
+
 func (e *applying) Do(w *kernel.Worker, task int) {
 	p := &e.product
-	rows, depth, columns := e.out[0].pixels(), e.in[1].pixels(), e.in[1].dims[3]
+	depth, columns := e.in[1].pixels(), e.in[1].dims[3]
 	first, end := kernel.Share(p.blocks*p.parts, e.tasks, task)
+	var held stripe
 	for i := first; i < end; i++ {
-		top, bottom := kernel.Share(ceilDiv(rows, rowUnit), p.blocks, i%p.blocks)
-		top *= rowUnit
-		b := box{top: top, rows: min(bottom*rowUnit, rows) - top, depth: depth, finish: p.finish}
+		top, bottom := e.rowsOf(i)
+		b := box{top: top, rows: bottom - top, depth: depth, finish: p.finish}
 		if len(p.starts) == 0 {
 			stride := depth + lineFloats // a power of two would crowd the rows in the cache
 			b.a = kernel.Matrix(w.Scratch[1].Floats(b.rows*stride), stride)
@@ -95,6 +106,9 @@ func (e *applying) Do(w *kernel.Worker, task int) {
 			b.starts = p.starts[b.top:][:b.rows]
 			b.windowRow = p.Kernel[1] * e.image.Stride
 			b.runs = p.runs[task][:0]
+			if p.parts == 1 {
+				e.moveToStripe(w, &b, &held, i, end)
+			}
 		}
 		left, right := kernel.Share(groupsOf(columns), p.parts, i/p.blocks)
 		for group := left; group < right; group++ {

@@ -6,6 +6,9 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 )
 
+// stripeFloats of a large image are converted at a time, and used while they are in the second cache.
+const stripeFloats = 96 << 10
+
 func imageOf(data []float32, d machine.Dims) kernel.Image {
 	return kernel.NewImage(data, d[0], d[1], d[2], d[3])
 }
@@ -38,13 +41,18 @@ func (e *Emulator) readImage(size machine.Dims, pad [2]int) kernel.Image {
 type reading Emulator
 
 func (e *reading) Do(w *kernel.Worker, task int) {
+	first, end := kernel.Share(e.image.Count*e.image.Height, e.tasks, task)
+	(*Emulator)(e).readLines(w, e.image.From(first*e.image.Width, 0).Data, first, end)
+}
+
+// readLines converts the rows [first, end) of all the images that e.image describes.
+func (e *Emulator) readLines(w *kernel.Worker, to []float32, first, end int) {
 	image := &e.image
 	in := e.in[0].dims
 	height, width, channels := in[1], in[2], in[3]
 	top, left := e.pad[0], e.pad[1]
-	first, end := kernel.Share(image.Count*image.Height, e.tasks, task)
 	for row := first; row < end; row++ {
-		line := image.From(row*image.Width, 0).Data[:image.Width*channels]
+		line := to[(row-first)*image.Width*channels:][:image.Width*channels]
 		n := row / image.Height
 		y := row%image.Height - top
 		if y < 0 || y >= height {
@@ -75,7 +83,7 @@ func (e *Emulator) pool() {
 	g, _ := e.geometry()
 	e.window = kernel.Window{
 		Kind:     kernel.Peak,
-		In:       e.readImage(e.in[0].dims, [2]int{}),
+		In:       imageOf(nil, e.in[0].dims),
 		Out:      imageOf(nil, e.out[0].dims),
 		Geometry: g,
 	}
@@ -85,20 +93,52 @@ func (e *Emulator) pool() {
 	e.slideWindow()
 }
 
-// slideWindow computes the output with e.window.
+// slideWindow computes the output with e.window, whose images have no data.
 func (e *Emulator) slideWindow() {
-	e.run(e.out[0].dims[0]*e.out[0].dims[1], e.out[0].pixels()*e.window.Work(), (*sliding)(e))
+	out := &e.out[0]
+	e.tasks = min(e.team.Parts(out.pixels()*e.window.Work()), out.dims[0]*out.dims[1])
+	if len(e.stripes) < e.tasks {
+		e.stripes = make([]kernel.Window, e.tasks)
+	}
+	e.team.Run(e.tasks, (*sliding)(e))
 }
 
 // sliding is the job of slideWindow.
 type sliding Emulator
 
 func (e *sliding) Do(w *kernel.Worker, task int) {
-	out := e.out[0].dims
-	line := kernel.Matrix(w.Scratch[0].Floats(out[2]*out[3]), out[3])
-	first, end := kernel.Share(out[0]*out[1], e.tasks, task)
-	for row := first; row < end; row++ {
-		e.window.Fill(w, line, row*out[2], out[2])
-		e.out[0].Take(w, line, row*out[2], out[2], 0, out[3])
+	v := &e.window
+	height := v.Out.Height
+	most := max(stripeFloats/(v.In.Width*v.In.Channels*v.Stride[0]), 1)
+	first, end := kernel.Share(v.Out.Count*height, e.tasks, task)
+	for first < end {
+		rows := min(most, end-first, height-first%height)
+		e.slideStripe(w, &e.stripes[task], first/height, first%height, rows)
+		first += rows
+	}
+}
+
+// slideStripe computes some rows of the image n, from y on, with a window over just the input that they need.
+func (e *sliding) slideStripe(w *kernel.Worker, stripe *kernel.Window, n, y, rows int) {
+	v := &e.window
+	origin := y*v.Stride[0] - v.Pad[0]
+	top := max(origin, 0)
+	// Rows that no window covers are read too, so that NINF in them is found however the work is shared.
+	bottom := min(origin+(rows-1)*v.Stride[0]+max(v.Kernel[0], v.Stride[0]), v.In.Height)
+	if y+rows == v.Out.Height {
+		bottom = v.In.Height
+	}
+	*stripe = *v
+	stripe.Pad[0] = top - origin
+	pixels := (bottom - top) * v.In.Width
+	stripe.In = kernel.NewImage(w.Scratch[1].Floats(pixels*v.In.Channels), 1, bottom-top, v.In.Width, v.In.Channels)
+	stripe.Out = kernel.NewImage(nil, 1, rows, v.Out.Width, v.Out.Channels)
+	e.in[0].Fill(w, stripe.In.Operand, (n*v.In.Height+top)*v.In.Width, pixels)
+
+	width, channels := v.Out.Width, v.Out.Channels
+	line := kernel.Matrix(w.Scratch[0].Floats(width*channels), channels)
+	for row := range rows {
+		stripe.Fill(w, line, row*width, width)
+		e.out[0].Take(w, line, (n*v.Out.Height+y+row)*width, width, 0, channels)
 	}
 }

@@ -39,7 +39,9 @@ func (s *sticks) Give(w *kernel.Worker, to kernel.Operand, pixel, pixels, column
 }
 
 // Place gives the memory of a filter from an element's stick on.
-func (s *sticks) Place(pixel, column int) []float32 { return tensors.Cast[float32](s.from(pixel, column)) }
+func (s *sticks) Place(pixel, column int) []float32 {
+	return tensors.Cast[float32](s.from(pixel, column))
+}
 
 // convolveByTiles uses Winograd's method. It reports false where that does not pay, or would spread a NINF.
 func (e *Emulator) convolveByTiles(g kernel.Geometry, finish kernel.Finish) bool {
@@ -59,5 +61,6 @@ func (e *Emulator) convolveByTiles(g kernel.Geometry, finish kernel.Finish) bool
 	k.Bias = bias
 	k.Finish = finish
 	k.Sink = &e.out[0]
-	return !e.violated.Load() && k.Run(e.team)
+	isFinite := k.Run(e.team) // this may be the first to read the filter
+	return isFinite && !e.violated.Load()
 }

@@ -13,7 +13,18 @@ import (
 )
 
 func TestWinogradTakesOnlyTrainedFiltersAndStaysWithinOneRounding(t *testing.T) {
-	c := convolutionCase{in: machine.Dims{1, 18, 17, 35}, filter: machine.Dims{3, 3, 35, 83}, stride: 1}
+	for name, c := range map[string]convolutionCase{
+		"bands, shared by tiles":   {in: machine.Dims{1, 22, 17, 35}, filter: machine.Dims{3, 3, 35, 67}},
+		"bands, shared by outputs": {in: machine.Dims{1, 14, 14, 70}, filter: machine.Dims{3, 3, 70, 83}},
+		"one axis":                 {in: machine.Dims{1, 12, 18, 150}, filter: machine.Dims{1, 7, 150, 96}},
+		"the whole filter":         {in: machine.Dims{2, 52, 52, 32}, filter: machine.Dims{3, 3, 32, 20}},
+	} {
+		c.stride = 1
+		t.Run(name, c.checkWinograd)
+	}
+}
+
+func (c convolutionCase) checkWinograd(t *testing.T) {
 	for _, set := range kernel.Available() {
 		e := New(isa.Of(machine.Z16), kernel.NewTeam(kernel.NewPool(2), set))
 		in, filter, bias, out := c.arrays(t)
@@ -26,7 +37,7 @@ func TestWinogradTakesOnlyTrainedFiltersAndStaysWithinOneRounding(t *testing.T) 
 		}
 		require.Empty(t, c.execute(e, in, filter, bias, out).Failure())
 		require.NotNil(t, e.winograd.Filters, "trained weights")
-		const rounding, transforms, step = 0x1p-10, 1e-4, 7
+		const rounding, transforms, step = 0x1p-10, 1e-4, 37
 		for i := 0; i < out.Dims.Elements(); i += step {
 			at := placeOf(i, out.Dims)
 			sum := float64(c.definition(in, filter, bias, at))

@@ -66,13 +66,13 @@ var avx2Set = Set{
 	},
 	encode: avx2Encode, decode: avx2Decode,
 	sticks: nil,
-	transforms: [][2]func(*transformArgs){
-		{avx2Input2x3, avx2Output2x3},
-		{avx2Input4x3, avx2Output4x3},
-		{avx2Input4x5, avx2Output4x5},
-		{avx2Input2x7, avx2Output2x7},
-		{avx2Input3x2, avx2Output3x2},
-		{avx2Input3x4, avx2Output3x4},
+	transforms: [][3]func(*transformArgs){
+		{avx2Input2x3, avx2Output2x3, avx2Filter2x3},
+		{avx2Input4x3, avx2Output4x3, avx2Filter4x3},
+		{avx2Input4x5, avx2Output4x5, avx2Filter4x5},
+		{avx2Input2x7, avx2Output2x7, avx2Filter2x7},
+		{avx2Input3x2, avx2Output3x2, avx2Filter3x2},
+		{avx2Input3x4, avx2Output3x4, avx2Filter3x4},
 	},
 	peak: avx2Peak,
 }
@@ -312,10 +312,16 @@ func avx2Input2x3(args *transformArgs)
 func avx2Output2x3(args *transformArgs)
 
 //go:noescape
+func avx2Filter2x3(args *transformArgs)
+
+//go:noescape
 func avx2Input4x3(args *transformArgs)
 
 //go:noescape
 func avx2Output4x3(args *transformArgs)
+
+//go:noescape
+func avx2Filter4x3(args *transformArgs)
 
 //go:noescape
 func avx2Input4x5(args *transformArgs)
@@ -324,10 +330,16 @@ func avx2Input4x5(args *transformArgs)
 func avx2Output4x5(args *transformArgs)
 
 //go:noescape
+func avx2Filter4x5(args *transformArgs)
+
+//go:noescape
 func avx2Input2x7(args *transformArgs)
 
 //go:noescape
 func avx2Output2x7(args *transformArgs)
+
+//go:noescape
+func avx2Filter2x7(args *transformArgs)
 
 //go:noescape
 func avx2Input3x2(args *transformArgs)
@@ -336,10 +348,16 @@ func avx2Input3x2(args *transformArgs)
 func avx2Output3x2(args *transformArgs)
 
 //go:noescape
+func avx2Filter3x2(args *transformArgs)
+
+//go:noescape
 func avx2Input3x4(args *transformArgs)
 
 //go:noescape
 func avx2Output3x4(args *transformArgs)
+
+//go:noescape
+func avx2Filter3x4(args *transformArgs)
 
 //go:noescape
 func avx2Peak(args *mapArgs)

@@ -82,13 +82,13 @@ var avx512Set = Set{
 			MulAdd:  avx512SticksMulAdd,
 		},
 	},
-	transforms: [][2]func(*transformArgs){
-		{avx512Input2x3, avx512Output2x3},
-		{avx512Input4x3, avx512Output4x3},
-		{avx512Input4x5, avx512Output4x5},
-		{avx512Input2x7, avx512Output2x7},
-		{avx512Input3x2, avx512Output3x2},
-		{avx512Input3x4, avx512Output3x4},
+	transforms: [][3]func(*transformArgs){
+		{avx512Input2x3, avx512Output2x3, avx512Filter2x3},
+		{avx512Input4x3, avx512Output4x3, avx512Filter4x3},
+		{avx512Input4x5, avx512Output4x5, avx512Filter4x5},
+		{avx512Input2x7, avx512Output2x7, avx512Filter2x7},
+		{avx512Input3x2, avx512Output3x2, avx512Filter3x2},
+		{avx512Input3x4, avx512Output3x4, avx512Filter3x4},
 	},
 	peak: avx512Peak,
 }
@@ -397,10 +397,16 @@ func avx512Input2x3(args *transformArgs)
 func avx512Output2x3(args *transformArgs)
 
 //go:noescape
+func avx512Filter2x3(args *transformArgs)
+
+//go:noescape
 func avx512Input4x3(args *transformArgs)
 
 //go:noescape
 func avx512Output4x3(args *transformArgs)
+
+//go:noescape
+func avx512Filter4x3(args *transformArgs)
 
 //go:noescape
 func avx512Input4x5(args *transformArgs)
@@ -409,10 +415,16 @@ func avx512Input4x5(args *transformArgs)
 func avx512Output4x5(args *transformArgs)
 
 //go:noescape
+func avx512Filter4x5(args *transformArgs)
+
+//go:noescape
 func avx512Input2x7(args *transformArgs)
 
 //go:noescape
 func avx512Output2x7(args *transformArgs)
+
+//go:noescape
+func avx512Filter2x7(args *transformArgs)
 
 //go:noescape
 func avx512Input3x2(args *transformArgs)
@@ -421,10 +433,16 @@ func avx512Input3x2(args *transformArgs)
 func avx512Output3x2(args *transformArgs)
 
 //go:noescape
+func avx512Filter3x2(args *transformArgs)
+
+//go:noescape
 func avx512Input3x4(args *transformArgs)
 
 //go:noescape
 func avx512Output3x4(args *transformArgs)
+
+//go:noescape
+func avx512Filter3x4(args *transformArgs)
 
 //go:noescape
 func avx512Peak(args *mapArgs)

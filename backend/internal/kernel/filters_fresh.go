@@ -14,9 +14,7 @@ type FreshFilters struct {
 	Filters
 	source          FilterSource
 	inputs, outputs int
-	// mixing has a row for each point, which says how much of each tap that takes.
-	mixing []float32
-	data   memory.Buffer
+	data            memory.Buffer
 }
 
 const (
@@ -40,14 +38,6 @@ func (f *FreshFilters) Transform(team *Team, t Tiling, source FilterSource, inpu
 	f.inputs = inputs
 	f.outputs = outputs
 	f.layOut(team.Set)
-	f.mixing = f.mixing[:0]
-	for point := range t.points() {
-		for _, down := range t.down.filter[point/t.across.size()] {
-			for _, across := range t.across.filter[point%t.across.size()] {
-				f.mixing = append(f.mixing, float32(down*across))
-			}
-		}
-	}
 	size := f.Size(team.Set, [2]int{f.down.taps, f.across.taps}, inputs, outputs)
 	if size > smallFilter || out.Count*t.tiles(out.Height, out.Width) < manyTiles {
 		f.inBands = f
@@ -79,35 +69,48 @@ func (f *FreshFilters) layOut(s *Set) {
 func (f *FreshFilters) Do(w *Worker, task int) {
 	bands := ceilDiv(f.inputs, freshInputs)
 	first, top := task/bands*w.PanelWidth(), task%bands*freshInputs
-	inputs := min(freshInputs, f.inputs-top)
-	plain, stride := f.readTaps(w, top, inputs, first)
 	chunk := &f.matrices[first/chunkColumns*f.points()]
-	out := Matrix(chunk.Data[first%chunkColumns*f.inputs+top*stride:], f.inputs*chunk.Columns)
-	f.mix(w, out, plain, 0, f.points(), inputs, stride)
+	out := Matrix(chunk.Data[first%chunkColumns*f.inputs+top*f.stride(w.Set, first):], f.inputs*chunk.Columns)
+	f.transformBand(w, out, top, min(freshInputs, f.inputs-top), first)
 }
 
-// readTaps gives a matrix for each of some inputs, with a row for each tap, of the panel that begins at first.
-func (f *FreshFilters) readTaps(w *Worker, top, inputs, first int) (plain []float32, stride int) {
-	columns := min(w.PanelWidth(), f.outputs-first)
-	stride = roundUp(columns, w.lanes)
-	plain = w.own[2].Floats(inputs * f.taps() * stride)
+// stride is the distance between the rows of the panel that begins at an output.
+func (f *FreshFilters) stride(s *Set, first int) int {
+	return roundUp(min(s.PanelWidth(), f.outputs-first), s.lanes)
+}
+
+// transformBand transforms some inputs, from top on, of the panel that begins at first. Each point gets a row of out.
+func (f *FreshFilters) transformBand(w *Worker, out Operand, top, inputs, first int) {
+	const piece = 256 // floats of each tap, whose half-way results stay in the first cache
+	down, across := f.down, f.across
+	columns, stride := min(w.PanelWidth(), f.outputs-first), f.stride(w.Set, first)
+	size := inputs * stride
+	tapStep, halfStep := oddLines(size), oddLines(piece)
+	space := w.own[2].Floats(f.taps()*tapStep + down.size()*across.taps*halfStep)
+	plain, half := space[:f.taps()*tapStep], space[f.taps()*tapStep:]
 	if columns < stride {
 		clear(plain)
 	}
 	for tap := range f.taps() {
-		f.source.Give(w, Matrix(plain[tap*stride:], f.taps()*stride), tap*f.inputs+top, inputs, first, columns)
+		f.source.Give(w, Matrix(plain[tap*tapStep:], stride), tap*f.inputs+top, inputs, first, columns)
 	}
-	return plain, stride
-}
 
-// mix transforms what readTaps gave, into a row of out for each of some points.
-// The taps of each input are the weights of a product with the mixing.
-func (f *FreshFilters) mix(w *Worker, out Operand, plain []float32, firstPoint, points, inputs, stride int) {
-	w.multiplyEach(&Product{
-		A:       Matrix(f.mixing[firstPoint*f.taps():], f.taps()),
-		Rows:    points,
-		Weights: w.NewPacked(plain, f.taps(), stride),
-		Out:     out,
-		Finish:  Plain,
-	}, series{count: inputs, outStep: stride})
+	if down == noScheme || across == noScheme {
+		only := down
+		if down == noScheme {
+			only = across
+		}
+		to, from := lattice{data: out.Data, pointStep: out.Stride}, lattice{data: plain, pointStep: tapStep}
+		w.transform(only, ofFilter, &to, &from, 1, 1, size)
+		return
+	}
+	halfColumns := lattice{data: half, pointStep: across.taps * halfStep, lineStep: halfStep}
+	halfRows := lattice{data: half, pointStep: halfStep, lineStep: across.taps * halfStep}
+	for at := 0; at < size; at += piece {
+		count := min(piece, size-at)
+		from := lattice{data: plain[at:], pointStep: across.taps * tapStep, lineStep: tapStep}
+		w.transform(down, ofFilter, &halfColumns, &from, 1, across.taps, count)
+		to := lattice{data: out.Data[at:], pointStep: out.Stride, lineStep: across.size() * out.Stride}
+		w.transform(across, ofFilter, &to, &halfRows, 1, down.size(), count)
+	}
 }

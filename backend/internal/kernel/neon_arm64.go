@@ -70,13 +70,13 @@ var neonSet = Set{
 	},
 	encode: neonEncode, decode: neonDecode,
 	sticks: nil,
-	transforms: [][2]func(*transformArgs){
-		{neonInput2x3, neonOutput2x3},
-		{neonInput4x3, neonOutput4x3},
-		{neonInput4x5, neonOutput4x5},
-		{neonInput2x7, neonOutput2x7},
-		{neonInput3x2, neonOutput3x2},
-		{neonInput3x4, neonOutput3x4},
+	transforms: [][3]func(*transformArgs){
+		{neonInput2x3, neonOutput2x3, neonFilter2x3},
+		{neonInput4x3, neonOutput4x3, neonFilter4x3},
+		{neonInput4x5, neonOutput4x5, neonFilter4x5},
+		{neonInput2x7, neonOutput2x7, neonFilter2x7},
+		{neonInput3x2, neonOutput3x2, neonFilter3x2},
+		{neonInput3x4, neonOutput3x4, neonFilter3x4},
 	},
 	peak: neonPeak,
 }
@@ -358,10 +358,16 @@ func neonInput2x3(args *transformArgs)
 func neonOutput2x3(args *transformArgs)
 
 //go:noescape
+func neonFilter2x3(args *transformArgs)
+
+//go:noescape
 func neonInput4x3(args *transformArgs)
 
 //go:noescape
 func neonOutput4x3(args *transformArgs)
+
+//go:noescape
+func neonFilter4x3(args *transformArgs)
 
 //go:noescape
 func neonInput4x5(args *transformArgs)
@@ -370,10 +376,16 @@ func neonInput4x5(args *transformArgs)
 func neonOutput4x5(args *transformArgs)
 
 //go:noescape
+func neonFilter4x5(args *transformArgs)
+
+//go:noescape
 func neonInput2x7(args *transformArgs)
 
 //go:noescape
 func neonOutput2x7(args *transformArgs)
+
+//go:noescape
+func neonFilter2x7(args *transformArgs)
 
 //go:noescape
 func neonInput3x2(args *transformArgs)
@@ -382,10 +394,16 @@ func neonInput3x2(args *transformArgs)
 func neonOutput3x2(args *transformArgs)
 
 //go:noescape
+func neonFilter3x2(args *transformArgs)
+
+//go:noescape
 func neonInput3x4(args *transformArgs)
 
 //go:noescape
 func neonOutput3x4(args *transformArgs)
+
+//go:noescape
+func neonFilter3x4(args *transformArgs)
 
 //go:noescape
 func neonPeak(args *mapArgs)

@@ -15911,6 +15911,72 @@ l3:
 	CBNZ R1, l1
 	RET
 
+TEXT ·neonFilter2x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD R4, R1
+	FMOVS 68(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x6e28dc49 // fmul v9.4s, v2.4s, v8.4s
+	FMOVQ F9, 0(R1)
+	ADD R5, R1
+	FMOVS 180(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x6e2cdc4d // fmul v13.4s, v2.4s, v12.4s
+	FMOVS 180(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V6.S4, V14.S4, V13.S4
+	FMOVS 180(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e30dc91 // fmul v17.4s, v4.4s, v16.4s
+	WORD $0x4e31d5b2 // fadd v18.4s, v13.4s, v17.4s
+	FMOVQ F18, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb1d5b5 // fsub v21.4s, v13.4s, v17.4s
+	FMOVQ F21, 0(R1)
+	ADD R5, R1
+	FMOVQ F6, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
 TEXT ·neonInput4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $constants<>(SB), R2
@@ -16086,6 +16152,87 @@ l3:
 	CBNZ R1, l1
 	RET
 
+TEXT ·neonFilter4x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD R4, R1
+	FMOVS 332(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x6e28dc49 // fmul v9.4s, v2.4s, v8.4s
+	FMOVQ F9, 0(R1)
+	ADD R5, R1
+	FMOVS 336(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x6e2cdc4d // fmul v13.4s, v2.4s, v12.4s
+	FMOVS 336(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V6.S4, V14.S4, V13.S4
+	FMOVS 336(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e30dc91 // fmul v17.4s, v4.4s, v16.4s
+	WORD $0x4e31d5b2 // fadd v18.4s, v13.4s, v17.4s
+	FMOVQ F18, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb1d5b5 // fsub v21.4s, v13.4s, v17.4s
+	FMOVQ F21, 0(R1)
+	ADD R5, R1
+	FMOVS 340(R2), F24
+	VDUP V24.S[0], V24.S4
+	WORD $0x6e38dc59 // fmul v25.4s, v2.4s, v24.4s
+	FMOVS 344(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V6.S4, V26.S4, V25.S4
+	FMOVS 348(R2), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x6e3cdc9d // fmul v29.4s, v4.4s, v28.4s
+	WORD $0x4e3dd73e // fadd v30.4s, v25.4s, v29.4s
+	FMOVQ F30, 0(R1)
+	ADD R5, R1
+	WORD $0x4ebdd721 // fsub v1.4s, v25.4s, v29.4s
+	FMOVQ F1, 0(R1)
+	ADD R5, R1
+	FMOVQ F6, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
 TEXT ·neonInput4x5(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $constants<>(SB), R2
@@ -16126,20 +16273,20 @@ l3:
 	FMOVQ 0(R1), F16
 	MOVD R4, R1
 	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
-	FMOVS 332(R2), F19
+	FMOVS 352(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V6.S4, V19.S4, V18.S4
-	FMOVS 336(R2), F21
+	FMOVS 356(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V10.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R5, R1
 	WORD $0x4e26d5d9 // fadd v25.4s, v14.4s, v6.4s
-	FMOVS 340(R2), F26
+	FMOVS 360(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V10.S4, V26.S4, V25.S4
 	WORD $0x4e24d59c // fadd v28.4s, v12.4s, v4.4s
-	FMOVS 340(R2), F29
+	FMOVS 360(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V8.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
@@ -16148,17 +16295,17 @@ l3:
 	WORD $0x4ebcd723 // fsub v3.4s, v25.4s, v28.4s
 	FMOVQ F3, 0(R1)
 	ADD R5, R1
-	FMOVS 344(R2), F9
+	FMOVS 332(R2), F9
 	VDUP V9.S[0], V9.S4
 	VMOV V14.B16, V11.B16
 	VFMLA V6.S4, V9.S4, V11.S4
-	FMOVS 348(R2), F13
+	FMOVS 364(R2), F13
 	VDUP V13.S[0], V13.S4
 	VFMLA V10.S4, V13.S4, V11.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
 	WORD $0x6e31dc82 // fmul v2.4s, v4.4s, v17.4s
-	FMOVS 352(R2), F20
+	FMOVS 368(R2), F20
 	VDUP V20.S[0], V20.S4
 	VFMLA V8.S4, V20.S4, V2.S4
 	FMOVS 48(R2), F22
@@ -16179,7 +16326,7 @@ l3:
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
 	WORD $0x6e39dc9c // fmul v28.4s, v4.4s, v25.4s
-	FMOVS 352(R2), F5
+	FMOVS 368(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V8.S4, V5.S4, V28.S4
 	FMOVS 180(R2), F7
@@ -16192,10 +16339,10 @@ l3:
 	FMOVQ F19, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea4d616 // fsub v22.4s, v16.4s, v4.4s
-	FMOVS 332(R2), F18
+	FMOVS 352(R2), F18
 	VDUP V18.S[0], V18.S4
 	VFMLA V8.S4, V18.S4, V22.S4
-	FMOVS 336(R2), F24
+	FMOVS 356(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V12.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
@@ -16282,7 +16429,7 @@ l3:
 	FMOVS 128(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V20.S4, V5.S4, V18.S4
-	FMOVS 344(R2), F9
+	FMOVS 332(R2), F9
 	VDUP V9.S[0], V9.S4
 	VFMLA V22.S4, V9.S4, V18.S4
 	FMOVQ F18, 0(R1)
@@ -16291,10 +16438,130 @@ l3:
 	FMOVS 328(R2), F4
 	VDUP V4.S[0], V4.S4
 	VFMLA V21.S4, V4.S4, V17.S4
-	FMOVS 356(R2), F8
+	FMOVS 372(R2), F8
 	VDUP V8.S[0], V8.S4
 	VFMLA V23.S4, V8.S4, V17.S4
 	FMOVQ F17, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonFilter4x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD R4, R1
+	FMOVS 68(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x6e2cdc4d // fmul v13.4s, v2.4s, v12.4s
+	FMOVQ F13, 0(R1)
+	ADD R5, R1
+	FMOVS 376(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e30dc51 // fmul v17.4s, v2.4s, v16.4s
+	FMOVS 376(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V6.S4, V18.S4, V17.S4
+	FMOVS 376(R2), F20
+	VDUP V20.S[0], V20.S4
+	VFMLA V10.S4, V20.S4, V17.S4
+	FMOVS 376(R2), F22
+	VDUP V22.S[0], V22.S4
+	WORD $0x6e36dc97 // fmul v23.4s, v4.4s, v22.4s
+	FMOVS 376(R2), F24
+	VDUP V24.S[0], V24.S4
+	VFMLA V8.S4, V24.S4, V23.S4
+	WORD $0x4e37d63a // fadd v26.4s, v17.4s, v23.4s
+	FMOVQ F26, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb7d63d // fsub v29.4s, v17.4s, v23.4s
+	FMOVQ F29, 0(R1)
+	ADD R5, R1
+	FMOVS 380(R2), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
+	FMOVS 384(R2), F3
+	VDUP V3.S[0], V3.S4
+	VFMLA V6.S4, V3.S4, V1.S4
+	FMOVS 388(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V10.S4, V7.S4, V1.S4
+	FMOVS 392(R2), F11
+	VDUP V11.S[0], V11.S4
+	WORD $0x6e2bdc8c // fmul v12.4s, v4.4s, v11.4s
+	FMOVS 396(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V8.S4, V14.S4, V12.S4
+	WORD $0x4e2cd42f // fadd v15.4s, v1.4s, v12.4s
+	FMOVQ F15, 0(R1)
+	ADD R5, R1
+	WORD $0x4eacd432 // fsub v18.4s, v1.4s, v12.4s
+	FMOVQ F18, 0(R1)
+	ADD R5, R1
+	FMOVS 400(R2), F22
+	VDUP V22.S[0], V22.S4
+	WORD $0x6e36dc59 // fmul v25.4s, v2.4s, v22.4s
+	FMOVS 388(R2), F24
+	VDUP V24.S[0], V24.S4
+	VFMLA V6.S4, V24.S4, V25.S4
+	FMOVS 384(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V10.S4, V26.S4, V25.S4
+	FMOVS 404(R2), F17
+	VDUP V17.S[0], V17.S4
+	WORD $0x6e31dc97 // fmul v23.4s, v4.4s, v17.4s
+	FMOVS 396(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V8.S4, V30.S4, V23.S4
+	WORD $0x4e37d73f // fadd v31.4s, v25.4s, v23.4s
+	FMOVQ F31, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb7d723 // fsub v3.4s, v25.4s, v23.4s
+	FMOVQ F3, 0(R1)
+	ADD R5, R1
+	FMOVQ F10, 0(R1)
 	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
@@ -16356,20 +16623,20 @@ l3:
 	FMOVQ 0(R1), F16
 	MOVD R4, R1
 	WORD $0x4ea2d5d2 // fsub v18.4s, v14.4s, v2.4s
-	FMOVS 332(R2), F19
+	FMOVS 352(R2), F19
 	VDUP V19.S[0], V19.S4
 	VFMLA V6.S4, V19.S4, V18.S4
-	FMOVS 336(R2), F21
+	FMOVS 356(R2), F21
 	VDUP V21.S[0], V21.S4
 	VFMLA V10.S4, V21.S4, V18.S4
 	FMOVQ F18, 0(R1)
 	ADD R5, R1
 	WORD $0x4e26d5d9 // fadd v25.4s, v14.4s, v6.4s
-	FMOVS 340(R2), F26
+	FMOVS 360(R2), F26
 	VDUP V26.S[0], V26.S4
 	VFMLA V10.S4, V26.S4, V25.S4
 	WORD $0x4e24d59c // fadd v28.4s, v12.4s, v4.4s
-	FMOVS 340(R2), F29
+	FMOVS 360(R2), F29
 	VDUP V29.S[0], V29.S4
 	VFMLA V8.S4, V29.S4, V28.S4
 	WORD $0x4e3cd73f // fadd v31.4s, v25.4s, v28.4s
@@ -16378,17 +16645,17 @@ l3:
 	WORD $0x4ebcd723 // fsub v3.4s, v25.4s, v28.4s
 	FMOVQ F3, 0(R1)
 	ADD R5, R1
-	FMOVS 344(R2), F9
+	FMOVS 332(R2), F9
 	VDUP V9.S[0], V9.S4
 	VMOV V14.B16, V11.B16
 	VFMLA V6.S4, V9.S4, V11.S4
-	FMOVS 348(R2), F13
+	FMOVS 364(R2), F13
 	VDUP V13.S[0], V13.S4
 	VFMLA V10.S4, V13.S4, V11.S4
 	FMOVS 180(R2), F17
 	VDUP V17.S[0], V17.S4
 	WORD $0x6e31dc82 // fmul v2.4s, v4.4s, v17.4s
-	FMOVS 352(R2), F20
+	FMOVS 368(R2), F20
 	VDUP V20.S[0], V20.S4
 	VFMLA V8.S4, V20.S4, V2.S4
 	FMOVS 48(R2), F22
@@ -16409,7 +16676,7 @@ l3:
 	FMOVS 48(R2), F25
 	VDUP V25.S[0], V25.S4
 	WORD $0x6e39dc9c // fmul v28.4s, v4.4s, v25.4s
-	FMOVS 352(R2), F5
+	FMOVS 368(R2), F5
 	VDUP V5.S[0], V5.S4
 	VFMLA V8.S4, V5.S4, V28.S4
 	FMOVS 180(R2), F7
@@ -16422,10 +16689,10 @@ l3:
 	FMOVQ F19, 0(R1)
 	ADD R5, R1
 	WORD $0x4ea4d616 // fsub v22.4s, v16.4s, v4.4s
-	FMOVS 332(R2), F18
+	FMOVS 352(R2), F18
 	VDUP V18.S[0], V18.S4
 	VFMLA V8.S4, V18.S4, V22.S4
-	FMOVS 336(R2), F24
+	FMOVS 356(R2), F24
 	VDUP V24.S[0], V24.S4
 	VFMLA V12.S4, V24.S4, V22.S4
 	FMOVQ F22, 0(R1)
@@ -16508,6 +16775,150 @@ l3:
 	VDUP V0.S[0], V0.S4
 	VFMLA V23.S4, V0.S4, V29.S4
 	FMOVQ F29, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonFilter2x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD (transformArgs_inSteps+48)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD R4, R1
+	FMOVS 68(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e30dc51 // fmul v17.4s, v2.4s, v16.4s
+	FMOVQ F17, 0(R1)
+	ADD R5, R1
+	FMOVS 376(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x6e34dc55 // fmul v21.4s, v2.4s, v20.4s
+	FMOVS 376(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V6.S4, V22.S4, V21.S4
+	FMOVS 376(R2), F24
+	VDUP V24.S[0], V24.S4
+	VFMLA V10.S4, V24.S4, V21.S4
+	FMOVS 376(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V14.S4, V26.S4, V21.S4
+	FMOVS 376(R2), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x6e3cdc9d // fmul v29.4s, v4.4s, v28.4s
+	FMOVS 376(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V8.S4, V30.S4, V29.S4
+	FMOVS 376(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V12.S4, V0.S4, V29.S4
+	WORD $0x4e3dd6a3 // fadd v3.4s, v21.4s, v29.4s
+	FMOVQ F3, 0(R1)
+	ADD R5, R1
+	WORD $0x4ebdd6a9 // fsub v9.4s, v21.4s, v29.4s
+	FMOVQ F9, 0(R1)
+	ADD R5, R1
+	FMOVS 380(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x6e2fdc50 // fmul v16.4s, v2.4s, v15.4s
+	FMOVS 384(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V6.S4, V18.S4, V16.S4
+	FMOVS 388(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V10.S4, V19.S4, V16.S4
+	FMOVS 400(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V14.S4, V23.S4, V16.S4
+	FMOVS 392(R2), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x6e39dc98 // fmul v24.4s, v4.4s, v25.4s
+	FMOVS 396(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V8.S4, V27.S4, V24.S4
+	FMOVS 404(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V12.S4, V28.S4, V24.S4
+	WORD $0x4e38d61e // fadd v30.4s, v16.4s, v24.4s
+	FMOVQ F30, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb8d605 // fsub v5.4s, v16.4s, v24.4s
+	FMOVQ F5, 0(R1)
+	ADD R5, R1
+	FMOVS 400(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x6e35dc5d // fmul v29.4s, v2.4s, v21.4s
+	FMOVS 388(R2), F11
+	VDUP V11.S[0], V11.S4
+	VFMLA V6.S4, V11.S4, V29.S4
+	FMOVS 384(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V10.S4, V13.S4, V29.S4
+	FMOVS 380(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V14.S4, V17.S4, V29.S4
+	FMOVS 404(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x6e34dc93 // fmul v19.4s, v4.4s, v20.4s
+	FMOVS 396(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V8.S4, V22.S4, V19.S4
+	FMOVS 392(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V12.S4, V25.S4, V19.S4
+	WORD $0x4e33d7bb // fadd v27.4s, v29.4s, v19.4s
+	FMOVQ F27, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb3d7a1 // fsub v1.4s, v29.4s, v19.4s
+	FMOVQ F1, 0(R1)
+	ADD R5, R1
+	FMOVQ F14, 0(R1)
 	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
@@ -16624,6 +17035,66 @@ l3:
 	ADD R5, R1
 	WORD $0x4e2ad511 // fadd v17.4s, v8.4s, v10.4s
 	FMOVQ F17, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonFilter3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD R4, R1
+	FMOVS 68(R2), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x6e26dc47 // fmul v7.4s, v2.4s, v6.4s
+	FMOVQ F7, 0(R1)
+	ADD R5, R1
+	FMOVS 180(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6e2adc4b // fmul v11.4s, v2.4s, v10.4s
+	FMOVS 180(R2), F12
+	VDUP V12.S[0], V12.S4
+	WORD $0x6e2cdc8d // fmul v13.4s, v4.4s, v12.4s
+	WORD $0x4e2dd56e // fadd v14.4s, v11.4s, v13.4s
+	FMOVQ F14, 0(R1)
+	ADD R5, R1
+	WORD $0x4eadd571 // fsub v17.4s, v11.4s, v13.4s
+	FMOVQ F17, 0(R1)
+	ADD R5, R1
+	FMOVQ F4, 0(R1)
 	ADD R5, R1
 	ADD $16, R3
 	ADD $16, R4
@@ -16814,6 +17285,96 @@ l3:
 	CBNZ R1, l1
 	RET
 
+TEXT ·neonFilter3x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD R4, R1
+	FMOVS 332(R2), F10
+	VDUP V10.S[0], V10.S4
+	WORD $0x6e2adc4b // fmul v11.4s, v2.4s, v10.4s
+	FMOVQ F11, 0(R1)
+	ADD R5, R1
+	FMOVS 336(R2), F14
+	VDUP V14.S[0], V14.S4
+	WORD $0x6e2edc4f // fmul v15.4s, v2.4s, v14.4s
+	FMOVS 336(R2), F16
+	VDUP V16.S[0], V16.S4
+	VFMLA V6.S4, V16.S4, V15.S4
+	FMOVS 336(R2), F18
+	VDUP V18.S[0], V18.S4
+	WORD $0x6e32dc93 // fmul v19.4s, v4.4s, v18.4s
+	FMOVS 336(R2), F20
+	VDUP V20.S[0], V20.S4
+	VFMLA V8.S4, V20.S4, V19.S4
+	WORD $0x4e33d5f6 // fadd v22.4s, v15.4s, v19.4s
+	FMOVQ F22, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb3d5f9 // fsub v25.4s, v15.4s, v19.4s
+	FMOVQ F25, 0(R1)
+	ADD R5, R1
+	FMOVS 340(R2), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x6e3cdc5d // fmul v29.4s, v2.4s, v28.4s
+	FMOVS 344(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V6.S4, V30.S4, V29.S4
+	FMOVS 348(R2), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x6e20dc81 // fmul v1.4s, v4.4s, v0.4s
+	FMOVS 408(R2), F3
+	VDUP V3.S[0], V3.S4
+	VFMLA V8.S4, V3.S4, V1.S4
+	WORD $0x4e21d7a7 // fadd v7.4s, v29.4s, v1.4s
+	FMOVQ F7, 0(R1)
+	ADD R5, R1
+	WORD $0x4ea1d7ac // fsub v12.4s, v29.4s, v1.4s
+	FMOVQ F12, 0(R1)
+	ADD R5, R1
+	FMOVQ F8, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
 TEXT ·neonPeak(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
@@ -16931,11 +17492,24 @@ DATA constants<>+316(SB)/4, $0x30000000 // 4.656613e-10
 DATA constants<>+320(SB)/4, $0xc0a00000 // -5
 DATA constants<>+324(SB)/4, $0xc0000000 // -2
 DATA constants<>+328(SB)/4, $0x41000000 // 8
-DATA constants<>+332(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+336(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+340(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+344(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+348(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+352(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+356(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $360
+DATA constants<>+332(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+336(SB)/4, $0xbe2aaaab // -0.16666667
+DATA constants<>+340(SB)/4, $0x3d2aaaab // 0.041666668
+DATA constants<>+344(SB)/4, $0x3e2aaaab // 0.16666667
+DATA constants<>+348(SB)/4, $0x3daaaaab // 0.083333336
+DATA constants<>+352(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+356(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+360(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+364(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+368(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+372(SB)/4, $0x3e000000 // 0.125
+DATA constants<>+376(SB)/4, $0xbe638e39 // -0.22222222
+DATA constants<>+380(SB)/4, $0x3c360b61 // 0.011111111
+DATA constants<>+384(SB)/4, $0x3d360b61 // 0.044444446
+DATA constants<>+388(SB)/4, $0x3e360b61 // 0.17777778
+DATA constants<>+392(SB)/4, $0x3cb60b61 // 0.022222223
+DATA constants<>+396(SB)/4, $0x3db60b61 // 0.08888889
+DATA constants<>+400(SB)/4, $0x3f360b61 // 0.7111111
+DATA constants<>+404(SB)/4, $0x3eb60b61 // 0.35555556
+DATA constants<>+408(SB)/4, $0x3eaaaaab // 0.33333334
+GLOBL constants<>(SB), RODATA|NOPTR, $412

@@ -8,7 +8,7 @@ import (
 // scheme is Winograd's F(outputs, taps) along one axis: it takes outputs + taps - 1 products, and not outputs * taps.
 type scheme struct {
 	outputs, taps int
-	// input and output are the matrices that the generated transforms multiply by, and filter the one for weights.
+	// These are the matrices that the generated transforms multiply by.
 	input, filter, output [][]float64
 	// index is the scheme's place among a Set's transforms.
 	index int
@@ -103,18 +103,23 @@ type transformArgs struct {
 	counters                  [1]int //nolint:unused // the assembly's own
 }
 
-// The two transforms of a scheme.
+// The three transforms of a scheme.
 const (
 	inward = iota
 	outward
+	ofFilter
 )
 
 // transform multiplies each line by one of the scheme's matrices. It may read and write the channels of whole vectors.
 func (w *Worker) transform(s *scheme, side int, to, from *lattice, planes, lines, channels int) {
 	matrix := s.input
-	if side == outward {
+	switch side {
+	case outward:
 		matrix = s.output
+	case ofFilter:
+		matrix = s.filter
 	}
+	count := len(matrix[0])
 	if w.isPortable() {
 		for plane := range planes {
 			transformPortably(matrix, to, from, plane, lines, channels)
@@ -127,15 +132,15 @@ func (w *Worker) transform(s *scheme, side int, to, from *lattice, planes, lines
 	w.operands[0].Data = to.data // this keeps both off the stack
 	w.operands[1].Data = from.data
 	span := (planes-1)*from.planeStep + extent(lines, from.lineStep, channels)
-	present := s.size() - from.zerosBefore - from.zerosAfter
+	present := count - from.zerosBefore - from.zerosAfter
 	a.in = address(from.data, (present-1)*from.pointStep+span)
 	a.out = address(to.data, (planes-1)*to.planeStep+(lines-1)*to.lineStep+extent(len(matrix), to.pointStep, channels))
 	var toZeros int
-	if present < s.size() {
+	if present < count {
 		toZeros = int(address(w.padding.Floats(span), span) - a.in)
 	}
 	before := 0
-	for point := range s.size() {
+	for point := range count {
 		offset := toZeros
 		if i := point - from.zerosBefore; i >= 0 && i < present {
 			offset = floatBytes * i * from.pointStep

@@ -37,7 +37,7 @@ type Set struct {
 	encode, decode func(*mapArgs)
 	sticks         *stickKernels
 	native         *nativeConversions
-	transforms     [][2]func(*transformArgs)
+	transforms     [][3]func(*transformArgs)
 	integers       *integerSet
 	// peak does 12 independent vector multiply-adds for each of its rows, and nothing else. Benchmarks compare with it.
 	peak func(*mapArgs)

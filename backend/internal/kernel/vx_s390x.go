@@ -70,13 +70,13 @@ var vxSet = Set{
 	},
 	encode: vxEncode, decode: vxDecode,
 	sticks: nil,
-	transforms: [][2]func(*transformArgs){
-		{vxInput2x3, vxOutput2x3},
-		{vxInput4x3, vxOutput4x3},
-		{vxInput4x5, vxOutput4x5},
-		{vxInput2x7, vxOutput2x7},
-		{vxInput3x2, vxOutput3x2},
-		{vxInput3x4, vxOutput3x4},
+	transforms: [][3]func(*transformArgs){
+		{vxInput2x3, vxOutput2x3, vxFilter2x3},
+		{vxInput4x3, vxOutput4x3, vxFilter4x3},
+		{vxInput4x5, vxOutput4x5, vxFilter4x5},
+		{vxInput2x7, vxOutput2x7, vxFilter2x7},
+		{vxInput3x2, vxOutput3x2, vxFilter3x2},
+		{vxInput3x4, vxOutput3x4, vxFilter3x4},
 	},
 	peak: vxPeak,
 }
@@ -346,10 +346,16 @@ func vxInput2x3(args *transformArgs)
 func vxOutput2x3(args *transformArgs)
 
 //go:noescape
+func vxFilter2x3(args *transformArgs)
+
+//go:noescape
 func vxInput4x3(args *transformArgs)
 
 //go:noescape
 func vxOutput4x3(args *transformArgs)
+
+//go:noescape
+func vxFilter4x3(args *transformArgs)
 
 //go:noescape
 func vxInput4x5(args *transformArgs)
@@ -358,10 +364,16 @@ func vxInput4x5(args *transformArgs)
 func vxOutput4x5(args *transformArgs)
 
 //go:noescape
+func vxFilter4x5(args *transformArgs)
+
+//go:noescape
 func vxInput2x7(args *transformArgs)
 
 //go:noescape
 func vxOutput2x7(args *transformArgs)
+
+//go:noescape
+func vxFilter2x7(args *transformArgs)
 
 //go:noescape
 func vxInput3x2(args *transformArgs)
@@ -370,10 +382,16 @@ func vxInput3x2(args *transformArgs)
 func vxOutput3x2(args *transformArgs)
 
 //go:noescape
+func vxFilter3x2(args *transformArgs)
+
+//go:noescape
 func vxInput3x4(args *transformArgs)
 
 //go:noescape
 func vxOutput3x4(args *transformArgs)
+
+//go:noescape
+func vxFilter3x4(args *transformArgs)
 
 //go:noescape
 func vxPeak(args *mapArgs)

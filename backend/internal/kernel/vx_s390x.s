@@ -10880,6 +10880,61 @@ l3:
 	CMPBNE R2, $0, l1
 	RET
 
+TEXT ·vxFilter2x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	MOVD R5, R2
+	VLREPF 68(R3), V8
+	WORD $0xe7928000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v2,%v8
+	VST V9, 0(R2)
+	ADD R6, R2
+	VLREPF 180(R3), V12
+	WORD $0xe7d2c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v13,%v2,%v12
+	VLREPF 180(R3), V14
+	WORD $0xe7d6e200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v6,%v14,%v13
+	VLREPF 180(R3), V16
+	WORD $0xe7140000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v17,%v4,%v16
+	WORD $0xe72d1000; BYTE $0x2a; BYTE $0xe3 // vfasb %v18,%v13,%v17
+	VST V18, 0(R2)
+	ADD R6, R2
+	WORD $0xe75d1000; BYTE $0x2a; BYTE $0xe2 // vfssb %v21,%v13,%v17
+	VST V21, 0(R2)
+	ADD R6, R2
+	VST V6, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
 TEXT ·vxInput4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
@@ -11020,6 +11075,73 @@ l3:
 	CMPBNE R2, $0, l1
 	RET
 
+TEXT ·vxFilter4x3(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	MOVD R5, R2
+	VLREPF 336(R3), V8
+	WORD $0xe7928000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v2,%v8
+	VST V9, 0(R2)
+	ADD R6, R2
+	VLREPF 340(R3), V12
+	WORD $0xe7d2c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v13,%v2,%v12
+	VLREPF 340(R3), V14
+	WORD $0xe7d6e200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v6,%v14,%v13
+	VLREPF 340(R3), V16
+	WORD $0xe7140000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v17,%v4,%v16
+	WORD $0xe72d1000; BYTE $0x2a; BYTE $0xe3 // vfasb %v18,%v13,%v17
+	VST V18, 0(R2)
+	ADD R6, R2
+	WORD $0xe75d1000; BYTE $0x2a; BYTE $0xe2 // vfssb %v21,%v13,%v17
+	VST V21, 0(R2)
+	ADD R6, R2
+	VLREPF 344(R3), V24
+	WORD $0xe7928000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v25,%v2,%v24
+	VLREPF 348(R3), V26
+	WORD $0xe796a200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v6,%v26,%v25
+	VLREPF 352(R3), V28
+	WORD $0xe7d4c000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v29,%v4,%v28
+	WORD $0xe7e9d000; BYTE $0x2e; BYTE $0xe3 // vfasb %v30,%v25,%v29
+	VST V30, 0(R2)
+	ADD R6, R2
+	WORD $0xe719d000; BYTE $0x26; BYTE $0xe2 // vfssb %v1,%v25,%v29
+	VST V1, 0(R2)
+	ADD R6, R2
+	VST V6, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
 TEXT ·vxInput4x5(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
@@ -11052,17 +11174,17 @@ l3:
 	VL 0(R2), V16
 	MOVD R5, R2
 	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
-	VLREPF 336(R3), V19
+	VLREPF 356(R3), V19
 	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
-	VLREPF 340(R3), V21
+	VLREPF 360(R3), V21
 	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
-	VLREPF 344(R3), V26
+	VLREPF 364(R3), V26
 	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
 	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
-	VLREPF 344(R3), V29
+	VLREPF 364(R3), V29
 	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -11070,13 +11192,13 @@ l3:
 	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
 	VST V3, 0(R2)
 	ADD R6, R2
-	VLREPF 348(R3), V9
+	VLREPF 336(R3), V9
 	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
-	VLREPF 352(R3), V13
+	VLREPF 368(R3), V13
 	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
 	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
-	VLREPF 356(R3), V20
+	VLREPF 372(R3), V20
 	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
 	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
@@ -11092,7 +11214,7 @@ l3:
 	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
 	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
-	VLREPF 356(R3), V5
+	VLREPF 372(R3), V5
 	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
 	VLREPF 180(R3), V7
 	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
@@ -11103,9 +11225,9 @@ l3:
 	VST V19, 0(R2)
 	ADD R6, R2
 	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
-	VLREPF 336(R3), V18
+	VLREPF 356(R3), V18
 	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
-	VLREPF 340(R3), V24
+	VLREPF 360(R3), V24
 	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
 	ADD R6, R2
@@ -11175,16 +11297,111 @@ l3:
 	ADD R6, R2
 	VLREPF 128(R3), V5
 	WORD $0xe7245200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v20,%v5,%v18
-	VLREPF 348(R3), V9
+	VLREPF 336(R3), V9
 	WORD $0xe7269200; BYTE $0x2d; BYTE $0x8f // vfmasb %v18,%v22,%v9,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe7103000; BYTE $0x2e; BYTE $0xe3 // vfasb %v17,%v16,%v19
 	VLREPF 332(R3), V4
 	WORD $0xe7154200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v21,%v4,%v17
-	VLREPF 360(R3), V8
+	VLREPF 376(R3), V8
 	WORD $0xe7178200; BYTE $0x1d; BYTE $0x8f // vfmasb %v17,%v23,%v8,%v17
 	VST V17, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxFilter4x5(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	MOVD R5, R2
+	VLREPF 68(R3), V12
+	WORD $0xe7d2c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v13,%v2,%v12
+	VST V13, 0(R2)
+	ADD R6, R2
+	VLREPF 380(R3), V16
+	WORD $0xe7120000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v17,%v2,%v16
+	VLREPF 380(R3), V18
+	WORD $0xe7162200; BYTE $0x1b; BYTE $0x8f // vfmasb %v17,%v6,%v18,%v17
+	VLREPF 380(R3), V20
+	WORD $0xe71a4200; BYTE $0x1b; BYTE $0x8f // vfmasb %v17,%v10,%v20,%v17
+	VLREPF 380(R3), V22
+	WORD $0xe7746000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v23,%v4,%v22
+	VLREPF 380(R3), V24
+	WORD $0xe7788200; BYTE $0x7b; BYTE $0x8f // vfmasb %v23,%v8,%v24,%v23
+	WORD $0xe7a17000; BYTE $0x2e; BYTE $0xe3 // vfasb %v26,%v17,%v23
+	VST V26, 0(R2)
+	ADD R6, R2
+	WORD $0xe7d17000; BYTE $0x2e; BYTE $0xe2 // vfssb %v29,%v17,%v23
+	VST V29, 0(R2)
+	ADD R6, R2
+	VLREPF 384(R3), V0
+	WORD $0xe7120000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v2,%v0
+	VLREPF 388(R3), V3
+	WORD $0xe7163200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v6,%v3,%v1
+	VLREPF 392(R3), V7
+	WORD $0xe71a7200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v10,%v7,%v1
+	VLREPF 396(R3), V11
+	WORD $0xe7c4b000; BYTE $0x20; BYTE $0xe7 // vfmsb %v12,%v4,%v11
+	VLREPF 400(R3), V14
+	WORD $0xe7c8e200; BYTE $0xc0; BYTE $0x8f // vfmasb %v12,%v8,%v14,%v12
+	WORD $0xe7f1c000; BYTE $0x20; BYTE $0xe3 // vfasb %v15,%v1,%v12
+	VST V15, 0(R2)
+	ADD R6, R2
+	WORD $0xe721c000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v1,%v12
+	VST V18, 0(R2)
+	ADD R6, R2
+	VLREPF 404(R3), V22
+	WORD $0xe7926000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v25,%v2,%v22
+	VLREPF 392(R3), V24
+	WORD $0xe7968200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v6,%v24,%v25
+	VLREPF 388(R3), V26
+	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
+	VLREPF 408(R3), V17
+	WORD $0xe7741000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v23,%v4,%v17
+	VLREPF 400(R3), V30
+	WORD $0xe778e200; BYTE $0x7b; BYTE $0x8f // vfmasb %v23,%v8,%v30,%v23
+	WORD $0xe7f97000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v23
+	VST V31, 0(R2)
+	ADD R6, R2
+	WORD $0xe7397000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v23
+	VST V3, 0(R2)
+	ADD R6, R2
+	VST V10, 0(R2)
 	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
@@ -11234,17 +11451,17 @@ l3:
 	VL 0(R2), V16
 	MOVD R5, R2
 	WORD $0xe72e2000; BYTE $0x28; BYTE $0xe2 // vfssb %v18,%v14,%v2
-	VLREPF 336(R3), V19
+	VLREPF 356(R3), V19
 	WORD $0xe7263200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v6,%v19,%v18
-	VLREPF 340(R3), V21
+	VLREPF 360(R3), V21
 	WORD $0xe72a5200; BYTE $0x2b; BYTE $0x8f // vfmasb %v18,%v10,%v21,%v18
 	VST V18, 0(R2)
 	ADD R6, R2
 	WORD $0xe79e6000; BYTE $0x28; BYTE $0xe3 // vfasb %v25,%v14,%v6
-	VLREPF 344(R3), V26
+	VLREPF 364(R3), V26
 	WORD $0xe79aa200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v26,%v25
 	WORD $0xe7cc4000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v12,%v4
-	VLREPF 344(R3), V29
+	VLREPF 364(R3), V29
 	WORD $0xe7c8d200; BYTE $0xcb; BYTE $0x8f // vfmasb %v28,%v8,%v29,%v28
 	WORD $0xe7f9c000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v25,%v28
 	VST V31, 0(R2)
@@ -11252,13 +11469,13 @@ l3:
 	WORD $0xe739c000; BYTE $0x26; BYTE $0xe2 // vfssb %v3,%v25,%v28
 	VST V3, 0(R2)
 	ADD R6, R2
-	VLREPF 348(R3), V9
+	VLREPF 336(R3), V9
 	WORD $0xe7b69200; BYTE $0xe0; BYTE $0x8f // vfmasb %v11,%v6,%v9,%v14
-	VLREPF 352(R3), V13
+	VLREPF 368(R3), V13
 	WORD $0xe7bad200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v10,%v13,%v11
 	VLREPF 180(R3), V17
 	WORD $0xe7241000; BYTE $0x22; BYTE $0xe7 // vfmsb %v2,%v4,%v17
-	VLREPF 356(R3), V20
+	VLREPF 372(R3), V20
 	WORD $0xe7284200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v8,%v20,%v2
 	VLREPF 48(R3), V22
 	WORD $0xe72c6200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v12,%v22,%v2
@@ -11274,7 +11491,7 @@ l3:
 	WORD $0xe7eaf200; BYTE $0xe2; BYTE $0x8f // vfmasb %v14,%v10,%v31,%v14
 	VLREPF 48(R3), V25
 	WORD $0xe7c49000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v28,%v4,%v25
-	VLREPF 356(R3), V5
+	VLREPF 372(R3), V5
 	WORD $0xe7c85200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v8,%v5,%v28
 	VLREPF 180(R3), V7
 	WORD $0xe7cc7200; BYTE $0xc9; BYTE $0x8f // vfmasb %v28,%v12,%v7,%v28
@@ -11285,9 +11502,9 @@ l3:
 	VST V19, 0(R2)
 	ADD R6, R2
 	WORD $0xe7604000; BYTE $0x2c; BYTE $0xe2 // vfssb %v22,%v16,%v4
-	VLREPF 336(R3), V18
+	VLREPF 356(R3), V18
 	WORD $0xe7682200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v8,%v18,%v22
-	VLREPF 340(R3), V24
+	VLREPF 360(R3), V24
 	WORD $0xe76c8200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v12,%v24,%v22
 	VST V22, 0(R2)
 	ADD R6, R2
@@ -11355,6 +11572,117 @@ l3:
 	VLREPF 180(R3), V0
 	WORD $0xe7d70200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v23,%v0,%v29
 	VST V29, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxFilter2x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	ADD (transformArgs_inSteps+48)(R1), R2
+	VL 0(R2), V14
+	MOVD R5, R2
+	VLREPF 68(R3), V16
+	WORD $0xe7120000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v17,%v2,%v16
+	VST V17, 0(R2)
+	ADD R6, R2
+	VLREPF 380(R3), V20
+	WORD $0xe7524000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v21,%v2,%v20
+	VLREPF 380(R3), V22
+	WORD $0xe7566200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v6,%v22,%v21
+	VLREPF 380(R3), V24
+	WORD $0xe75a8200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v10,%v24,%v21
+	VLREPF 380(R3), V26
+	WORD $0xe75ea200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v14,%v26,%v21
+	VLREPF 380(R3), V28
+	WORD $0xe7d4c000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v29,%v4,%v28
+	VLREPF 380(R3), V30
+	WORD $0xe7d8e200; BYTE $0xdb; BYTE $0x8f // vfmasb %v29,%v8,%v30,%v29
+	VLREPF 380(R3), V0
+	WORD $0xe7dc0200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v12,%v0,%v29
+	WORD $0xe735d000; BYTE $0x26; BYTE $0xe3 // vfasb %v3,%v21,%v29
+	VST V3, 0(R2)
+	ADD R6, R2
+	WORD $0xe795d000; BYTE $0x26; BYTE $0xe2 // vfssb %v9,%v21,%v29
+	VST V9, 0(R2)
+	ADD R6, R2
+	VLREPF 384(R3), V15
+	WORD $0xe702f000; BYTE $0x28; BYTE $0xe7 // vfmsb %v16,%v2,%v15
+	VLREPF 388(R3), V18
+	WORD $0xe7062200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v6,%v18,%v16
+	VLREPF 392(R3), V19
+	WORD $0xe70a3200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v10,%v19,%v16
+	VLREPF 404(R3), V23
+	WORD $0xe70e7200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v14,%v23,%v16
+	VLREPF 396(R3), V25
+	WORD $0xe7849000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v24,%v4,%v25
+	VLREPF 400(R3), V27
+	WORD $0xe788b200; BYTE $0x8b; BYTE $0x8f // vfmasb %v24,%v8,%v27,%v24
+	VLREPF 408(R3), V28
+	WORD $0xe78cc200; BYTE $0x8b; BYTE $0x8f // vfmasb %v24,%v12,%v28,%v24
+	WORD $0xe7e08000; BYTE $0x2e; BYTE $0xe3 // vfasb %v30,%v16,%v24
+	VST V30, 0(R2)
+	ADD R6, R2
+	WORD $0xe7508000; BYTE $0x26; BYTE $0xe2 // vfssb %v5,%v16,%v24
+	VST V5, 0(R2)
+	ADD R6, R2
+	VLREPF 404(R3), V21
+	WORD $0xe7d25000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v29,%v2,%v21
+	VLREPF 392(R3), V11
+	WORD $0xe7d6b200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v6,%v11,%v29
+	VLREPF 388(R3), V13
+	WORD $0xe7dad200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v10,%v13,%v29
+	VLREPF 384(R3), V17
+	WORD $0xe7de1200; BYTE $0xdb; BYTE $0x8f // vfmasb %v29,%v14,%v17,%v29
+	VLREPF 408(R3), V20
+	WORD $0xe7344000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v19,%v4,%v20
+	VLREPF 400(R3), V22
+	WORD $0xe7386200; BYTE $0x3b; BYTE $0x8f // vfmasb %v19,%v8,%v22,%v19
+	VLREPF 396(R3), V25
+	WORD $0xe73c9200; BYTE $0x3b; BYTE $0x8f // vfmasb %v19,%v12,%v25,%v19
+	WORD $0xe7bd3000; BYTE $0x2e; BYTE $0xe3 // vfasb %v27,%v29,%v19
+	VST V27, 0(R2)
+	ADD R6, R2
+	WORD $0xe71d3000; BYTE $0x26; BYTE $0xe2 // vfssb %v1,%v29,%v19
+	VST V1, 0(R2)
+	ADD R6, R2
+	VST V14, 0(R2)
 	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
@@ -11455,6 +11783,57 @@ l3:
 	ADD R6, R2
 	WORD $0xe718a000; BYTE $0x28; BYTE $0xe3 // vfasb %v17,%v8,%v10
 	VST V17, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxFilter3x2(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	MOVD R5, R2
+	VLREPF 68(R3), V6
+	WORD $0xe7726000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v2,%v6
+	VST V7, 0(R2)
+	ADD R6, R2
+	VLREPF 180(R3), V10
+	WORD $0xe7b2a000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v2,%v10
+	VLREPF 180(R3), V12
+	WORD $0xe7d4c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v13,%v4,%v12
+	WORD $0xe7ebd000; BYTE $0x20; BYTE $0xe3 // vfasb %v14,%v11,%v13
+	VST V14, 0(R2)
+	ADD R6, R2
+	WORD $0xe71bd000; BYTE $0x28; BYTE $0xe2 // vfssb %v17,%v11,%v13
+	VST V17, 0(R2)
+	ADD R6, R2
+	VST V4, 0(R2)
 	ADD R6, R2
 	ADD $16, R4
 	ADD $16, R5
@@ -11608,6 +11987,79 @@ l3:
 	CMPBNE R2, $0, l1
 	RET
 
+TEXT ·vxFilter3x4(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	MOVD R5, R2
+	VLREPF 336(R3), V10
+	WORD $0xe7b2a000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v2,%v10
+	VST V11, 0(R2)
+	ADD R6, R2
+	VLREPF 340(R3), V14
+	WORD $0xe7f2e000; BYTE $0x20; BYTE $0xe7 // vfmsb %v15,%v2,%v14
+	VLREPF 340(R3), V16
+	WORD $0xe7f60200; BYTE $0xf2; BYTE $0x8f // vfmasb %v15,%v6,%v16,%v15
+	VLREPF 340(R3), V18
+	WORD $0xe7342000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v19,%v4,%v18
+	VLREPF 340(R3), V20
+	WORD $0xe7384200; BYTE $0x3b; BYTE $0x8f // vfmasb %v19,%v8,%v20,%v19
+	WORD $0xe76f3000; BYTE $0x2a; BYTE $0xe3 // vfasb %v22,%v15,%v19
+	VST V22, 0(R2)
+	ADD R6, R2
+	WORD $0xe79f3000; BYTE $0x2a; BYTE $0xe2 // vfssb %v25,%v15,%v19
+	VST V25, 0(R2)
+	ADD R6, R2
+	VLREPF 344(R3), V28
+	WORD $0xe7d2c000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v29,%v2,%v28
+	VLREPF 348(R3), V30
+	WORD $0xe7d6e200; BYTE $0xdb; BYTE $0x8f // vfmasb %v29,%v6,%v30,%v29
+	VLREPF 352(R3), V0
+	WORD $0xe7140000; BYTE $0x20; BYTE $0xe7 // vfmsb %v1,%v4,%v0
+	VLREPF 412(R3), V3
+	WORD $0xe7183200; BYTE $0x10; BYTE $0x8f // vfmasb %v1,%v8,%v3,%v1
+	WORD $0xe77d1000; BYTE $0x24; BYTE $0xe3 // vfasb %v7,%v29,%v1
+	VST V7, 0(R2)
+	ADD R6, R2
+	WORD $0xe7cd1000; BYTE $0x24; BYTE $0xe2 // vfssb %v12,%v29,%v1
+	VST V12, 0(R2)
+	ADD R6, R2
+	VST V8, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
 TEXT ·vxPeak(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	VX V0, V0, V0
@@ -11726,11 +12178,24 @@ DATA constants<>+320(SB)/4, $0x7fff7fff // NaN
 DATA constants<>+324(SB)/4, $0xc0a00000 // -5
 DATA constants<>+328(SB)/4, $0xc0000000 // -2
 DATA constants<>+332(SB)/4, $0x41000000 // 8
-DATA constants<>+336(SB)/4, $0x40a80000 // 5.25
-DATA constants<>+340(SB)/4, $0xc0a80000 // -5.25
-DATA constants<>+344(SB)/4, $0xc0880000 // -4.25
-DATA constants<>+348(SB)/4, $0x3e800000 // 0.25
-DATA constants<>+352(SB)/4, $0xbfa00000 // -1.25
-DATA constants<>+356(SB)/4, $0xc0200000 // -2.5
-DATA constants<>+360(SB)/4, $0x3e000000 // 0.125
-GLOBL constants<>(SB), RODATA|NOPTR, $364
+DATA constants<>+336(SB)/4, $0x3e800000 // 0.25
+DATA constants<>+340(SB)/4, $0xbe2aaaab // -0.16666667
+DATA constants<>+344(SB)/4, $0x3d2aaaab // 0.041666668
+DATA constants<>+348(SB)/4, $0x3e2aaaab // 0.16666667
+DATA constants<>+352(SB)/4, $0x3daaaaab // 0.083333336
+DATA constants<>+356(SB)/4, $0x40a80000 // 5.25
+DATA constants<>+360(SB)/4, $0xc0a80000 // -5.25
+DATA constants<>+364(SB)/4, $0xc0880000 // -4.25
+DATA constants<>+368(SB)/4, $0xbfa00000 // -1.25
+DATA constants<>+372(SB)/4, $0xc0200000 // -2.5
+DATA constants<>+376(SB)/4, $0x3e000000 // 0.125
+DATA constants<>+380(SB)/4, $0xbe638e39 // -0.22222222
+DATA constants<>+384(SB)/4, $0x3c360b61 // 0.011111111
+DATA constants<>+388(SB)/4, $0x3d360b61 // 0.044444446
+DATA constants<>+392(SB)/4, $0x3e360b61 // 0.17777778
+DATA constants<>+396(SB)/4, $0x3cb60b61 // 0.022222223
+DATA constants<>+400(SB)/4, $0x3db60b61 // 0.08888889
+DATA constants<>+404(SB)/4, $0x3f360b61 // 0.7111111
+DATA constants<>+408(SB)/4, $0x3eb60b61 // 0.35555556
+DATA constants<>+412(SB)/4, $0x3eaaaaab // 0.33333334
+GLOBL constants<>(SB), RODATA|NOPTR, $416
