@@ -62,7 +62,8 @@ func (g *generator) sticks() string {
 	} {
 		fmt.Fprintf(&maps, "%s: %s,\n", m.name, g.function("Sticks"+m.name, "stickArgs", m.body))
 	}
-	return fmt.Sprintf("sticks: &stickKernels{\ndecode: %s,\nencode: %s,\nmaps: [functionCount]func(*stickArgs){\n%s},\n}",
+	return fmt.Sprintf(
+		"sticks: &stickKernels{\ndecode: %s,\nencode: %s,\nmaps: [functionCount]func(*stickArgs){\n%s},\n}",
 		g.function("SticksDecode", "stickArgs", s.decodeRows),
 		g.function("SticksEncode", "stickArgs", s.encodeRows),
 		maps.String())

@@ -100,7 +100,7 @@ func TestConvolutionsMatchTheirDefinition(t *testing.T) {
 		"bands end within a row": {machine.Dims{2, 5, 6, 70}, machine.Dims{3, 3, 70, 130}, 1, false},
 		"several blocks of rows": {machine.Dims{1, 43, 45, 3}, machine.Dims{5, 3, 3, 17}, 2, false},
 		"several stripes":        {machine.Dims{2, 40, 50, 140}, machine.Dims{1, 2, 140, 2}, 2, false},
-		"diagonal, in stripes":   {machine.Dims{2, 14, 400, 64}, machine.Dims{2, 1, 64, 64}, 7, true},
+		"diagonal, in stripes":   {machine.Dims{2, 30, 250, 40}, machine.Dims{2, 1, 40, 40}, 7, true},
 		"pointwise, by columns":  {machine.Dims{1, 7, 7, 200}, machine.Dims{1, 1, 200, 193}, 1, false},
 		"pointwise, by rows":     {machine.Dims{1, 40, 11, 80}, machine.Dims{1, 1, 80, 64}, 1, false},
 		"diagonal":               {machine.Dims{2, 9, 11, 50}, machine.Dims{3, 2, 50, 50}, 2, true},

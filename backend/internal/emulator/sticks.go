@@ -111,7 +111,8 @@ func (s *sticks) strips(pixel, pixels, column, columns int, visit stripVisitor) 
 			group, within := (column+left)/stickColumns, (column+left)%stickColumns
 			width := min(stickColumns-within, columns-left)
 			data := s.data[start+group*s.groupStep+within*cellBytes:]
-			visit(kernel.Sticks{Data: data, Row: row, PlaneRows: s.dims[2], PlaneStep: s.planeStep}, top, left, rows, width)
+			strip := kernel.Sticks{Data: data, Row: row, PlaneRows: s.dims[2], PlaneStep: s.planeStep}
+			visit(strip, top, left, rows, width)
 			left += width
 		}
 		top += rows
