@@ -136,9 +136,13 @@ func keepForCheck(node *ir.Node) {
 	})
 }
 
+// isMove counts Quantize and Dequantize too, since sticks hold the real numbers on both of their sides.
 func isMove(node *ir.Node) bool {
-	_, ok := node.Op.(ops.Mover)
-	return ok
+	switch node.Op.(type) {
+	case ops.Mover, ops.Quantize, ops.Dequantize:
+		return true
+	}
+	return false
 }
 
 // releaseMoves keeps a move in sticks only between two ops that compute on NNPA. Elsewhere it would only round.

@@ -114,7 +114,7 @@ func (s search) dropSlightRegions() (dropped bool) {
 func (s search) margin(region []*ir.Node) price {
 	var onCPU price
 	for _, node := range region {
-		if _, multiplies := node.Op.(ops.Multiplier); multiplies {
+		if _, multiplies := ops.FloatForm(node.Op).(ops.Multiplier); multiplies {
 			return 0
 		}
 		onCPU += s.work(node, ir.CPU)

@@ -47,17 +47,24 @@ func (s *System) Topology() []PhysicalDevice {
 		if !s.capabilities.Has(f) {
 			continue
 		}
-		reason := s.withheld(f)
-		if reason == "" {
-			d.Functions = append(d.Functions, f.String())
-			continue
+		d.list(f.String(), s.withheld(f))
+		if s.hardware != nil && s.hardware.int8Forms[f].soFar() != "" {
+			d.list(f.String()+" in int8", s.hardware.int8Forms[f].soFar())
 		}
-		if d.Withheld == nil {
-			d.Withheld = map[string]string{}
-		}
-		d.Withheld[f.String()] = reason
 	}
 	return append(devices, d)
+}
+
+// list adds a function, which is withheld if there is a reason.
+func (d *PhysicalDevice) list(function, reason string) {
+	if reason == "" {
+		d.Functions = append(d.Functions, function)
+		return
+	}
+	if d.Withheld == nil {
+		d.Withheld = map[string]string{}
+	}
+	d.Withheld[function] = reason
 }
 
 func (s *System) accelerates() bool { return s.config.Device != CPU && !s.disconnected.Load() }
@@ -82,6 +89,7 @@ func (s *System) newDriver(capabilities isa.Capabilities, r nnpa.Resources) (*nn
 	}
 	if s.hardware != nil {
 		r.Vet = s.vet
+		r.VetInt8 = s.vetInt8
 		return nnpa.New(s.hardware, capabilities, r)
 	}
 	executor := emulator.New(capabilities, r.Team)

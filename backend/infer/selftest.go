@@ -22,6 +22,8 @@ type Probe struct {
 	Passed bool    `json:"passed"`
 	// Fault says why it failed, or is "".
 	Fault string `json:"fault,omitempty"`
+	// Finding says what the machine does where that is not documented. Such a probe passes with any answer.
+	Finding string `json:"finding,omitempty"`
 }
 
 // probing runs probes on a driver of their own, so that they are in no run's report and in no model's memory.
@@ -37,9 +39,15 @@ func (s *System) probing(pool *kernel.Pool, probe func(*nnpa.Driver)) (err error
 	return nil
 }
 
-// probe gives the probes of one function. If they cannot be run, that is a probe that failed.
-func (s *System) probe(f isa.Function) (probes []nnpa.Probe) {
-	err := s.probing(s.pool, func(d *nnpa.Driver) { probes = d.SelfTest(f) })
+func (s *System) probe(f isa.Function) []nnpa.Probe { return s.probeBy(f, (*nnpa.Driver).SelfTest) }
+
+func (s *System) probeInt8(f isa.Function) []nnpa.Probe {
+	return s.probeBy(f, (*nnpa.Driver).SelfTestInt8)
+}
+
+// probeBy gives some probes of one function. If they cannot be run, that is a probe that failed.
+func (s *System) probeBy(f isa.Function, test func(*nnpa.Driver, isa.Function) []nnpa.Probe) (probes []nnpa.Probe) {
+	err := s.probing(s.pool, func(d *nnpa.Driver) { probes = test(d, f) })
 	if err != nil {
 		return []nnpa.Probe{{Function: f.String(), Fault: err.Error()}}
 	}
@@ -72,14 +80,30 @@ func (s *System) probeAll() (all []Probe) {
 			continue
 		}
 		probes := s.probe(f)
-		for _, p := range probes {
-			all = append(all, Probe(p))
-		}
 		if s.hardware != nil {
 			s.judge(f, func(isa.Function) []nnpa.Probe { return probes })
 		}
+		if nnpa.HasInt8Form(&s.capabilities, f) && firstFailure(probes) == "" {
+			probes = append(probes, s.testInt8(f)...)
+		}
+		for _, p := range probes {
+			all = append(all, Probe(p))
+		}
 	}
 	return all
+}
+
+// testInt8 probes the int8 form of a function, and with the first product finds out what is not documented.
+func (s *System) testInt8(f isa.Function) []nnpa.Probe {
+	probes := s.probeInt8(f)
+	if s.hardware != nil {
+		s.reach(&s.hardware.int8Forms[f], functionWarning, func() string { return firstFailure(probes) })
+	}
+	if f == isa.MatMul {
+		findings := func(d *nnpa.Driver, _ isa.Function) []nnpa.Probe { return d.Int8Findings() }
+		probes = append(probes, s.probeBy(f, findings)...)
+	}
+	return probes
 }
 
 // answer has NNPA compute a product.

@@ -20,6 +20,8 @@ type accelerator struct {
 	// If conversions fail, every function is withheld.
 	conversions verdict
 	functions   [math.MaxUint8 + 1]verdict
+	// int8Forms are judged apart, so that a fault in one leaves the function its 16 bits.
+	int8Forms [math.MaxUint8 + 1]verdict
 }
 
 // findHardware gives the process's accelerator. Tests put a machine of their own in its place.
@@ -70,6 +72,11 @@ func (s *System) vet(f isa.Function) string {
 		return fmt.Sprintf("this machine lacks the function %v", f)
 	}
 	return s.judge(f, s.probe)
+}
+
+// vetInt8 is vet for the int8 form of a function that has passed.
+func (s *System) vetInt8(f isa.Function) string {
+	return s.reach(&s.hardware.int8Forms[f], functionWarning, func() string { return firstFailure(s.probeInt8(f)) })
 }
 
 // judge is vet, with the probes from elsewhere.

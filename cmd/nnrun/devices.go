@@ -155,6 +155,10 @@ func addTimings(ctx context.Context, system probedSystem, report map[string]any)
 }
 
 func printProbe(w io.Writer, p infer.Probe) {
+	if p.Finding != "" {
+		cli.Printf(w, "note  %-17s  %s: %s\n", p.Function, p.Form, p.Finding)
+		return
+	}
 	verdict, detail := "ok", p.Form
 	if !p.Passed {
 		verdict = "FAIL"

@@ -93,8 +93,8 @@ func (t Target) Refusal(node *ir.Node, sizes Sizes) string {
 	}
 	data := slices.Concat(DataInputs(node), node.Outputs)
 	for _, v := range data {
-		if v.DType != tensor.Float32 {
-			return fmt.Sprintf("NNPA does not compute in %v", v.DType)
+		if reason := typeRefusal(v); reason != "" {
+			return reason
 		}
 	}
 	if ownReason != "" {

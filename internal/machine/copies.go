@@ -43,7 +43,7 @@ func (q question) layoutOf(v *ir.Value, budget int) (Dims, bool) {
 		return Dims{}, false
 	}
 	shape := q.sizes.Of(v)
-	switch v.Node.Op.(type) {
+	switch ops.FloatForm(v.Node.Op).(type) {
 	case ops.MatMul, ops.Recurrent:
 		return Matrices(shape), true
 	case ops.Dense, ops.Softmax:

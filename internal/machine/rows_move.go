@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -33,7 +32,7 @@ func moveRefusal(q question) string {
 		return ""
 	case ops.Pad:
 		filler := q.node.Inputs[2]
-		return unless(build.IsAll(filler, 0), "it does not pad with a constant 0")
+		return unless(isZero(filler), "it does not pad with a constant 0")
 	case ops.Transpose, ops.Gather, ops.StridedSlice:
 		return unless(keepsRuns(q.node), "it does not move whole runs of sticks")
 	}

@@ -110,7 +110,7 @@ func TestAProductAddsOrCompares(t *testing.T) {
 			out := newOperand(t, row.Dims, nil)
 			o := operandsOf(out, row, matrix, row)
 			o.Version = 1
-			o.Parameters = c.parameters
+			copy(o.Parameters[:], c.parameters[:])
 			require.Empty(t, execute(machine.Z17, isa.MatMul, o).Failure())
 			require.Equal(t, c.want, out.nonZero())
 		})

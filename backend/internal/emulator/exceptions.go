@@ -25,6 +25,8 @@ func (e *Emulator) checkForExceptions() {
 	switch o := &e.operands; {
 	case o.HasNINFParameter(e.function):
 		e.raise("a parameter is NINF")
+	case o.HasBadQuantizer(e.function):
+		e.raise("it cannot quantise with its parameters")
 	case !o.Consistent(e.function):
 		e.raise("its operands contradict each other")
 	case o.NeedsSaveArea(e.function) && o.SaveArea == 0:
@@ -45,6 +47,9 @@ type span struct {
 func spanOf(d isa.Descriptor) span {
 	if d.Layout == isa.Generic {
 		return span{d.Address, floatBytes * d.Dims.Elements()}
+	}
+	if d.Type == isa.Int8 {
+		return span{d.Address, int8SticksOf(d).byteSize()}
 	}
 	return span{d.Address, byteSize(d.Dims)}
 }

@@ -23,9 +23,13 @@ func (e *Emulator) multiply() {
 			e.in[i] = e.in[i].transposed(&e.turned[i])
 		}
 	}
+	isInt8 := e.operands.MultipliesInt8(e.function)
+	if isInt8 {
+		e.widenFactors()
+	}
 	a, b := e.in[0].dims, e.in[1].dims
 	matrices := b[0]
-	if matrices == 1 && e.operands.Operation() == isa.MatMulAdd {
+	if matrices == 1 && e.operands.Operation() == isa.MatMulAdd && !isInt8 {
 		e.applyWeights(kernel.Pointwise, a, kernel.Plain)
 		return
 	}
@@ -43,6 +47,7 @@ func (e *multiplying) Do(w *kernel.Worker, task int) {
 	rows := e.out[0].pixels() / matrices
 	groups := groupsOf(b[3])
 	operation := e.operands.Operation()
+	isInt8 := e.operands.MultipliesInt8(e.function)
 	first, end := kernel.Share(matrices*groups, e.tasks, task)
 	for i := first; i < end; i++ {
 		stack := i / groups
@@ -50,7 +55,10 @@ func (e *multiplying) Do(w *kernel.Worker, task int) {
 		columns := min(stickColumns, b[3]-column)
 		a := e.image.From(stack*rows%e.in[0].pixels(), 0) // a single matrix serves the whole stack
 		whole := box{rows: rows, stack: stack, depth: depth, a: a, finish: kernel.Plain}
-		sums, operand := (*Emulator)(e).multiplyBox(w, &whole, column, operation == isa.MatMulAdd)
+		sums, operand := (*Emulator)(e).multiplyBox(w, &whole, column, operation == isa.MatMulAdd && !isInt8)
+		for row := 0; row < rows && isInt8; row++ {
+			(*Emulator)(e).scaleSums(sums.From(row, 0).Data[:columns], operand.Data)
+		}
 		for row := 0; row < rows && operation != isa.MatMulAdd; row++ {
 			compare(sums.From(row, 0).Data[:columns], operand.Data, comparisons[operation-1])
 		}

@@ -79,7 +79,7 @@ func (c convolutionCase) execute(e *Emulator, in, filter, bias, out *array) isa.
 	block.Fill(&isa.Operands{
 		In:         [3]isa.Descriptor{in.Descriptor, filter.Descriptor, bias.Descriptor},
 		Out:        [2]isa.Descriptor{out.Descriptor},
-		Parameters: [5]uint32{1: uint32(c.stride), 2: uint32(c.stride)},
+		Parameters: [isa.ParameterCount]uint32{1: uint32(c.stride), 2: uint32(c.stride)},
 	})
 	return isa.Complete(e, isa.Convolution, &block)
 }

@@ -1,9 +1,13 @@
 package emulator
 
 import (
+	"slices"
+
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/isa"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 )
+
+var transformations = []uint32{isa.Stickify, isa.ToInt8, isa.Unstickify}
 
 // check gives the response with which the machine would refuse the instruction, or 0.
 func (e *Emulator) check() isa.Response {
@@ -13,7 +17,7 @@ func (e *Emulator) check() isa.Response {
 		return isa.NotInstalled
 	case !e.capabilities.HasVersion(o.Version) || o.Version < e.function.Version():
 		return isa.BadVersion
-	case e.function == isa.Transform && o.Operation() != isa.Stickify && o.Operation() != isa.Unstickify,
+	case e.function == isa.Transform && !slices.Contains(transformations, o.Operation()),
 		e.function == isa.Reduce && o.Operation() > isa.ReduceArgMax:
 		return isa.FunctionSpecific
 	case o.NeedsSaveArea(e.function) && o.SaveArea%isa.PageBytes != 0:
@@ -30,6 +34,9 @@ func (e *Emulator) check() isa.Response {
 			return response
 		}
 	}
+	if e.mentionsInt8() {
+		return e.checkInt8Product()
+	}
 	return e.checkParameters()
 }
 
@@ -39,8 +46,10 @@ func (e *Emulator) form(operand int) (isa.Layout, isa.DataType) {
 	switch {
 	case e.function == isa.Convolution && operand == 1:
 		return isa.Kernel, isa.DLFloat16
-	case e.function == isa.Transform && (operand == 0) == (operation == isa.Stickify):
+	case e.function == isa.Transform && (operand == 0) == (operation != isa.Unstickify):
 		return isa.Generic, isa.Float32
+	case e.function == isa.Transform && operation == isa.ToInt8:
+		return isa.Feature, isa.Int8
 	case e.function == isa.Reduce && operand == 1 && (operation == isa.ReduceArgMin || operation == isa.ReduceArgMax):
 		return isa.Feature, isa.Int32
 	}
@@ -49,6 +58,9 @@ func (e *Emulator) form(operand int) (isa.Layout, isa.DataType) {
 
 func (e *Emulator) checkTensor(d isa.Descriptor, operand int) isa.Response {
 	layout, dataType := e.form(operand)
+	if e.mentionsInt8() { // such a product has a response of its own for the wrong form
+		layout, dataType = d.Layout, d.Type
+	}
 	for axis, limit := range e.capabilities.MaxSize() {
 		if d.Dims[axis] < 1 || d.Dims[axis] > limit {
 			return isa.DimensionTooLarge
@@ -60,7 +72,7 @@ func (e *Emulator) checkTensor(d isa.Descriptor, operand int) isa.Response {
 	case d.Type != dataType || !e.capabilities.HasType(d.Type):
 		return isa.BadType
 	case layout == isa.Generic: // it has no sticks to count or to align
-	case uint64(byteSize(d.Dims)) > e.capabilities.MaxBytes():
+	case uint64(spanOf(d).size) > e.capabilities.MaxBytes():
 		return isa.TensorTooLarge
 	case d.Address%isa.PageBytes != 0:
 		return isa.TensorMisaligned

@@ -15,10 +15,9 @@ import (
 type transforming Emulator
 
 func (e *transforming) Do(w *kernel.Worker, task int) {
-	stickifies := e.operands.Operation() == isa.Stickify
-	generic := e.operands.Out[0]
-	if stickifies {
-		generic = e.operands.In[0]
+	generic := e.operands.In[0]
+	if e.operands.Operation() == isa.Unstickify {
+		generic = e.operands.Out[0]
 	}
 	dense := spanOf(generic).bytes()
 	columns := e.in[0].dims[3]
@@ -26,9 +25,12 @@ func (e *transforming) Do(w *kernel.Worker, task int) {
 	first, end := kernel.Share(e.in[0].pixels(), e.tasks, task)
 	for pixel := first; pixel < end; pixel++ {
 		row := dense[pixel*columns*floatBytes:]
-		if stickifies {
+		switch e.operands.Operation() {
+		case isa.Stickify:
 			e.stickify(w, pixel, row, values)
-		} else {
+		case isa.ToInt8:
+			e.toInt8(pixel, row)
+		default:
 			e.unstickify(w, pixel, row, values)
 		}
 	}

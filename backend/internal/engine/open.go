@@ -98,11 +98,11 @@ func (o *openRegion) trim(most, least int) {
 func (o *openRegion) Release() { o.trim(0, 0) }
 
 // describe gives what a variant knows of an input: the type of data, and the very value of what steers a shape.
-func describe(s *slot) *ir.Value {
-	if s.DType() != tensor.Float32 {
+func describe(s *slot, quantization *ir.Quantization) *ir.Value {
+	if s.DType() != tensor.Float32 && quantization == nil {
 		return ir.Constant(tensors.Clone(s.Tensor))
 	}
-	return &ir.Value{Type: ir.Type{DType: s.DType(), Shape: slices.Clone(s.Shape())}}
+	return &ir.Value{Type: ir.Type{DType: s.DType(), Shape: slices.Clone(s.Shape()), Quant: quantization}}
 }
 
 func describes(v *ir.Value, s *slot) bool {
@@ -111,8 +111,8 @@ func describes(v *ir.Value, s *slot) bool {
 
 func (o *openRegion) newVariant() (*variant, error) {
 	v := &variant{}
-	for _, s := range o.in {
-		v.inputs = append(v.inputs, describe(s))
+	for i, s := range o.in {
+		v.inputs = append(v.inputs, describe(s, o.node.Inputs[i].Quant))
 	}
 	plan, err := o.planVariant(o.node, v.inputs, o.plan.rows)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 func canWaitForShapes(node *ir.Node) bool {
 	isSteered := false
 	for _, v := range node.Inputs {
-		if v.IsConstant() || v.DType == tensor.Float32 {
+		if v.IsConstant() || v.DType == tensor.Float32 || v.Quant != nil {
 			continue
 		}
 		if !isStatic(v) || v.Shape.Elements() > limits.Rank {

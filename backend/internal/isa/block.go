@@ -32,10 +32,11 @@ const (
 // Layout is how a tensor's sticks are ordered.
 type Layout uint8
 
-// The layouts. Generic is dense, and z17's.
+// The layouts. Weights, which is for int8, and Generic, which is dense, are z17's.
 const (
 	Feature Layout = 0
 	Kernel  Layout = 1
+	Weights Layout = 2
 	Generic Layout = 31
 )
 
@@ -46,6 +47,7 @@ type DataType uint8
 const (
 	DLFloat16 DataType = 0
 	Float32   DataType = 6
+	Int8      DataType = 8
 	Int32     DataType = 10
 )
 
@@ -57,14 +59,17 @@ type Descriptor struct {
 	Address uint64
 }
 
+// ParameterCount is how many parameters the int8 products have.
+const ParameterCount = 10
+
 // Operands is what a block says.
 type Operands struct {
 	Version  uint16
 	SaveArea uint64
 	In       [3]Descriptor
 	Out      [2]Descriptor
-	// Parameters are P1 to P5, which is as many as any function here has.
-	Parameters [5]uint32
+	// Parameters are P1 to P10, which is as many as any function here has.
+	Parameters [ParameterCount]uint32
 }
 
 // NeedsSaveArea reports whether a function with these operands uses one.

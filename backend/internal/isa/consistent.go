@@ -49,10 +49,12 @@ func (s Sliding) output(in machine.Dims, channels int) machine.Dims {
 // Transposes reports whether a product takes an operand transposed.
 func (o *Operands) Transposes(which uint32) bool { return o.Version > 0 && o.Parameters[1]&which != 0 }
 
+// ninf is the code of DLFLOAT16 that is no number, and all bits but the sign.
+const ninf = 0x7FFF
+
 // HasNINFParameter reports whether a parameter that is a DLFLOAT16, such as a clip or an epsilon, is no number.
 // The machine has no response for that either.
 func (o *Operands) HasNINFParameter(f Function) bool {
-	const ninf = 0x7FFF
 	var numbers []uint32
 	switch f {
 	case InvSqrt:

@@ -188,6 +188,7 @@ const (
 
 	// These are the operations of Transform. Saturate may be added to the first.
 	Stickify   = 2
+	ToInt8     = 6
 	Unstickify = 129
 	Saturate   = 1 << 31
 )

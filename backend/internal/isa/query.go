@@ -58,7 +58,7 @@ func (c *Capabilities) MaxSize() (sizes machine.Dims) {
 	return sizes
 }
 
-// Of gives what a machine answers, but for z17's int8, which nothing here implements.
+// Of gives what a machine answers.
 func Of(target machine.Target) (c Capabilities) {
 	// These are the formats that the machine's vector instructions convert to DLFLOAT16.
 	const fromFloat16, fromFloat32 = 1, 2
@@ -76,8 +76,8 @@ func Of(target machine.Target) (c Capabilities) {
 	binary.BigEndian.PutUint64(c[maxBytesAt:], maxBytes)
 	if target.Version > 0 {
 		c.setBits(versionsAt, 1)
-		c.setBits(typesAt, int(Float32), int(Int32))
-		c.setBits(layoutsAt, int(Generic))
+		c.setBits(typesAt, int(Float32), int(Int8), int(Int32))
+		c.setBits(layoutsAt, int(Weights), int(Generic))
 		for axis, size := range target.MaxSize {
 			binary.BigEndian.PutUint32(c[maxSizesAt+4*axis:], uint32(size))
 		}

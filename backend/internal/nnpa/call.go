@@ -12,7 +12,7 @@ type call struct {
 	version    uint16
 	in         [3]sticks
 	out        [2]sticks
-	parameters [5]uint32
+	parameters [isa.ParameterCount]uint32
 }
 
 func (c *call) operands(arena []byte, saveArea uint64) isa.Operands {
@@ -33,12 +33,12 @@ func (c *call) operands(arena []byte, saveArea uint64) isa.Operands {
 func (c *call) consistent() bool {
 	o := isa.Operands{Version: c.version, Parameters: c.parameters}
 	for i, s := range c.in {
-		o.In[i].Dims = s.dims
+		o.In[i] = isa.Descriptor{Type: s.dataType, Dims: s.dims}
 	}
 	for i, s := range c.out {
 		o.Out[i].Dims = s.dims
 	}
-	return o.Consistent(c.function) && !o.HasNINFParameter(c.function)
+	return o.Consistent(c.function) && !o.HasNINFParameter(c.function) && !o.HasBadQuantizer(c.function)
 }
 
 func plainCall(f isa.Function, out sticks, in ...sticks) call {

@@ -13,8 +13,11 @@ type conversion struct {
 	strides machine.Dims
 	back    bool
 
-	memory  []byte
-	floats  []float32
+	memory []byte
+	floats []float32
+	// stored takes the place of floats, for a quantised argument.
+	stored  []byte
+	codec   *codec
 	largest []float32 // for each task
 }
 
@@ -52,7 +55,12 @@ func (c *conversion) Do(w *kernel.Worker, task int) {
 		for ; index[3] < d[3]; index[3] += stickWidth {
 			columns := min(stickWidth, d[3]-index[3])
 			halves := kernel.Halves{Data: c.memory[c.sticks.position(index):], Stride: stickBytes}
-			floats := kernel.Matrix(c.floats[bandStart+index[3]*strides[3]:], strides[2])
+			start := bandStart + index[3]*strides[3]
+			if c.codec != nil {
+				c.convertStored(w, halves, c.stored[start:], rows, columns)
+				continue
+			}
+			floats := kernel.Matrix(c.floats[start:], strides[2])
 			if c.back {
 				w.Decode(floats, halves, rows, columns)
 				continue

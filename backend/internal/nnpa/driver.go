@@ -25,7 +25,7 @@ type Driver struct {
 	counts       *device.Counts
 	budget       *device.Budget
 	trace        *slog.Logger
-	vet          func(isa.Function) string
+	vet, vetInt8 func(isa.Function) string
 	// control is the parameter block, and then the save area. The regions take turns in the arena.
 	control, arena memory.Pages
 }
@@ -77,6 +77,8 @@ type Resources struct {
 	Trace *slog.Logger
 	// Vet, if it is set, is asked before a function is used. It says why that must not be, or gives "".
 	Vet func(isa.Function) string
+	// VetInt8 is asked as well before a product takes int8. It is set if Vet is.
+	VetInt8 func(isa.Function) string
 }
 
 // New makes a Driver for a machine with the capabilities that Query gave.
@@ -91,6 +93,7 @@ func New(executor isa.Executor, capabilities isa.Capabilities, r Resources) (*Dr
 		budget:       r.Budget,
 		trace:        r.Trace,
 		vet:          r.Vet,
+		vetInt8:      r.VetInt8,
 		control:      control,
 	}, err
 }

@@ -17,16 +17,20 @@ type filter struct {
 	// strides are those of the weights: along height, width, the inputs of a group, and all outputs.
 	strides machine.Dims
 	act     ops.Activation
+	// clip is the upper bound of the activation, or 0.
+	clip float32
 }
 
-func (l *lowering) convolution(op ops.Conv, in []*ir.Value, result *ir.Value) sticks {
+func (l *lowering) convolution(op ops.Conv, in []*ir.Value, result *ir.Value, clip float32) sticks {
 	f := filter{Filter: machine.ConvFilter(in[0].Shape, in[1].Shape), weights: in[1], bias: in[2], act: op.Act}
+	f.clip = clip
 	f.strides = machine.Dims{f.Kernel[1] * f.Inputs, f.Inputs, 1, in[1].Shape[1:].Elements()}
 	return l.convolve(in[0], op.Window, f, result)
 }
 
-func (l *lowering) depthwise(op ops.Depthwise, in []*ir.Value, result *ir.Value) sticks {
+func (l *lowering) depthwise(op ops.Depthwise, in []*ir.Value, result *ir.Value, clip float32) sticks {
 	f := filter{Filter: machine.DepthwiseFilter(in[0].Shape, in[1].Shape), weights: in[1], bias: in[2], act: op.Act}
+	f.clip = clip
 	outputs := f.Groups * f.Outputs
 	f.strides = machine.Dims{f.Kernel[1] * outputs, outputs, outputs, 1}
 	return l.convolve(in[0], op.Window, f, result)
@@ -59,7 +63,7 @@ func (l *lowering) convolve(image *ir.Value, window ops.Window, f filter, result
 		origin[3] = firstOutput / f.Outputs * f.Inputs
 		size[3] = block.dims[2]
 		field := l.field(w, origin, size, dims)
-		l.emit(convolutionCall(out, field, kernel, bias, w.parameters, activation, clipOf(f.act)))
+		l.emit(convolutionCall(out, field, kernel, bias, w.parameters, activation, f.clip))
 	})
 }
 

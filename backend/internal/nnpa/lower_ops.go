@@ -44,51 +44,57 @@ func anyDims(machine.Dims) bool { return true }
 
 // lower takes the nodes that machine.Target.Refusal admits.
 func (l *lowering) lower(node *ir.Node) {
-	in, out := node.Inputs, node.Outputs[0]
-	dims, _ := l.rowsLike(out.Type, anyDims, machine.DataInputs(node)...)
-	var s sticks
+	in, out := l.realOperands(node), node.Outputs[0]
 	switch op := node.Op.(type) {
-	case ops.Reshape:
+	case ops.Reshape, ops.Dequantize:
 		l.homes[out] = l.homeOf(in[0])
-		return
-	case ops.Unary:
-		s = l.unary(op.Kind, l.form(in[0], dims))
-	case ops.LeakyRelu:
-		s = l.leakyRelu(l.form(in[0], dims), op.Alpha)
-	case ops.LayerNorm:
-		s = l.layerNorm(op, in)
-	case ops.Binary:
-		s = l.activate(l.binary(op.Kind, in, out.Shape, dims), op.Act)
-	case ops.ScaleShift:
-		s = l.activate(l.scaleShift(l.form(in[0], dims), in[1], in[2]), op.Act)
-	case ops.Softmax:
-		s = l.softmax(op, in[0])
-	case ops.Conv:
-		s = l.convolution(op, in, out)
-	case ops.Depthwise:
-		s = l.depthwise(op, in, out)
-	case ops.Pool:
-		s = l.pool(op, in[0], out)
-	case ops.Reduce:
-		if machine.IsOverRows(op, in[0].Shape) {
-			s = l.reduceRows(op, in[0])
-		} else {
-			s = l.mean(in[0])
-		}
-	case ops.Dense:
-		s = l.activate(l.dense(in), op.Act)
-	case ops.MatMul:
-		s = l.matMul(op, in, out.Shape)
 	case ops.Recurrent:
 		l.recurrent(op, in, node.Outputs)
-		return
-	case ops.Mover:
-		s = l.moves(op, in, out)
+	case ops.Quantize:
+		l.define(out, l.saturate(l.anyForm(in[0]), out, ops.Linear))
+	case ops.Quantized:
+		l.define(out, l.quantized(node, op, in))
 	default:
-		l.fallBack("the driver has no lowering for %s", op.Name())
-		return
+		l.define(out, l.compute(op, in, out))
 	}
-	l.define(out, s)
+}
+
+// compute lowers an op of floats that has one result.
+func (l *lowering) compute(op ir.Op, in []*ir.Value, out *ir.Value) sticks {
+	dims, _ := l.rowsLike(out.Type, anyDims, machine.DataInputs(&ir.Node{Op: op, Inputs: in})...)
+	switch op := op.(type) {
+	case ops.Unary:
+		return l.unary(op.Kind, l.form(in[0], dims))
+	case ops.LeakyRelu:
+		return l.leakyRelu(l.form(in[0], dims), op.Alpha)
+	case ops.LayerNorm:
+		return l.layerNorm(op, in)
+	case ops.Binary:
+		return l.activate(l.binary(op.Kind, in, out.Shape, dims), op.Act)
+	case ops.ScaleShift:
+		return l.activate(l.scaleShift(l.form(in[0], dims), in[1], in[2]), op.Act)
+	case ops.Softmax:
+		return l.softmax(op, in[0])
+	case ops.Conv:
+		return l.convolution(op, in, out, clipOf(op.Act))
+	case ops.Depthwise:
+		return l.depthwise(op, in, out, clipOf(op.Act))
+	case ops.Pool:
+		return l.pool(op, in[0], out)
+	case ops.Reduce:
+		if machine.IsOverRows(op, in[0].Shape) {
+			return l.reduceRows(op, in[0])
+		}
+		return l.mean(in[0])
+	case ops.Dense:
+		return l.activate(l.dense(in), op.Act)
+	case ops.MatMul:
+		return l.matMul(op, in, out.Shape)
+	case ops.Mover:
+		return l.moves(op, in, out)
+	}
+	l.fallBack("the driver has no lowering for %s", op.Name())
+	return sticks{}
 }
 
 // number gives one constant for each number, so that its sticks are shared.
@@ -121,8 +127,13 @@ func (l *lowering) activate(x sticks, act ops.Activation) sticks {
 	if act == ops.Linear {
 		return x
 	}
+	return l.rectify(x, clipOf(act))
+}
+
+// rectify is a ReLU with an upper bound, or without one if that is 0.
+func (l *lowering) rectify(x sticks, clip float32) sticks {
 	return l.split(x.dims, l.limit(), func(out sticks, origin machine.Dims) {
-		l.emit(reluCall(out, l.part(x, origin, out.dims), clipOf(act)))
+		l.emit(reluCall(out, l.part(x, origin, out.dims), clip))
 	})
 }
 

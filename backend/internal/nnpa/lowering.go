@@ -26,6 +26,8 @@ type lowering struct {
 	sketch bool
 	// isOpen says that the data decides the shapes, so that no constant is expanded to them and kept.
 	isOpen bool
+	// readAsItIs has the values whose sticks are read by more than int8 products and conversions, which clamp.
+	readAsItIs map[*ir.Value]bool
 	// vetoed says why a function that the steps need is withheld.
 	vetoed string
 	// err is the first obstacle. From then on no step is added and no weights are converted, so the code that
@@ -37,7 +39,7 @@ type lowering struct {
 // forms. Every form holds them in the same row-major order, so a Reshape shares its input's home.
 type home struct {
 	constant *ir.Value
-	argument device.Argument
+	argument argument
 	forms    []sticks
 }
 
@@ -49,8 +51,9 @@ func (d *Driver) newLowering() *lowering {
 func (l *lowering) region(g *ir.Graph, in, out []device.Argument) error {
 	l.isOpen = len(out) > 0 && out[0].IsOpen
 	for i, v := range g.Inputs {
-		l.homes[v] = &home{argument: in[i]}
+		l.homes[v] = &home{argument: argumentOf(v, in[i])}
 	}
+	l.findReadAsTheyAre(g)
 	norms := distances(g)
 	if len(norms) > 0 && l.withheld(isa.Norm) != "" {
 		clear(norms) // their nodes can do without it
@@ -71,7 +74,7 @@ func (l *lowering) region(g *ir.Graph, in, out []device.Argument) error {
 		l.noteResult(first)
 	}
 	for i, v := range g.Outputs {
-		l.convert(l.anyForm(v), out[i], true)
+		l.convert(l.anyForm(v), argumentOf(v, out[i]), true)
 	}
 	return l.err
 }
@@ -132,6 +135,9 @@ func (l *lowering) emit(c call) {
 		return
 	}
 	l.vetoed = l.withheld(c.function)
+	if l.vetoed == "" && l.vetInt8 != nil && c.in[1].dataType == isa.Int8 {
+		l.vetoed = l.vetInt8(c.function)
+	}
 	if l.vetoed != "" {
 		l.fallBack("%s", l.vetoed)
 		return
@@ -156,9 +162,9 @@ func (l *lowering) move(to, from sticks, c strided.Copy) {
 }
 
 // convert adds the conversion of an argument into sticks, or back.
-func (l *lowering) convert(s sticks, argument device.Argument, back bool) {
+func (l *lowering) convert(s sticks, a argument, back bool) {
 	c := &conversion{sticks: s, strides: denseStrides(s.dims), back: back}
-	l.add(step{conversion: c, argument: argument}, s)
+	l.add(step{conversion: c, argument: a}, s)
 }
 
 func (l *lowering) homeOf(v *ir.Value) *home {

@@ -8,7 +8,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
 
@@ -18,7 +17,7 @@ type step struct {
 	call       *call
 	move       *move
 	conversion *conversion
-	argument   device.Argument
+	argument   argument
 	witness    *witness
 }
 
@@ -108,7 +107,7 @@ func (d *Driver) perform(s *step) (reason string, violated bool) {
 		return "", false
 	case s.conversion != nil:
 		d.counts.Conversions++
-		largest := s.conversion.run(d.team, d.arena.MMap, tensors.F32(s.argument.Tensor))
+		largest := s.argument.convert(d, s.conversion)
 		return outOfRange("an input", largest), false
 	}
 	outcome := d.execute(s.call)

@@ -18,6 +18,8 @@ type Probe struct {
 	Error          float64
 	Passed         bool
 	Fault          string
+	// Finding is what the machine does, where no answer is wrong.
+	Finding string
 }
 
 // probeTolerance leaves room for the hardware's GELU, whose error can pass 1%, and for sums in 16 bits.

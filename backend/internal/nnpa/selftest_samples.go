@@ -83,6 +83,10 @@ func (p *prober) decode(s sticks) []float32 {
 		for i := range values {
 			values[i] = float32(binary.BigEndian.Uint32(cell(s, i)))
 		}
+	case isa.Int8:
+		for i := range values {
+			values[i] = float32(int8(cell(s, i)[0]))
+		}
 	case isa.Float32:
 		_, err := binary.Decode(s.constant, binary.BigEndian, values)
 		p.note(err)
@@ -109,6 +113,10 @@ func fill(cells, filler []byte) {
 // fillPadding fills the cells of a tensor's sticks that hold no element.
 func fillPadding(s sticks, filler []byte) {
 	if s.layout == isa.Generic {
+		return
+	}
+	if s.dataType == isa.Int8 {
+		fillInt8Padding(s, filler)
 		return
 	}
 	rows, columns := s.dims[2], s.dims[3]

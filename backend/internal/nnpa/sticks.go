@@ -30,7 +30,7 @@ type sticks struct {
 	start  int
 	dims   machine.Dims
 	layout isa.Layout
-	// dataType is DLFLOAT16, but for the indices of REDUCE and the dense side of TRANSFORM.
+	// dataType is DLFLOAT16, but for int8, the indices of REDUCE and the dense side of TRANSFORM.
 	dataType isa.DataType
 }
 
@@ -52,6 +52,9 @@ func (s sticks) descriptor(arena []byte) isa.Descriptor {
 
 // position gives an element's distance in bytes from the tensor's start.
 func (s sticks) position(index machine.Dims) int {
+	if s.dataType == isa.Int8 {
+		return s.int8Position(index)
+	}
 	d := s.dims
 	group := index[3] / stickWidth
 	groups := machine.Up(d[3], stickWidth) / stickWidth

@@ -57,6 +57,15 @@ func (l *lowering) constant(w weights) sticks {
 	return c.sticks
 }
 
+// floatsOf gives a constant's numbers. It does not keep those of a quantised one, which take four times its memory.
+func floatsOf(v *ir.Value) []float32 {
+	if v.Stored == nil {
+		return tensors.F32(v.Tensor())
+	}
+	floats, _ := v.Peek()
+	return tensors.F32(floats)
+}
+
 // convertWeights gives memory to sticks that have none yet, and fills it.
 func (d *Driver) convertWeights(s sticks, w weights) (converted, error) {
 	pages, err := d.weights.Pages(w.dims.Bytes())
@@ -68,7 +77,7 @@ func (d *Driver) convertWeights(s sticks, w weights) (converted, error) {
 	if w.source == nil {
 		return c, nil
 	}
-	floats := tensors.F32(w.source.Tensor())
+	floats := floatsOf(w.source)
 	if w.groups > 1 {
 		floats = w.diagonal(floats)
 		w.first = 0
