@@ -6,7 +6,6 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -81,7 +80,7 @@ func isZero(v *ir.Value) bool {
 	if v.Quant == nil || !v.IsConstant() {
 		return build.IsAll(v, 0)
 	}
-	return !slices.ContainsFunc(tensors.F32(ops.RealValues(v.Tensor(), v.Quant)), func(x float32) bool { return x != 0 })
+	return build.IsAll(ir.Constant(ops.RealValues(v.Tensor(), v.Quant)), 0)
 }
 
 // inFloats asks about the op of floats that a quantised node computes.

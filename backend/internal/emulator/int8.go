@@ -32,7 +32,8 @@ func (s int8Sticks) width() int { return stickBytes / s.interleaved }
 // pages counts them along E4, the groups of columns, E3 and E2, which is their order in memory.
 func (s int8Sticks) pages() tensor.Shape {
 	height := pageRows * s.interleaved
-	return tensor.Shape{s.dims[0], (s.dims[3] + s.width() - 1) / s.width(), s.dims[1], (s.dims[2] + height - 1) / height}
+	groups := (s.dims[3] + s.width() - 1) / s.width()
+	return tensor.Shape{s.dims[0], groups, s.dims[1], (s.dims[2] + height - 1) / height}
 }
 
 func (s int8Sticks) byteSize() int { return append(s.pages(), isa.PageBytes).Elements() }

@@ -128,7 +128,8 @@ func (l *lowering) int8Product(node *ir.Node, in []*ir.Value) sticks {
 	depth, columns := matrix.dims[2], matrix.dims[3]
 	addend := l.constant(vector(terms.addend, 0, columns))
 	x := l.matrices(in[0])
-	sums := l.split(machine.Dims{x.dims[0], 1, x.dims[2], columns}, l.target.MaxSize, func(out sticks, at machine.Dims) {
+	result := machine.Dims{x.dims[0], 1, x.dims[2], columns}
+	sums := l.split(result, l.target.MaxSize, func(out sticks, at machine.Dims) {
 		rows := l.part(x, at, machine.Dims{out.dims[0], 1, out.dims[2], depth})
 		l.emit(int8ProductCall(out, rows, matrix, addend, layer.quantizer()))
 	})

@@ -104,6 +104,11 @@ func (p *prober) int8Products() {
 	numbers, q := p.nearSteps(first)
 	p.int8Product("quantising its input", numbers, q, weights, addend)
 
+	// Junk in int8 is no larger than the elements, so only a short sum of small ones shows a term too many.
+	integers = p.drawIntegers(machine.Dims{left, 1, rows, 1}, isa.Feature, 1, 3)
+	weights = p.drawIntegers(machine.Dims{right, 1, 1, columns}, isa.Weights, 1, 3)
+	p.int8Product("one term", integers, plainQuantizer, weights, p.draw(addend.dims, 0, 0))
+
 	long := p.draw(machine.Dims{left, 1, 1, longSum}, 100, math.MaxInt8)
 	weights = p.drawIntegers(machine.Dims{right, 1, longSum, 2}, isa.Weights, 100, math.MaxInt8)
 	p.int8Product(longSumForm, long, plainQuantizer, weights, p.signed(machine.Dims{right, 1, 1, 2}))

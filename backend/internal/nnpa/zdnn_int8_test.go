@@ -167,7 +167,8 @@ func (z zdnnProduct) check(t *testing.T, p *prober) {
 	z.checkTransforms(t, p)
 	if z.RC == nil { // zDNN refuses an addend that is computed ahead, for weights with a zero point, and so do we
 		require.Nil(t, z.Step)
-		require.False(t, machine.AreSymmetric(ir.Type{DType: tensor.Int8, Quant: ir.PerTensor(1, int(z.Tensors[1].Offset))}))
+		weights := ir.Type{DType: tensor.Int8, Quant: ir.PerTensor(1, int(z.Tensors[1].Offset))}
+		require.False(t, machine.AreSymmetric(weights))
 		return
 	}
 	c := z.call(t, p)
