@@ -65,7 +65,7 @@ func (c *Comparison) tally(results [][]*tensor.Tensor, rule accuracy.Rule) *accu
 	for i, outputs := range results {
 		tally.InputShapes = declaredShapes(c.graph.Inputs)
 		tally.OutputShapes = declaredShapes(c.graph.Outputs)
-		tally.Add(outputs, c.wanted[i])
+		tally.Add(realNumbers(c.graph, outputs), realNumbers(c.graph, c.wanted[i]))
 	}
 	return tally
 }

@@ -124,6 +124,8 @@ func (t *trial) judge(ctx context.Context) ([]failure, error) {
 		}
 		sample := selfcheck.Astray(len(t.outputs))
 		if !isAstray {
+			part.Got = realNumbers(t.model.pkg.Graph, part.Got)
+			part.Want = realNumbers(t.model.pkg.Graph, part.Want)
 			sample = selfcheck.Measure(part)
 		}
 		a.Add(sample, t.model.announce)
