@@ -14,10 +14,17 @@ type Estimate struct {
 	// TargetMS is the time as the model is placed, and CPUMS the time without NNPA. Both are for one core.
 	TargetMS float64 `json:"target_ms"`
 	CPUMS    float64 `json:"cpu_ms"`
+	// AssumesInt8 says that it counts int8 products on NNPA, whose speed is assumed.
+	AssumesInt8 bool `json:"assumes_int8,omitempty"`
 }
 
 func estimate(placed *frontend.Placed, workload passes.Workload) Estimate {
 	target := machine.Modelled(placed.Target)
 	e := target.Estimate(placed.Graph, workload.Shapes, workload.Runs)
-	return Estimate{Machine: target.Name, TargetMS: e.Placed.Milliseconds(), CPUMS: e.OnCPU.Milliseconds()}
+	return Estimate{
+		Machine:     target.Name,
+		TargetMS:    e.Placed.Milliseconds(),
+		CPUMS:       e.OnCPU.Milliseconds(),
+		AssumesInt8: e.AssumesInt8,
+	}
 }

@@ -76,7 +76,7 @@ func productsOf(t *testing.T, pkg fs.FS) (arithmetic []string) {
 	defer placed.Close()
 	ops.Walk(placed.Graph, func(node *ir.Node) {
 		if ops.MACs(node) > 0 {
-			arithmetic = append(arithmetic, quantize.Arithmetic(node))
+			arithmetic = append(arithmetic, quantize.Arithmetic(node, placed.Target))
 		}
 	})
 	return arithmetic
@@ -117,6 +117,10 @@ func TestQuantizingATrainedModel(t *testing.T) {
 		"z16": {
 			tf2nnpkg.Options{PlaceAll: true, Quantize: tf2nnpkg.QuantizeInt8, Calibrate: calibration},
 			[]string{"dlfloat16", "dlfloat16", onNNPA, onNNPA, onNNPA}, 0.35,
+		},
+		"z17": {
+			tf2nnpkg.Options{Target: "z17", PlaceAll: true, Quantize: tf2nnpkg.QuantizeInt8, Calibrate: calibration},
+			[]string{"dlfloat16", "dlfloat16", inInt8, inInt8, onNNPA}, 0.36,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -63,18 +63,18 @@ func (s *Session) measureLayers(ctx context.Context, c *Comparison, parts []coun
 	meter.list(g)
 	if c.Quantized {
 		for i, layer := range meter.layers {
-			meter.layers[i].Arithmetic = arithmeticOf(layer.node)
+			meter.layers[i].Arithmetic = arithmeticOf(layer.node, s.model.pkg.Target)
 		}
 	}
 	return meter.layers, nil
 }
 
 // arithmeticOf takes a node that rounds.
-func arithmeticOf(node *ir.Node) string {
+func arithmeticOf(node *ir.Node, target string) string {
 	if node.Device != ir.NNPA && !quantize.Rounds(node) {
 		return string(BFloat16)
 	}
-	return quantize.Arithmetic(node)
+	return quantize.Arithmetic(node, target)
 }
 
 func (m *layerMeter) remember(node *ir.Node, results []*tensor.Tensor) {

@@ -18,6 +18,8 @@ type Estimate struct {
 	Machine string
 	// Target is the time as the model is placed, and CPU the time without NNPA. Both are for one core.
 	Target, CPU time.Duration
+	// AssumesInt8 says that it counts int8 products on NNPA, whose speed is assumed.
+	AssumesInt8 bool
 
 	ops map[opName]machine.NodeEstimate
 }
@@ -38,10 +40,11 @@ func (m *Model) Estimate(inputs ...tensor.Shape) (Estimate, error) {
 	workload := passes.WorkloadFor(m.pkg.Graph, inputs)
 	whole := target.Estimate(m.pkg.Graph, workload.Shapes, workload.Runs)
 	return Estimate{
-		Machine: target.Name,
-		Target:  whole.Placed.Duration(),
-		CPU:     whole.OnCPU.Duration(),
-		ops:     timesByName(m.pkg.Graph, whole),
+		Machine:     target.Name,
+		Target:      whole.Placed.Duration(),
+		CPU:         whole.OnCPU.Duration(),
+		AssumesInt8: whole.AssumesInt8,
+		ops:         timesByName(m.pkg.Graph, whole),
 	}, nil
 }
 

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"context"
 	"math/rand/v2"
 	"testing"
 
@@ -48,6 +49,19 @@ func quantizedGraph(t *testing.T, input ir.Type, compute func(*build.Builder, *i
 	return g
 }
 
+func ownSystem(t *testing.T, config Config) *System {
+	system, err := NewSystem(config)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, system.Shutdown(context.Background())) })
+	return system
+}
+
+// unchecked turns the accuracy check off, since it would hide a wrong result of NNPA.
+func unchecked(t *testing.T, config Config) *System {
+	config.NoAccuracyCheck = true
+	return ownSystem(t, config)
+}
+
 // runGraph gives the result as numbers, with the report.
 func runGraph(t *testing.T, system *System, g *ir.Graph, target string, x *tensor.Tensor) ([]float64, Report) {
 	model, err := system.OpenGraph(t.Context(), g, target)
@@ -70,29 +84,29 @@ func twoLayers(t *testing.T) (*ir.Graph, *tensor.Tensor) {
 
 func TestInt8ProductsStayInSticks(t *testing.T) {
 	g, x := twoLayers(t)
-	want, _ := runGraph(t, started(t, Config{Device: CPU}), g, "z17", x)
+	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z17", x)
 	m := installImpostor(t)
-	system := started(t, m.config())
+	system := unchecked(t, m.config())
 	runGraph(t, system, g, "z17", x) // with the probes
-	inInt8 := 0
+	products := 0
 	clear(m.issued)
 	m.flaw = func(f isa.Function, o isa.Operands, _ *uint64) {
 		if o.MultipliesInt8(f) {
-			inInt8++
+			products++
 		}
 	}
 	got, report := runGraph(t, system, g, "z17", x)
 	require.InDeltaSlice(t, want, got, 1)
 	require.Equal(t, map[isa.Function]int{isa.MatMul: 2, isa.BatchNorm: 2}, m.issued)
-	require.Equal(t, 2, inInt8)
+	require.Equal(t, 2, products)
 	require.EqualValues(t, 2, report.Conversions)
 	require.Zero(t, report.CPUMACs)
 }
 
 func TestAZ16MultipliesQuantizedLayersIn16Bits(t *testing.T) {
 	g, x := twoLayers(t)
-	want, _ := runGraph(t, started(t, Config{Device: CPU}), g, "z16", x)
-	got, report := runGraph(t, started(t, Config{Device: Emulator}), g, "z16", x)
+	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z16", x)
+	got, report := runGraph(t, unchecked(t, Config{Device: Emulator}), g, "z16", x)
 	require.InDeltaSlice(t, want, got, 1)
 	require.EqualValues(t, 3, report.Instructions, "two products, and a RELU that clamps")
 	require.Zero(t, report.CPUMACs)
@@ -100,14 +114,14 @@ func TestAZ16MultipliesQuantizedLayersIn16Bits(t *testing.T) {
 
 func TestWrongInt8ProductsLeaveTheCPUsIntegers(t *testing.T) {
 	g, x := twoLayers(t)
-	want, _ := runGraph(t, started(t, Config{Device: CPU}), g, "z17", x)
+	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z17", x)
 	m := installImpostor(t)
 	m.flaw = func(f isa.Function, o isa.Operands, _ *uint64) {
 		if o.MultipliesInt8(f) {
 			changeCodes(o.Out[0], func(code uint16) uint16 { return code ^ 0x8000 })
 		}
 	}
-	system := started(t, m.config())
+	system := unchecked(t, m.config())
 	got, report := runGraph(t, system, g, "z17", x)
 	require.Equal(t, want, got)
 	require.Zero(t, report.NNPAMACs)
@@ -129,8 +143,8 @@ func TestAQuantizedRegionThatFallsBackGivesTheCPUsIntegers(t *testing.T) {
 		node.Device = ir.NNPA
 	}
 	x := storedIn(tensor.Int8, input.Shape, -128, 127)
-	want, _ := runGraph(t, started(t, Config{Device: CPU}), g, "z17", x)
-	got, report := runGraph(t, started(t, Config{Device: Emulator}), g, "z17", x)
+	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z17", x)
+	got, report := runGraph(t, unchecked(t, Config{Device: Emulator}), g, "z17", x)
 	require.Equal(t, want, got)
 	require.Contains(t, report.Fallbacks[0].Reason, "range violation in EXP")
 }
@@ -145,7 +159,7 @@ func TestTheAddendsRoundingKeepsTheBias(t *testing.T) {
 		return b.Quantized(ops.Dense{}, ops.Linear, inInt8(64, 0), x, weights, biases)
 	})
 	zeros := storedIn(tensor.Int8, input.Shape, -128, -128)
-	got, report := runGraph(t, started(t, Config{Device: Emulator}), g, "z17", zeros)
+	got, report := runGraph(t, unchecked(t, Config{Device: Emulator}), g, "z17", zeros)
 	require.Equal(t, []float64{bias}, got)
 	require.EqualValues(t, 2, report.Instructions)
 }
@@ -158,8 +172,8 @@ func TestQuantizedValuesWhoseShapesTheDataDecides(t *testing.T) {
 		return quantizedDense(b, rows, 5, ops.Linear, inInt8(0.2, 4))
 	})
 	x := tensors.FromFloats(tensor.Float32, input.Shape, tensors.Floats(storedIn(tensor.Int8, input.Shape, 0, 1))...)
-	want, _ := runGraph(t, started(t, Config{Device: CPU}), g, "z17", x)
-	got, report := runGraph(t, started(t, Config{Device: Emulator}), g, "z17", x)
+	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z17", x)
+	got, report := runGraph(t, unchecked(t, Config{Device: Emulator}), g, "z17", x)
 	require.InDeltaSlice(t, want, got, 1)
 	require.Empty(t, report.Fallbacks)
 	require.EqualValues(t, 2, report.Instructions)
@@ -179,9 +193,9 @@ func TestUint8ProductsByConstantsAndPadding(t *testing.T) {
 		return times(padded, ops.MatMul{TransposeB: true}, 5, 7)
 	})
 	x := storedIn(tensor.Uint8, input.Shape, 0, 255)
-	want, _ := runGraph(t, started(t, Config{Device: CPU}), g, "z17", x)
+	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z17", x)
 	for target, instructions := range map[string]int{"z16": 4, "z17": 6} {
-		got, report := runGraph(t, started(t, Config{Device: Emulator}), g, target, x)
+		got, report := runGraph(t, unchecked(t, Config{Device: Emulator}), g, target, x)
 		require.InDeltaSlice(t, want, got, 1, target)
 		require.EqualValues(t, 2, report.Conversions, target)
 		require.EqualValues(t, instructions, report.Instructions, target)
@@ -190,11 +204,8 @@ func TestUint8ProductsByConstantsAndPadding(t *testing.T) {
 
 func TestTheAccuracyCheckTakesQuantizedOutputsAsNumbers(t *testing.T) {
 	g, x := twoLayers(t)
-	want, _ := runGraph(t, started(t, Config{Device: CPU}), g, "z16", x)
-	system, err := Init(Config{Device: Emulator})
-	require.NoError(t, err)
-	defer func() { require.NoError(t, system.Shutdown(t.Context())) }()
-	got, report := runGraph(t, system, g, "z16", x)
+	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z16", x)
+	got, report := runGraph(t, ownSystem(t, Config{Device: Emulator}), g, "z16", x)
 	require.NotEqual(t, want, got)
 	require.Empty(t, report.Fallbacks)
 }

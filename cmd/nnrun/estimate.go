@@ -10,6 +10,8 @@ type runEstimate struct {
 	Machine  string  `json:"machine"`
 	TargetMS float64 `json:"target_ms"`
 	CPUMS    float64 `json:"cpu_ms"`
+	// AssumesInt8 says that it counts int8 products on NNPA, whose speed is assumed.
+	AssumesInt8 bool `json:"assumes_int8,omitempty"`
 }
 
 // addProfile puts the profile in the report, if it was asked for, with the estimate for the inputs that ran.
@@ -27,6 +29,11 @@ func (j *job) addProfile(model *infer.Model, inputs []*tensor.Tensor) error {
 		return err
 	}
 	j.report.Profile = j.profile.rows(estimate)
-	j.report.Estimate = &runEstimate{estimate.Machine, milliseconds(estimate.Target), milliseconds(estimate.CPU)}
+	j.report.Estimate = &runEstimate{
+		Machine:     estimate.Machine,
+		TargetMS:    milliseconds(estimate.Target),
+		CPUMS:       milliseconds(estimate.CPU),
+		AssumesInt8: estimate.AssumesInt8,
+	}
 	return nil
 }

@@ -124,7 +124,7 @@ func printProfile(w io.Writer, rows []profileRow, estimate *runEstimate) {
 			row.Milliseconds, 100*row.Milliseconds/total, row.GFLOPS, row.EstimateMS,
 			deviceWidth, deviceLabel(row.Device, row.Emulated), opWidth, row.Op, row.Node, remark)
 	}
-	cli.Printf(w, "%s\n", cli.EstimateLine(estimate.Machine, estimate.TargetMS, estimate.CPUMS))
+	cli.Printf(w, "%s\n", cli.EstimateLine(estimate.Machine, estimate.TargetMS, estimate.CPUMS, estimate.AssumesInt8))
 }
 
 // writeTrace writes complete events of the Trace Event Format, whose times are in microseconds.

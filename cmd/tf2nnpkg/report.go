@@ -108,7 +108,8 @@ func printFigures(w io.Writer, s *tf2nnpkg.Summary, minShare float64) {
 
 // printDetails prints the lines that the plain summary and the Markdown have in common.
 func printDetails(w io.Writer, s *tf2nnpkg.Summary) {
-	cli.Printf(w, "  %s\n", cli.EstimateLine(s.Estimate.Machine, s.Estimate.TargetMS, s.Estimate.CPUMS))
+	e := s.Estimate
+	cli.Printf(w, "  %s\n", cli.EstimateLine(e.Machine, e.TargetMS, e.CPUMS, e.AssumesInt8))
 	printSizes(w, s.Sizes)
 	printQuantization(w, s)
 	printCalibration(w, s.Calibration)

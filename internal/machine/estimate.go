@@ -11,6 +11,8 @@ import (
 type Estimate struct {
 	// Placed is the time as the graph is placed, conversions included. OnCPU is the time without NNPA.
 	Placed, OnCPU Picoseconds
+	// AssumesInt8 says that Placed counts int8 products on NNPA, of whose speed not even a regression is known.
+	AssumesInt8 bool
 	// Nodes has each node's part of those two. A loop or a conditional leaves out the nodes within it.
 	Nodes map[*ir.Node]NodeEstimate
 }
@@ -49,6 +51,7 @@ func (t Target) Estimate(g *ir.Graph, sizes Sizes, runs map[*ir.Node]int) Estima
 		}
 		own := t.estimateNode(node, sizes, conversions[node], count)
 		e.Nodes[node] = own
+		e.AssumesInt8 = e.AssumesInt8 || node.Device == ir.NNPA && t.MultipliesInInt8(node)
 		e.Placed = e.Placed.plus(own.Placed)
 		e.OnCPU = e.OnCPU.plus(own.OnCPU)
 	})

@@ -3,6 +3,7 @@ package quantize
 import (
 	"slices"
 
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 )
@@ -30,16 +31,19 @@ func Any(g *ir.Graph, is func(*ir.Node) bool) (found bool) {
 	return found
 }
 
-// Arithmetic says in a few words how a node computes, such as "int8" or "float32, int8 weights".
+// Arithmetic says in a few words how a node computes on a target, such as "int8" or "float32, int8 weights".
 // It is "" for a node without results.
-func Arithmetic(node *ir.Node) string {
+func Arithmetic(node *ir.Node, target string) string {
 	if len(node.Outputs) == 0 {
 		return ""
 	}
 	result := node.Outputs[0]
 	numbers := result.DType.String()
-	if node.Device == ir.NNPA && !isInteger(result) {
+	if node.Device == ir.NNPA && !machine.Modelled(target).MultipliesInInt8(node) {
 		numbers = "dlfloat16"
+		if _, hasWeights := ops.ChannelAxis(ops.FloatForm(node.Op)); hasWeights && isInteger(result) {
+			return numbers + ", " + node.Inputs[1].DType.String() + " weights"
+		}
 	}
 	if at := slices.IndexFunc(node.Inputs, isStored); at >= 0 {
 		return numbers + ", " + node.Inputs[at].Stored.DType.String() + " weights"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/hazard"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
@@ -111,9 +112,10 @@ func (q *Quantizer) Multiplies(node *ir.Node) bool {
 }
 
 // mayComputeInIntegers is the one place that chooses between int8 and floats for a node's device.
-// NNPA computes in 16 bits, from weights that are dequantised when they are loaded.
+// NNPA computes in 16 bits, from weights that are dequantised when they are loaded, but for a z17's dense layers.
 func (q *Quantizer) mayComputeInIntegers(node *ir.Node) bool {
-	return q.activations && !q.mustStay(node) && node.Device != ir.NNPA
+	suitsDevice := node.Device != ir.NNPA || isA[ops.Dense](node) && machine.Modelled(q.target).HasInt8()
+	return q.activations && !q.mustStay(node) && suitsDevice
 }
 
 // Result is a quantised graph, and how it came from the graph of floats.

@@ -130,7 +130,7 @@ func TestChainsStayInEightBits(t *testing.T) {
 			g := n.finish(n.conv(test.between(n, n.conv(n.input, ops.ActRelu)), ops.ActRelu))
 			got, relative := quantised(t, g, n.normal(0, 1, n.input.Shape...))
 			require.Equal(t, "Quantize 8Conv "+test.want+" 8Conv Dequantize Conv", opsOf(got))
-			require.Equal(t, "float32, int8 weights", Arithmetic(got.Nodes[len(got.Nodes)-1]))
+			require.Equal(t, "float32, int8 weights", Arithmetic(got.Nodes[len(got.Nodes)-1], "cpu"))
 			require.Less(t, relative, 0.04)
 		})
 	}
@@ -144,7 +144,7 @@ func TestWhatIsKeptOrOnNNPAComputesInFloats(t *testing.T) {
 	got, _ := quantised(t, g, n.normal(0, 1, n.input.Shape...))
 	var arithmetic []string
 	for _, node := range got.Nodes {
-		arithmetic = append(arithmetic, Arithmetic(node))
+		arithmetic = append(arithmetic, Arithmetic(node, "cpu"))
 	}
 	want := []string{"float32", "dlfloat16, int8 weights", "int8", "int8", "float32", "float32, int8 weights"}
 	require.Equal(t, want, arithmetic)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/hazard"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/machine"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -58,6 +59,7 @@ func (a *application) rewrite(g *ir.Graph) *ir.Graph {
 	}
 	fresh := r.b.Graph(inputs, outputs)
 	fresh.InputNames, fresh.OutputNames = g.InputNames, g.OutputNames
+	joinRegions(fresh, machine.Modelled(r.target))
 	return fresh
 }
 

@@ -6,9 +6,13 @@ import (
 )
 
 // EstimateLine says how long a run should take, and that nobody measured it.
-func EstimateLine(machine string, targetMS, cpuMS float64) string {
-	return fmt.Sprintf("estimate for a %s: %s ms, and %s ms without NNPA (from a model of the machine, not measured)",
-		machine, threeDigits(targetMS), threeDigits(cpuMS))
+func EstimateLine(machine string, targetMS, cpuMS float64, assumesInt8 bool) string {
+	source := "from a model of the machine, not measured"
+	if assumesInt8 {
+		source += "; the speed of int8 on NNPA is assumed"
+	}
+	return fmt.Sprintf("estimate for a %s: %s ms, and %s ms without NNPA (%s)",
+		machine, threeDigits(targetMS), threeDigits(cpuMS), source)
 }
 
 // threeDigits spells a number to three significant digits, without an exponent.

@@ -107,7 +107,7 @@ func (d *describer) opOf(node *ir.Node, depth int) Op {
 		Sources:    append([]string{}, node.Sources...),
 		Op:         node.Op.Name(),
 		Device:     string(cmp.Or(node.Device, ir.CPU)),
-		Arithmetic: quantize.Arithmetic(node),
+		Arithmetic: quantize.Arithmetic(node, d.Target),
 		Reason:     node.Reason,
 		Depth:      depth,
 		Operands:   typesOf(node.Inputs),

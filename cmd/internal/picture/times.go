@@ -17,6 +17,8 @@ type Estimate struct {
 	Machine  string  `json:"machine"`
 	TargetMS float64 `json:"target_ms"`
 	CPUMS    float64 `json:"cpu_ms"`
+	// AssumesInt8 says that it counts int8 products on NNPA, whose speed is assumed.
+	AssumesInt8 bool `json:"assumes_int8,omitempty"`
 }
 
 // OpEstimate is an op's part of an Estimate, in microseconds. A loop or a conditional leaves out the ops within it.
@@ -35,6 +37,7 @@ func (m *Model) weigh(g *ir.Graph, w passes.Workload) {
 	modelled := machine.Modelled(m.Target)
 	run := modelled.Estimate(g, w.Shapes, w.Runs)
 	m.Estimate = Estimate{Machine: modelled.Name, TargetMS: run.Placed.Milliseconds(), CPUMS: run.OnCPU.Milliseconds()}
+	m.Estimate.AssumesInt8 = run.AssumesInt8
 	for i := range m.Ops {
 		op := &m.Ops[i]
 		own := run.Nodes[op.node]
@@ -75,7 +78,8 @@ func (m *Model) choices(node *ir.Node, w passes.Workload) map[string]float64 {
 
 // timeNotes give the estimate, and the shapes that it is for.
 func (m *Model) timeNotes() []string {
-	notes := []string{cli.EstimateLine(m.Estimate.Machine, m.Estimate.TargetMS, m.Estimate.CPUMS)}
+	e := m.Estimate
+	notes := []string{cli.EstimateLine(e.Machine, e.TargetMS, e.CPUMS, e.AssumesInt8)}
 	var shapes []string
 	for _, assumed := range m.Assumed {
 		shapes = append(shapes, fmt.Sprintf("%s %v", assumed.Input, assumed.Shape))
