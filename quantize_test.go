@@ -118,9 +118,9 @@ func TestQuantizingATrainedModel(t *testing.T) {
 			tf2nnpkg.Options{PlaceAll: true, Quantize: tf2nnpkg.QuantizeInt8, Calibrate: calibration},
 			[]string{"dlfloat16", "dlfloat16", onNNPA, onNNPA, onNNPA}, 0.35,
 		},
-		"z17": {
+		"convolutions on a z17": {
 			tf2nnpkg.Options{Target: "z17", PlaceAll: true, Quantize: tf2nnpkg.QuantizeInt8, Calibrate: calibration},
-			[]string{"dlfloat16", "dlfloat16", inInt8, inInt8, onNNPA}, 0.36,
+			[]string{"dlfloat16", "dlfloat16", onNNPA, onNNPA, onNNPA}, 0.35,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
