@@ -25,7 +25,12 @@ func followAdvice(t *testing.T, name string) error {
 		return tf2nnpkg.Options{Model: paths[0]}
 	}
 	require.Empty(t, requireResults(t, model("mended"), c).Warnings)
-	return refusalOf(t, model("refused"))
+	refused := model("refused")
+	if refused.Model == "refused.pb" { // a frozen graph has no signature
+		refused.Inputs = []string{"x"}
+		refused.Outputs = []string{"y"}
+	}
+	return refusalOf(t, refused)
 }
 
 func TestTheLineThatExportsAKerasFileWorks(t *testing.T) {
@@ -53,6 +58,9 @@ func TestTheAdviceToSaveAModelAgainWorks(t *testing.T) {
 		"no_function":              "tf.saved_model.save(model, folder, signatures=function)",
 		"several_traces":           "tf.saved_model.save(model, folder, signatures=function)",
 		"table_from_a_dataset":     "of its export() to a KeyValueTensorInitializer",
+		"frozen_mutable_table":     "does not keep the entries of one; export a SavedModel",
+		"frozen_text_file":         "export a SavedModel, which keeps the file in its folder assets",
+		"keys_that_are_vectors":    "export the model with a table of scalar keys",
 	} {
 		t.Run(name, func(t *testing.T) { require.ErrorContains(t, followAdvice(t, name), advice) })
 	}

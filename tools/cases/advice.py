@@ -213,6 +213,43 @@ def table_from_a_dataset() -> None:
     save("mended", lambda: tf.lookup.KeyValueTensorInitializer(keys, values))
 
 
+def freeze_and_mend(table: Any, make_table: Callable[[], Any]) -> None:
+    """The frozen graph makes its own table, and keeps whatever initialises that."""
+    with tf.Graph().as_default() as graph:
+        given = tf.compat.v1.placeholder(tf.string, TEXTS.shape, "x")
+        tf.identity(make_table().lookup(given), "y")
+        tf.io.write_graph(graph, ".", "refused.pb", as_text=False)
+    mend_function(table, lambda x: table.lookup(x), TEXTS)
+
+
+def frozen_mutable_table() -> None:
+    make = partial(tf.lookup.experimental.MutableHashTable, tf.string, tf.int64, -1)
+    table = make()
+    table.insert(["c"], tf.constant([5], tf.int64))
+    freeze_and_mend(table, make)
+
+
+def frozen_text_file() -> None:
+    def make() -> Any:
+        index = tf.lookup.TextFileIndex
+        words = tf.lookup.TextFileInitializer("words.txt", tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER)
+        return tf.lookup.StaticHashTable(words, -1)
+
+    Path("words.txt").write_text("c\nb a\n")
+    freeze_and_mend(make(), make)
+    Path("words.txt").unlink()
+
+
+def keys_that_are_vectors() -> None:
+    dense = partial(tf.lookup.experimental.DenseHashTable, tf.int64, tf.int64, -1, initial_num_buckets=8)
+    pairs, values = np.array([[1, 2], [3, 4]], np.int64), np.array([5, 6], np.int64)
+    by_pair, by_number = dense([0, 0], [-1, -1]), dense(0, -1)
+    by_pair.insert(pairs, values)
+    by_number.insert(pairs @ [10, 1], values)
+    save_function("refused", by_pair, lambda x: by_pair.lookup(x), pairs)
+    mend_function(by_number, lambda x: by_number.lookup(x[:, 0] * 10 + x[:, 1]), pairs)
+
+
 CASES: dict[str, Callable[[], None]] = {
     make.__name__: make
     for make in (
@@ -225,6 +262,9 @@ CASES: dict[str, Callable[[], None]] = {
         no_function,
         several_traces,
         table_from_a_dataset,
+        frozen_mutable_table,
+        frozen_text_file,
+        keys_that_are_vectors,
     )
 }
 for version, module in (("keras2", tf_keras), ("keras3", keras)):
