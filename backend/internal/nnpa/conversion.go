@@ -47,6 +47,7 @@ func (c *conversion) Do(w *kernel.Worker, task int) {
 	d, strides := c.sticks.dims, c.strides
 	perPlane := c.bandsPerPlane()
 	first, end := kernel.Share(c.bands(), len(c.largest), task)
+	var largest float32 // the tasks' places share a cache line, so each is written once
 	for band := first; band < end; band++ {
 		plane := band / perPlane
 		index := machine.Dims{plane / d[1], plane % d[1], band % perPlane * bandRows}
@@ -68,9 +69,10 @@ func (c *conversion) Do(w *kernel.Worker, task int) {
 			if strides[3] != 1 {
 				floats = c.gather(w, floats.Data, rows, columns)
 			}
-			c.largest[task] = max(c.largest[task], w.Encode(halves, floats, rows, columns))
+			largest = max(largest, w.Encode(halves, floats, rows, columns))
 		}
 	}
+	c.largest[task] = largest
 }
 
 // gather copies a box of floats into scratch space, since the kernel needs the elements of a row side by side.
