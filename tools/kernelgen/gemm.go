@@ -8,6 +8,13 @@ import (
 // unroll is the number of steps of the sum in one turn of the inner loop. kernel.unroll is the same.
 const unroll = 4
 
+// A turn prefetches once for each bytesPerFetch of its weights, so that two tiles can fetch a whole panel.
+// kernel.fetchesPerTurn counts the same.
+const (
+	bytesPerFetch = 128
+	leastFetches  = 2
+)
+
 // tallRows are the sums that keep two units busy for the four cycles of a multiply-add.
 const tallRows = 8
 
@@ -79,11 +86,15 @@ func (t tile) write() {
 	if t.edge != nil {
 		t.edge.chooseEdge(t.field("edge"))
 	}
+	fetches := max(t.bytes(t.width*unroll)/bytesPerFetch, leastFetches)
 	steps := func(count int) {
 		early, loadsAhead := t.target.(lookahead)
 		loadsAhead = loadsAhead && count == unroll
 		for k := range count {
-			if prefetches && count > 1 && k%2 == 0 {
+			for fetch := range fetches {
+				if !prefetches || count == 1 || fetch*unroll/fetches != k {
+					continue
+				}
 				if k == 0 || !loadsAhead { // a cache line of s390x holds the weights of a whole turn
 					t.prefetch(at(ahead, 0))
 				}

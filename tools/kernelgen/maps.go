@@ -85,6 +85,13 @@ var mappings = []mapping{
 	single("Level", 3, func(f *formula, in []value) value {
 		return f.op(mul, f.rounded(f.op(add, in[0], in[1]), downwards), in[2])
 	}),
+	single("Sloped", 2, func(f *formula, in []value) value {
+		return f.choose(f.greater(in[0], f.number(0)), in[0], f.op(mul, in[0], in[1]))
+	}),
+	single("SlopedByAbs", 3, func(f *formula, in []value) value {
+		below := f.op(mul, f.op(sub, in[0], f.abs(in[0])), in[1])
+		return f.op(add, f.op(mul, below, in[2]), f.with(atLeast, in[0], 0))
+	}),
 	unary("Not", func(f *formula, x value) value { return f.op(sub, f.number(1), x) }),
 	single("Lerp", 3, func(f *formula, in []value) value {
 		return f.op(add, in[0], f.op(mul, f.op(sub, in[1], in[0]), in[2]))

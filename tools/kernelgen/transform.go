@@ -8,10 +8,10 @@ import (
 )
 
 // schemes lists Winograd's F(outputs, taps), as kernel.schemes does.
-var schemes = []struct{ outputs, taps int }{{2, 3}, {4, 3}, {4, 5}, {2, 7}, {3, 2}, {3, 4}}
+var schemes = []struct{ outputs, taps int }{{2, 3}, {4, 3}, {4, 5}, {2, 7}, {3, 2}, {3, 4}, {6, 7}}
 
 // points are where the polynomials are evaluated, besides infinity, as in kernel.points.
-var points = []float64{0, 1, -1, 2, -2, 0.5, -0.5}
+var points = []float64{0, 1, -1, 2, -2, 0.5, -0.5, 0.75, -0.75, 1.5, -1.5}
 
 // inputMatrix has a row for each point: the coefficients of the product of (x - p) over the other finite points.
 func inputMatrix(size int) [][]float64 {

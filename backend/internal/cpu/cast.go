@@ -25,6 +25,8 @@ func (b binding) cast() device.Kernel {
 	from, to := b.Inputs[0].DType, b.Outputs[0].DType
 	var convert conversion
 	switch to {
+	case tensor.Bool:
+		convert = conversionToTruths(from)
 	case tensor.Float32:
 		convert = conversionTo(from, convertPlainly[float32, float32], convertPlainly[float32, float64])
 	case tensor.Float64:
@@ -62,6 +64,33 @@ func conversionTo[To number](from tensor.DType, of32 func([]To, []float32), of64
 		return onBytes(of64)
 	}
 	return nil
+}
+
+func conversionToTruths(from tensor.DType) conversion {
+	switch from {
+	case tensor.Int8, tensor.Uint8:
+		return onBytes(toTruths[uint8])
+	case tensor.Int32:
+		return onBytes(toTruths[int32])
+	case tensor.Int64:
+		return onBytes(toTruths[int64])
+	case tensor.Float32:
+		return onBytes(toTruths[float32])
+	case tensor.Float64:
+		return onBytes(toTruths[float64])
+	}
+	return nil
+}
+
+func toTruths[From number](to []uint8, from []From) {
+	to = to[:len(from)]
+	for i, x := range from {
+		var truth uint8
+		if x != 0 {
+			truth = 1
+		}
+		to[i] = truth
+	}
 }
 
 func onBytes[To, From number](convert func([]To, []From)) conversion {

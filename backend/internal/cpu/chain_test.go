@@ -8,6 +8,7 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -125,6 +126,36 @@ func TestAQuantisationTakesThreePasses(t *testing.T) {
 		functions = append(functions, link.Function)
 	}
 	require.Equal(t, []kernel.Function{kernel.Clamp, kernel.Div, kernel.Level}, functions)
+}
+
+func TestAPReLUIsOnePassThatRoundsAsItsOpsDo(t *testing.T) {
+	spellings := map[kernel.Function]func(b *build.Builder, x, slopes *ir.Value) *ir.Value{
+		kernel.Sloped: func(b *build.Builder, x, slopes *ir.Value) *ir.Value {
+			isPositive := b.One(ops.Binary{Kind: ops.Greater}, x, b.Scalar(tensor.Float32, 0))
+			return b.One(ops.Select{}, isPositive, x, b.Mul(slopes, x))
+		},
+		kernel.SlopedByAbs: func(b *build.Builder, x, slopes *ir.Value) *ir.Value {
+			below := b.Mul(slopes, b.Sub(x, b.Unary(ops.Abs, x)))
+			return b.Add(b.Unary(ops.Relu, x), b.Mul(below, b.Scalar(tensor.Float32, 0.3)))
+		},
+	}
+	onEachSet(t, func(t trial) {
+		for function, spell := range spellings {
+			const channels = 12
+			b := build.New(build.NewPool())
+			image := t.floats(1, 9, 7, channels)
+			for i, number := range awkward {
+				tensors.F32(image)[i] = float32(number)
+			}
+			x := &ir.Value{Type: ir.TypeOf(image)}
+			g := b.Graph([]*ir.Value{x}, []*ir.Value{spell(b, x, b.Constant(t.floats(channels)))})
+			links := newChain(g.Nodes).links.Links
+			require.Len(t, links, 1)
+			require.Equal(t, function, links[0].Function)
+			want, operands := t.fusedAsOne(g, image)
+			t.requireResults(want, 0, g.Nodes[0].Op, operands...)
+		}
+	})
 }
 
 func TestAReductionComputesItsInput(t *testing.T) {

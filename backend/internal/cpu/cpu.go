@@ -51,6 +51,10 @@ func (d *Device) Prepare(node *ir.Node, in, out []device.Argument) (device.Kerne
 		k, err = b.lookup(op)
 	case ops.Mover:
 		k, err = b.move(op)
+	case ops.Scatter:
+		if device.IsEdit(op) {
+			k = b.edit()
+		}
 	default:
 		if isPlainFloat(node) {
 			k, err = b.compute()

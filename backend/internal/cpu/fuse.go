@@ -19,6 +19,8 @@ func (d *Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
 		if node.Device == ir.NNPA || len(node.Outputs) != 1 || !isPlainFloat(node) {
 			continue
 		}
+		f.absorbPadding(node)
+		f.poolFirst(node)
 		f.fuseSource(node)
 		f.fuseTerm(node)
 		f.fuseBias(node)
@@ -27,6 +29,9 @@ func (d *Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
 		f.fuseAttention(node)
 		f.fuseAttentionOutput(node)
 	}
+	g.Nodes = build.Needed(g.Nodes, g.Outputs)
+	skipUnreadPixels(g)
+	f.reads = build.Reads(g)
 	f.fuseBottlenecks(g, d.Team)
 	f.fuseRelays(g)
 	g.Nodes = build.Needed(g.Nodes, g.Outputs)

@@ -160,6 +160,9 @@ func TestComparisonsRoundingsAndCastsAreExact(t *testing.T) {
 			t.exact(ops.Cast{To: tensor.Float32}, t.noise(to, 30))
 		}
 		t.exact(ops.Cast{To: tensor.Float32}, t.noise(tensor.Bool, 30))
+		for _, x := range []*tensor.Tensor{row, wide, t.noise(tensor.Int8, 30), t.noise(tensor.Int64, 30)} {
+			t.exact(ops.Cast{To: tensor.Bool}, x)
+		}
 	})
 }
 
@@ -323,5 +326,14 @@ func TestThreadsShareALongLookup(t *testing.T) {
 		t.exact(ops.Lookup{}, query, keys, t.floats(3, 2), t.floats(2))
 		t.exact(ops.Lookup{}, query, keys, t.floats(3), t.floats(450, 2))
 		t.exact(ops.Lookup{}, t.noise(tensor.Int32, 900), int32s(3, -1), int32s(7, 8), t.noise(tensor.Int32))
+	})
+}
+
+func TestEachBatchOfAGatherHasItsOwnIndices(t *testing.T) {
+	onEachSet(t, func(t trial) {
+		indices := tensors.FromInts(tensor.Int32, tensor.Shape{3, 2}, 4, 0, 1, 1, 2, 3)
+		t.exact(ops.Gather{Axis: 1, BatchDims: 1}, t.floats(3, 5, 2), indices)
+		t.exact(ops.Gather{Axis: 2, BatchDims: 1}, t.floats(3, 1001, 5, 7), indices)
+		t.exact(ops.Gather{Axis: 2, BatchDims: 2}, t.floats(3, 2, 5), indices)
 	})
 }

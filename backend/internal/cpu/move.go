@@ -15,15 +15,16 @@ func (b binding) move(op ops.Mover) (device.Kernel, error) {
 	if joinsChannels(b.Node) {
 		return b.joinChannels(), nil
 	}
-	if gather, ok := op.(ops.Gather); ok && gather.BatchDims == 0 && isIndexType(b.Inputs[1].DType) {
-		return b.gather(gather.Axis), nil
-	}
-	if _, ok := op.(ops.Update); ok {
-		return b.update(op), nil
+	if gather, ok := op.(ops.Gather); ok && isIndexType(b.Inputs[1].DType) {
+		return b.gather(gather), nil
 	}
 	_, reshapes := op.(ops.Reshape)
 	isComputed := func(input int) bool { return !b.Inputs[input].IsConstant() }
-	if !reshapes && slices.ContainsFunc(op.Controls(), isComputed) {
+	isSteered := !reshapes && slices.ContainsFunc(op.Controls(), isComputed)
+	if _, updates := op.(ops.Update); updates || isSteered && device.IsEdit(b.Op) {
+		return b.edit(), nil
+	}
+	if isSteered {
 		return nil, nil
 	}
 	moves, err := op.Moves(b.Inputs, b.Outputs[0].Shape)
@@ -57,30 +58,30 @@ func inTurn(kernels ...device.Kernel) device.Kernel {
 	}
 }
 
-func sameStart(a, b []byte) bool { return len(a) > 0 && len(b) > 0 && &a[0] == &b[0] }
-
-// update skips the copy of the array where the engine has let the result overwrite it.
-func (b binding) update(op ops.Mover) device.Kernel {
+// edit writes at places that only a run knows. The engine may have let the result overwrite the first input.
+func (b binding) edit() device.Kernel {
+	var editor device.Editor
+	in := make([]*tensor.Tensor, len(b.in))
 	return func() error {
-		moves, err := op.Moves([]*ir.Value{b.Inputs[0], b.Inputs[1], ir.Constant(b.in[2].Tensor)}, b.Outputs[0].Shape)
-		for _, m := range moves {
-			if m.Input != 0 || !sameStart(b.out[0].Bytes(), b.in[0].Bytes()) {
-				m.Run(b.out[0].Bytes(), b.in[m.Input].Bytes(), b.Outputs[0].DType.Size())
-			}
+		for i, argument := range b.in {
+			in[i] = argument.Tensor
 		}
-		return err
+		return editor.Apply(b.Op, in, b.out[0].Tensor)
 	}
 }
 
-func (b binding) gather(axis int) device.Kernel {
+func (b binding) gather(op ops.Gather) device.Kernel {
 	if b.Inputs[1].DType == tensor.Int32 {
-		return gather[int32](b, axis)
+		return gather[int32](b, op)
 	}
-	return gather[int64](b, axis)
+	return gather[int64](b, op)
 }
 
-func gather[Index int32 | int64](b binding, axis int) device.Kernel {
-	shape, count := b.Inputs[0].Shape, b.Inputs[1].Shape.Elements()
+func gather[Index int32 | int64](b binding, op ops.Gather) device.Kernel {
+	shape, axis := b.Inputs[0].Shape, op.Axis
+	// Each batch has count indices of its own, which serve so many items of its result.
+	count := b.Inputs[1].Shape[op.BatchDims:].Elements()
+	batchItems := shape[op.BatchDims:axis].Elements() * count
 	size, run := shape[axis], shape[axis+1:].Elements()*b.Inputs[0].DType.Size()
 	const bytesOfAnElement = 4
 	work := run*kernel.ElementWork/bytesOfAnElement + scalarWork
@@ -88,7 +89,7 @@ func gather[Index int32 | int64](b binding, axis int) device.Kernel {
 	copyRuns := b.parallel(shape[:axis].Elements()*count, work, func(_ *kernel.Worker, first, end int) {
 		indices := elementsOf[Index](b.in[1])
 		for first < end {
-			some := indices[first%count:]
+			some := indices[first/batchItems*count:][first%count : count]
 			some = some[:min(len(some), end-first)]
 			take(b.out[0].Bytes()[first*run:], b.in[0].Bytes()[first/count*size*run:], some)
 			first += len(some)

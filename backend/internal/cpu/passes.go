@@ -28,6 +28,7 @@ func passesOf(nodes []*ir.Node) []pass {
 		link, operands, _ := linkOf(node)
 		passes[i] = withConstantBound(pass{link, operands, node.Outputs[0]})
 	}
+	passes = mergeRectifiers(passes)
 	for i := 0; i < len(passes); i++ {
 		passes = mergeBounds(passes, i)
 		passes = mergeLevel(passes, i)

@@ -2,12 +2,15 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/cpu"
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/testcase/reference"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
@@ -62,6 +65,43 @@ func TestAnInvertedResidualIsOneStepWithTheSameBitsOnAnyThreads(t *testing.T) {
 				require.Equal(t, 2, steps)
 				require.Equal(t, alone[0].Bytes(), inTurn[0].Bytes())
 			})
+		}
+	}
+}
+
+func TestAnInvertedResidualInBFloat16HasTheBitsOfItsLayersInTurn(t *testing.T) {
+	const wide, narrow = 98, 33
+	s := newSketch(0)
+	x := s.input(tensor.Float32, 1, 23, 9, narrow)
+	window := ops.UnitWindow
+	window.Same = true
+	expanded := s.conv(x, 1, 1, wide)
+	filtered := s.One(ops.Depthwise{Window: window}, expanded, s.constant(1, 3, 3, wide), s.constant(wide))
+	y := s.Add(s.conv(filtered, 1, 1, narrow), x)
+	together := s.Graph(s.inputs, []*ir.Value{y})
+	inTurn := s.Graph(s.inputs, []*ir.Value{y, expanded, filtered})
+	inputs := []*tensor.Tensor{s.noise(1, x.Shape)}
+	want := tensors.F32(reference.Run(t, together, inputs)[0])
+	for _, set := range kernel.Available()[1:] {
+		for _, way := range []*kernel.Narrow{set.PortableBFloat16(), set.BFloat16()} {
+			if way == nil {
+				continue
+			}
+			run := func(g *ir.Graph, steps int) []float32 {
+				processor := newCPU(t, set)
+				processor.Narrowing = &cpu.Narrowing{Narrow: way}
+				program := loadGraph(t, newMachine(processor), g, Devices{})
+				require.Len(t, program.plan.graph.Nodes, steps)
+				return tensors.F32(runProgram(t, program, inputs)[0])
+			}
+			got := run(together, 1)
+			require.Equal(t, run(inTurn, 3), got)
+			worst := 0.0
+			for i, value := range got {
+				worst = max(worst, math.Abs(float64(value-want[i])))
+			}
+			require.Less(t, worst, 5e-2)
+			require.Greater(t, worst, 1e-3, "float32 would be closer")
 		}
 	}
 }

@@ -3,9 +3,9 @@ package engine
 import (
 	"slices"
 
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/limits"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -22,13 +22,11 @@ func mayBeList(v *ir.Value) bool {
 
 // editsFirstInput reports whether an op's result may be its first input with a part changed, added or cut off.
 func editsFirstInput(op ir.Op) bool {
-	switch op := op.(type) {
-	case ops.Update, ops.Pad, ops.Slice, ops.Reshape:
+	switch op.(type) {
+	case ops.Slice, ops.Reshape:
 		return true
-	case ops.Scatter:
-		return op.Combine == ""
 	}
-	return false
+	return device.IsEdit(op)
 }
 
 func isControl(op ir.Op) bool {
@@ -69,7 +67,7 @@ func staticLists(g *ir.Graph) map[*ir.Value]bool {
 // editInPlace computes a result of some type in the memory of the step's first input, and reports whether it could.
 func (p *Program) editInPlace(s *step, in []*slot, out *slot, t ir.Type) (bool, error) {
 	op, list := s.node.Op, in[0]
-	if !out.dynamic || list.held == nil || !keepsPlaces(op, in, t) {
+	if !out.dynamic || list.held == nil || !p.keepsPlaces(op, in, t) {
 		return false, nil
 	}
 	if !writes(op, list, t) {
@@ -84,37 +82,29 @@ func (p *Program) editInPlace(s *step, in []*slot, out *slot, t ir.Type) (bool, 
 		return true, p.editStrings(op, in, out, t)
 	}
 	p.spare.hold(out, list.held, t)
-	return true, edit(op, tensorsOf(in), out.Tensor)
+	var operands [editOperands]*tensor.Tensor
+	for i := range operands {
+		operands[i] = in[i].Tensor
+	}
+	return true, p.editor.Apply(op, operands[:], out.Tensor)
 }
 
-// edit computes a result that lies in the memory of the first input.
-func edit(op ir.Op, in []*tensor.Tensor, out *tensor.Tensor) error {
-	mover, isMover := op.(ops.Mover)
-	if !isMover {
-		return ops.Eval(op, in, []*tensor.Tensor{out})
-	}
-	moves, err := mover.Moves(ops.Constants(in), out.Shape())
-	for _, move := range moves {
-		if move.Input != 0 {
-			move.Run(out.Bytes(), in[move.Input].Bytes(), out.DType().Size())
-		}
-	}
-	return err
-}
+// editOperands is the number of inputs of each edit that writes.
+const editOperands = 3
 
 func fitsIn(b *buffer, t ir.Type) bool {
 	return limits.CheckTensor(t.DType, t.Shape) == nil && t.Bytes() <= len(b.data)
 }
 
 // keepsPlaces reports whether each element that an edit takes from its first input has the same offset in the result.
-func keepsPlaces(op ir.Op, in []*slot, t ir.Type) bool {
+func (p *Program) keepsPlaces(op ir.Op, in []*slot, t ir.Type) bool {
 	sameRows := func() bool { return len(t.Shape) > 0 && slices.Equal(in[0].Shape()[1:], t.Shape[1:]) }
 	switch op.(type) {
 	case ops.Pad:
-		return sameRows() && tensors.Ints(in[1].Tensor)[0] == 0
+		return sameRows() && p.editor.Ints(in[1].Tensor)[0] == 0
 	case ops.Slice:
 		isNotZero := func(start int) bool { return start != 0 }
-		return sameRows() && !slices.ContainsFunc(tensors.Ints(in[1].Tensor), isNotZero)
+		return sameRows() && !slices.ContainsFunc(p.editor.Ints(in[1].Tensor), isNotZero)
 	}
 	return true
 }

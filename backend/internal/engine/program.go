@@ -23,8 +23,9 @@ type Machine struct {
 	// Together makes a run end with an ApartError in place of a fallback that its values cause.
 	Together bool
 
-	ctx   context.Context
-	spare heapPool
+	ctx    context.Context
+	spare  heapPool
+	editor device.Editor
 	// copied counts the bytes that were copied into and out of programs.
 	copied int64
 }

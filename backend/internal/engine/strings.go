@@ -146,7 +146,7 @@ func (p *Program) editStrings(op ir.Op, in []*slot, out *slot, t ir.Type) error 
 		}
 		operands[i] = list.strings.append(operand)
 	}
-	err := edit(op, operands, tensors.Wrap(spanType, t.Shape, list.data[:t.Bytes()]))
+	err := p.editor.Apply(op, operands, tensors.Wrap(spanType, t.Shape, list.data[:t.Bytes()]))
 	if err != nil {
 		return err
 	}

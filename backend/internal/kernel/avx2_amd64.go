@@ -42,6 +42,8 @@ var avx2Set = Set{
 		Ceil:              avx2Ceil,
 		Round:             avx2Round,
 		Level:             avx2Level,
+		Sloped:            avx2Sloped,
+		SlopedByAbs:       avx2SlopedByAbs,
 		Not:               avx2Not,
 		Lerp:              avx2Lerp,
 		Greater:           avx2Greater,
@@ -73,6 +75,7 @@ var avx2Set = Set{
 		{avx2Input2x7, avx2Output2x7, avx2Filter2x7},
 		{avx2Input3x2, avx2Output3x2, avx2Filter3x2},
 		{avx2Input3x4, avx2Output3x4, avx2Filter3x4},
+		{avx2Input6x7, avx2Output6x7, avx2Filter6x7},
 	},
 	peak: avx2Peak,
 }
@@ -214,6 +217,12 @@ func avx2Round(args *mapArgs)
 
 //go:noescape
 func avx2Level(args *mapArgs)
+
+//go:noescape
+func avx2Sloped(args *mapArgs)
+
+//go:noescape
+func avx2SlopedByAbs(args *mapArgs)
 
 //go:noescape
 func avx2Not(args *mapArgs)
@@ -358,6 +367,15 @@ func avx2Output3x4(args *transformArgs)
 
 //go:noescape
 func avx2Filter3x4(args *transformArgs)
+
+//go:noescape
+func avx2Input6x7(args *transformArgs)
+
+//go:noescape
+func avx2Output6x7(args *transformArgs)
+
+//go:noescape
+func avx2Filter6x7(args *transformArgs)
 
 //go:noescape
 func avx2Peak(args *mapArgs)

@@ -44,6 +44,8 @@ var avx512Set = Set{
 		Ceil:              avx512Ceil,
 		Round:             avx512Round,
 		Level:             avx512Level,
+		Sloped:            avx512Sloped,
+		SlopedByAbs:       avx512SlopedByAbs,
 		Not:               avx512Not,
 		Lerp:              avx512Lerp,
 		Greater:           avx512Greater,
@@ -89,6 +91,7 @@ var avx512Set = Set{
 		{avx512Input2x7, avx512Output2x7, avx512Filter2x7},
 		{avx512Input3x2, avx512Output3x2, avx512Filter3x2},
 		{avx512Input3x4, avx512Output3x4, avx512Filter3x4},
+		{avx512Input6x7, avx512Output6x7, avx512Filter6x7},
 	},
 	peak: avx512Peak,
 }
@@ -268,6 +271,12 @@ func avx512Round(args *mapArgs)
 func avx512Level(args *mapArgs)
 
 //go:noescape
+func avx512Sloped(args *mapArgs)
+
+//go:noescape
+func avx512SlopedByAbs(args *mapArgs)
+
+//go:noescape
 func avx512Not(args *mapArgs)
 
 //go:noescape
@@ -443,6 +452,15 @@ func avx512Output3x4(args *transformArgs)
 
 //go:noescape
 func avx512Filter3x4(args *transformArgs)
+
+//go:noescape
+func avx512Input6x7(args *transformArgs)
+
+//go:noescape
+func avx512Output6x7(args *transformArgs)
+
+//go:noescape
+func avx512Filter6x7(args *transformArgs)
 
 //go:noescape
 func avx512Peak(args *mapArgs)

@@ -95,6 +95,7 @@ func (b *Bottleneck) expand(w *Worker, to Operand, first, count int) {
 	p.A = p.A.From(first, 0)
 	p.Out = to
 	p.Rows = count
+	p.fetchesOn = true
 	w.Multiply(&p)
 	if b.Expanded != nil {
 		b.Expanded.Take(w, p.Out, first, count, 0, p.Weights.Columns)
@@ -107,6 +108,7 @@ func (b *Bottleneck) project(w *Worker, from Operand, first, count int) {
 	p.Out = p.Out.From(first, 0)
 	p.Finish = p.Finish.From(first, 0)
 	p.Rows = count
+	p.fetchesOn = true
 	w.Multiply(&p)
 	if b.Projected != nil {
 		b.Projected.Take(w, p.Out, first, count, 0, p.Weights.Columns)

@@ -38,15 +38,11 @@ type Convolution struct {
 	stagingTasks int
 
 	rowBlocks, columnBlocks int
+	// columnUnit is what the columns are shared out in.
+	columnUnit int
 	// generation counts the calls of Run.
 	generation uint64
 }
-
-// The floats that a task may keep in the second cache: of the input for one pass, and of the output between passes.
-const (
-	inputBudget  = 40 << 10
-	outputBudget = 48 << 10
-)
 
 // The rows of a block: enough to be worth a pass over the weights, and few enough to share out evenly.
 const (
@@ -123,32 +119,34 @@ func (s *staging) Do(w *Worker, task int) {
 // divide chooses the blocks: small enough for the cache, and enough for the parts that the threads want.
 func (c *Convolution) divide(t *Team, parts int) {
 	rows, columns, depth := c.Out.Pixels(), c.Out.Channels, c.Weights.Depth
-	heldPerRow := min(depth, maxDepth)
+	heldPerRow := min(depth, blocking.depth)
 	if n := c.Weights.narrow; n != nil {
 		heldPerRow /= n.perWord
 	}
 	if c.fused {
 		heldPerRow = depth
 	}
-	rowsInCache := inputBudget / max(heldPerRow, 1)
+	rowsInCache := blocking.input / max(heldPerRow, 1)
 	rowBlock := evenly(rows, min(max(rowsInCache, leastBlockRows), mostBlockRows), t.tileRows)
 	c.rowBlocks = ceilDiv(rows, rowBlock)
 	c.columnBlocks = 1
-	readsOutputAgain := depth > maxDepth || c.Sink != nil
+	unit := t.columnUnit(columns, lineFloats)
+	c.columnUnit = unit
+	readsOutputAgain := depth > blocking.depth || c.Sink != nil
 	if readsOutputAgain && !c.fused {
-		c.columnBlocks = ceilDiv(columns, evenly(columns, outputBudget/rowBlock, t.PanelWidth()))
+		c.columnBlocks = ceilDiv(columns, evenly(columns, blocking.output/rowBlock, unit))
 	}
 
 	// Splitting the rows makes every task read all weights, and splitting the columns all of the input.
 	// A thread finds few weights in its cache, and its own rows too, since it wrote them in the layer before.
-	keepsRows := depth*columns <= inputBudget && rows >= t.tileRows*t.Threads()
+	keepsRows := depth*columns <= blocking.input && rows >= t.tileRows*t.Threads()
 	c.byColumns = !c.fused && columns > rows && !keepsRows
 	if parts <= 1 {
 		return
 	}
 	if c.byColumns {
 		wanted := max(c.columnBlocks, ceilDiv(parts, c.rowBlocks))
-		c.columnBlocks = min(roundUp(wanted, t.Threads()), ceilDiv(columns, t.PanelWidth()))
+		c.columnBlocks = min(roundUp(wanted, t.Threads()), ceilDiv(columns, unit))
 	} else {
 		wanted := max(c.rowBlocks, min(ceilDiv(parts, c.columnBlocks), rows/leastBlockRows))
 		c.rowBlocks = min(roundUp(wanted, t.Threads()), ceilDiv(rows, t.tileRows))
@@ -162,7 +160,7 @@ func (c *Convolution) Do(w *Worker, task int) {
 		rowTask, columnTask = task%c.rowBlocks, task/c.rowBlocks
 	}
 	top, bottom := shareInUnits(c.Out.Pixels(), w.tileRows, c.rowBlocks, rowTask)
-	left, right := shareInUnits(c.Out.Channels, w.PanelWidth(), c.columnBlocks, columnTask)
+	left, right := shareInUnits(c.Out.Channels, c.columnUnit, c.columnBlocks, columnTask)
 	rows, columns := bottom-top, right-left
 	if rows == 0 || columns == 0 {
 		return
@@ -175,6 +173,8 @@ func (c *Convolution) Do(w *Worker, task int) {
 		Out:     c.Out.From(top, left),
 		Finish:  c.Finish.From(top, left),
 		block:   blockOfRows{c, c.generation, top},
+
+		fetchesOn: true,
 	}
 	switch {
 	case c.fused:

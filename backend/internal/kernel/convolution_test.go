@@ -114,7 +114,7 @@ func TestConvolutionMatchesItsDefinitionOnAnyThreads(t *testing.T) {
 	eachSet(t, 50, func(t *testing.T, team *Team, r *rand.Rand) {
 		p := newProblem(r, randomGeometry(r), pick(r, 1, 3, 17, 70), pick(r, 1, 7, 16, 1+r.IntN(90)))
 		if p.Kernel == Pointwise.Kernel && r.IntN(3) == 0 {
-			p = newProblem(r, Pointwise, 2*maxDepth+r.IntN(9), 1+r.IntN(40))
+			p = newProblem(r, Pointwise, 2*blocking.depth+r.IntN(9), 1+r.IntN(40))
 		}
 		shared, alone := p.convolution(team), p.convolution(team)
 		shared.Run(team)

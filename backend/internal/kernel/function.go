@@ -31,6 +31,9 @@ const (
 	Select // a condition of 1 or 0, and what to give for each
 	Not
 	Level // the floor of x + offset, times a step; rounded after each step
+	// These are two spellings of PReLU, rounded after each step.
+	Sloped      // x if that is positive, or else x * a
+	SlopedByAbs // relu(x) + (x - |x|) * a * b
 	Floor
 	Ceil
 	Round // halves go to the even neighbour
@@ -132,17 +135,22 @@ var twins = [functionCount]func(x elements) float64{
 	Select:       func(x elements) float64 { return choose(x[0] != 0, x[1], x[2]) },
 	Not:          func(x elements) float64 { return 1 - x[0] },
 	Level:        func(x elements) float64 { return math.Floor(float64(float32(x[0]+x[1]))) * x[2] },
-	Pow:          func(x elements) float64 { return math.Pow(x[0], x[1]) },
-	Sin:          func(x elements) float64 { return math.Sin(x[0]) },
-	Cos:          func(x elements) float64 { return math.Cos(x[0]) },
-	Log1p:        func(x elements) float64 { return math.Log1p(x[0]) },
-	Expm1:        func(x elements) float64 { return math.Expm1(x[0]) },
-	Floor:        func(x elements) float64 { return math.Floor(x[0]) },
-	Ceil:         func(x elements) float64 { return math.Ceil(x[0]) },
-	Round:        func(x elements) float64 { return math.RoundToEven(x[0]) },
-	Elu:          func(x elements) float64 { return choose(x[0] < 0, math.Expm1(x[0]), x[0]) },
-	Softplus:     func(x elements) float64 { return max(x[0], 0) + math.Log1p(math.Exp(-math.Abs(x[0]))) },
-	LSTMCell:     func(x elements) float64 { return sigmoid(x[0])*x[4] + sigmoid(x[1])*math.Tanh(x[2]) },
+	Sloped:       func(x elements) float64 { return choose(x[0] > 0, x[0], x[0]*x[1]) },
+	SlopedByAbs: func(x elements) float64 {
+		below := float32(x[0]-math.Abs(x[0])) * float32(x[1])
+		return max(x[0], 0) + float64(float32(below*float32(x[2])))
+	},
+	Pow:      func(x elements) float64 { return math.Pow(x[0], x[1]) },
+	Sin:      func(x elements) float64 { return math.Sin(x[0]) },
+	Cos:      func(x elements) float64 { return math.Cos(x[0]) },
+	Log1p:    func(x elements) float64 { return math.Log1p(x[0]) },
+	Expm1:    func(x elements) float64 { return math.Expm1(x[0]) },
+	Floor:    func(x elements) float64 { return math.Floor(x[0]) },
+	Ceil:     func(x elements) float64 { return math.Ceil(x[0]) },
+	Round:    func(x elements) float64 { return math.RoundToEven(x[0]) },
+	Elu:      func(x elements) float64 { return choose(x[0] < 0, math.Expm1(x[0]), x[0]) },
+	Softplus: func(x elements) float64 { return max(x[0], 0) + math.Log1p(math.Exp(-math.Abs(x[0]))) },
+	LSTMCell: func(x elements) float64 { return sigmoid(x[0])*x[4] + sigmoid(x[1])*math.Tanh(x[2]) },
 	GRUCell: func(x elements) float64 {
 		candidate := math.Tanh(x[2] + sigmoid(x[1])*x[3])
 		return candidate + sigmoid(x[0])*(x[4]-candidate)

@@ -7,10 +7,6 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
 )
 
-// maxDepth is the length of the sums that one pass over a panel takes, so that the panel stays in the first cache.
-// AVX-512's wider panels come from the second, and shorter passes do not make them faster.
-const maxDepth = 384
-
 // Run is a stretch of a row's elements that takes part in its sums. A convolution has one for each row of its kernel.
 type Run struct{ Offset, Length int }
 
@@ -28,6 +24,8 @@ type Product struct {
 	Finish     Finish
 	// Next is the weights that will be needed after these, to fetch ahead.
 	Next []float32
+	// fetchesOn says that they lie just behind these, as the next columns do, and the weights of the next layer.
+	fetchesOn bool
 	// block, if it is set, tells that A holds the same rows as in other products.
 	block blockOfRows
 }
@@ -65,6 +63,8 @@ type gemmSpace struct {
 	product  Product
 	wholeRow [1]Run
 	runs     []run
+	// turns is the sum over runs, and aheadPerTile how far a tile's prefetches reach in them.
+	turns, aheadPerTile int
 	// rowStarts are the bytes from a product's first element to each of its rows.
 	// It is one of the next two: for rows that lie evenStride floats apart, or for any.
 	rowStarts, evenStarts, anyStarts []int
@@ -100,7 +100,7 @@ func (w *Worker) multiplyEach(product *Product, s series) {
 	}
 	isPortable := w.isPortable() || p.Weights.Depth == 0
 	hasEdge := end&(w.lanes-1) != 0 && !w.masksEdges
-	isOneCall := !isPortable && !hasEdge && end <= w.PanelWidth() && p.Weights.Depth <= maxDepth
+	isOneCall := !isPortable && !hasEdge && end <= w.PanelWidth() && p.Weights.Depth <= blocking.depth
 	switch {
 	case s.count > 1 && !isOneCall:
 		w.multiplyInTurn(*product, s)
@@ -204,6 +204,7 @@ func CopyRows(to, from Operand, rows, columns int) {
 // plan fills w.runs with the part [from, to) of the sums.
 func (w *Worker) plan(runs []Run, from, to int) {
 	w.runs = w.runs[:0]
+	w.turns = 0
 	position, done := 0, 0
 	for _, r := range runs {
 		if start, end := max(from, done), min(to, done+r.Length); start < end {
@@ -213,6 +214,7 @@ func (w *Worker) plan(runs []Run, from, to int) {
 				turns: (end - start) / unroll,
 				steps: (end - start) % unroll,
 			})
+			w.turns += (end - start) / unroll
 			position = offset + end - start
 		}
 		done += r.Length
@@ -250,6 +252,12 @@ func (w *Worker) bindFinish(p *Product, column, columns int) {
 	a.leaks, a.slope = flag(f.Slope != 1), f.Slope
 }
 
+// fetchesPerTurn is how often the assembly prefetches in a turn that reads so many bytes of weights.
+func fetchesPerTurn(turnBytes int) int {
+	const bytesPerFetch, leastFetches = 128, 2
+	return max(turnBytes/bytesPerFetch, leastFetches)
+}
+
 // multiplyVectors computes the columns of some panels. The product's matrices begin at the first of them.
 func (w *Worker) multiplyVectors(p *Product, first, end int, s series) {
 	a := &w.gemmArgs
@@ -258,19 +266,20 @@ func (w *Worker) multiplyVectors(p *Product, first, end int, s series) {
 	last := p.Runs[len(p.Runs)-1]
 	base := address(p.A.Data, (s.count-1)*s.aStep+p.rowStart(p.Rows-1)+last.Offset+last.Length)
 	pass := depth
-	if depth > maxDepth {
-		pass = evenly(depth, maxDepth, unroll)
+	if depth > blocking.depth {
+		pass = evenly(depth, blocking.depth, unroll)
 	}
 	// While a panel is in use, the next is fetched, spread over all the tiles.
-	// The assembly fetches once in two steps, and a cache line at most.
-	tiles := max(p.Rows/w.tileRows, 1)
-	a.aheadStep = min(2*floatBytes*p.Weights.stride(first)/tiles, memory.Line)
+	turnBytes := unroll * floatBytes * p.Weights.stride(first)
+	fetches := fetchesPerTurn(turnBytes)
+	a.aheadStep = min(ceilDiv(turnBytes, fetches*ceilDiv(p.Rows, w.tileRows)), memory.Line)
 	for k := 0; k < depth; k += pass {
 		isLast := k+pass >= depth
 		w.plan(p.Runs, k, k+pass)
 		w.runs[0].skip += int(base)
 		a.runs = address(w.runs, len(w.runs))
 		a.runCount = len(w.runs)
+		w.aheadPerTile = w.turns * fetches * a.aheadStep
 		for column := first; column < end; column += width {
 			columns := min(width, end-column)
 			a.weights = p.Weights.rowAddress(column, k)
@@ -297,6 +306,8 @@ func (w *Worker) multiplyVectors(p *Product, first, end int, s series) {
 				a.ahead = p.Weights.rowAddress(first, k+pass)
 			case len(p.Next) > 0:
 				a.ahead = address(p.Next, 0)
+			case p.fetchesOn:
+				a.ahead = a.weights + uintptr(floatBytes*(depth-k)*p.Weights.stride(column))
 			default:
 				a.ahead = a.weights
 			}
@@ -341,8 +352,7 @@ func (w *Worker) multiplyPanel(rows int, kernels []func(*gemmArgs)) {
 	if tiles > 0 {
 		a.tiles = tiles
 		kernels[tallest-1](a)
-		fetchesPerTile := len(w.runs) * w.runs[0].turns * (unroll / 2)
-		a.ahead += uintptr(tiles * fetchesPerTile * a.aheadStep)
+		a.ahead += uintptr(tiles * w.aheadPerTile)
 	}
 	a.tiles = 1
 	for rest > 0 {
@@ -351,6 +361,7 @@ func (w *Worker) multiplyPanel(rows int, kernels []func(*gemmArgs)) {
 			count = (rest + 1) / 2
 		}
 		kernels[count-1](a)
+		a.ahead += uintptr(w.aheadPerTile)
 		rest -= count
 	}
 }

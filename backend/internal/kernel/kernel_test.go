@@ -58,6 +58,7 @@ func requireClose(t *testing.T, want, got []float32, tolerance float64, what any
 var inputCounts = map[Function]int{
 	Add: 2, Sub: 2, Mul: 2, Div: 2, Maximum: 2, Minimum: 2, SquaredDifference: 2, ExpOfDifference: 2,
 	Greater: 2, GreaterEqual: 2, Equal: 2, NotEqual: 2, Select: 3, Lerp: 3, Level: 3, Pow: 2,
+	Sloped: 2, SlopedByAbs: 3,
 	MulAdd: 3, Normalize: 5, LSTMCell: 5, GRUCell: 5,
 }
 

@@ -16,3 +16,12 @@ func ShareLines(items, tasks, task int) (first, end int) {
 	first, end = Share(ceilDiv(items, unit), tasks, task)
 	return first * unit, min(end*unit, items)
 }
+
+// columnUnit is the number of columns by which threads split a product: whole panels, and whole cache lines of
+// so many floats where each thread still gets one.
+func (t *Team) columnUnit(columns, line int) int {
+	if columns < line*t.Threads() {
+		return t.PanelWidth()
+	}
+	return roundUp(line, t.PanelWidth())
+}

@@ -44,6 +44,8 @@ var neonSet = Set{
 		Ceil:              neonCeil,
 		Round:             neonRound,
 		Level:             neonLevel,
+		Sloped:            neonSloped,
+		SlopedByAbs:       neonSlopedByAbs,
 		Not:               neonNot,
 		Lerp:              neonLerp,
 		Greater:           neonGreater,
@@ -77,6 +79,7 @@ var neonSet = Set{
 		{neonInput2x7, neonOutput2x7, neonFilter2x7},
 		{neonInput3x2, neonOutput3x2, neonFilter3x2},
 		{neonInput3x4, neonOutput3x4, neonFilter3x4},
+		{neonInput6x7, neonOutput6x7, neonFilter6x7},
 	},
 	peak: neonPeak,
 }
@@ -256,6 +259,12 @@ func neonRound(args *mapArgs)
 func neonLevel(args *mapArgs)
 
 //go:noescape
+func neonSloped(args *mapArgs)
+
+//go:noescape
+func neonSlopedByAbs(args *mapArgs)
+
+//go:noescape
 func neonNot(args *mapArgs)
 
 //go:noescape
@@ -404,6 +413,15 @@ func neonOutput3x4(args *transformArgs)
 
 //go:noescape
 func neonFilter3x4(args *transformArgs)
+
+//go:noescape
+func neonInput6x7(args *transformArgs)
+
+//go:noescape
+func neonOutput6x7(args *transformArgs)
+
+//go:noescape
+func neonFilter6x7(args *transformArgs)
 
 //go:noescape
 func neonPeak(args *mapArgs)

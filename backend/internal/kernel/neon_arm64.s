@@ -11358,6 +11358,220 @@ l4:
 	CBNZ R1, l1
 	RET
 
+TEXT ·neonSloped(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 52(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4ea2d403 // fsub v3.4s, v0.4s, v2.4s
+	WORD $0x4ea2d424 // fsub v4.4s, v1.4s, v2.4s
+	FMOVS 232(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x6e251c66 // eor v6.16b, v3.16b, v5.16b
+	WORD $0x6e251c87 // eor v7.16b, v4.16b, v5.16b
+	FMOVS 236(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea884c9 // add v9.4s, v6.4s, v8.4s
+	WORD $0x4ea884ea // add v10.4s, v7.4s, v8.4s
+	WORD $0x4ea96c6b // smin v11.4s, v3.4s, v9.4s
+	WORD $0x4eaa6c8c // smin v12.4s, v4.4s, v10.4s
+	FMOVS 52(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x4ead656e // smax v14.4s, v11.4s, v13.4s
+	WORD $0x4ead658f // smax v15.4s, v12.4s, v13.4s
+	FMOVS 64(R2), F16
+	VDUP V16.S[0], V16.S4
+	VCMTST V14.S4, V14.S4, V14.S4
+	WORD $0x4e2e1e11 // and v17.16b, v16.16b, v14.16b
+	VCMTST V15.S4, V15.S4, V15.S4
+	WORD $0x4e2f1e12 // and v18.16b, v16.16b, v15.16b
+	FMOVQ 0(R5), F19
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F20
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x6e33dc15 // fmul v21.4s, v0.4s, v19.4s
+	WORD $0x6e34dc36 // fmul v22.4s, v1.4s, v20.4s
+	WORD $0x6e351c17 // eor v23.16b, v0.16b, v21.16b
+	WORD $0x6e361c38 // eor v24.16b, v1.16b, v22.16b
+	VCMTST V17.S4, V17.S4, V17.S4
+	WORD $0x4e311ef9 // and v25.16b, v23.16b, v17.16b
+	VCMTST V18.S4, V18.S4, V18.S4
+	WORD $0x4e321f1a // and v26.16b, v24.16b, v18.16b
+	WORD $0x6e351f3b // eor v27.16b, v25.16b, v21.16b
+	WORD $0x6e361f5c // eor v28.16b, v26.16b, v22.16b
+	FMOVQ F27, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F28, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 52(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4ea1d402 // fsub v2.4s, v0.4s, v1.4s
+	FMOVS 232(R2), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6e231c44 // eor v4.16b, v2.16b, v3.16b
+	FMOVS 236(R2), F5
+	VDUP V5.S[0], V5.S4
+	WORD $0x4ea58486 // add v6.4s, v4.4s, v5.4s
+	WORD $0x4ea66c47 // smin v7.4s, v2.4s, v6.4s
+	FMOVS 52(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4ea864e9 // smax v9.4s, v7.4s, v8.4s
+	FMOVS 64(R2), F10
+	VDUP V10.S[0], V10.S4
+	VCMTST V9.S4, V9.S4, V9.S4
+	WORD $0x4e291d4b // and v11.16b, v10.16b, v9.16b
+	FMOVQ 0(R5), F12
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x6e2cdc0d // fmul v13.4s, v0.4s, v12.4s
+	WORD $0x6e2d1c0e // eor v14.16b, v0.16b, v13.16b
+	VCMTST V11.S4, V11.S4, V11.S4
+	WORD $0x4e2b1dcf // and v15.16b, v14.16b, v11.16b
+	WORD $0x6e2d1df0 // eor v16.16b, v15.16b, v13.16b
+	FMOVQ F16, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonSlopedByAbs(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD (mapArgs_pointers+0)(R0), R3
+	MOVD (mapArgs_pointers+8)(R0), R4
+	MOVD (mapArgs_pointers+16)(R0), R5
+	MOVD (mapArgs_pointers+24)(R0), R6
+	MOVD mapArgs_rows(R0), R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+l1:
+	MOVD mapArgs_turns(R0), R1
+	CBZ R1, l2
+l3:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVQ 0(R4), F1
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	WORD $0x4ea3d405 // fsub v5.4s, v0.4s, v3.4s
+	WORD $0x4ea4d426 // fsub v6.4s, v1.4s, v4.4s
+	FMOVQ 0(R5), F7
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	FMOVQ 0(R5), F8
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x6e27dca9 // fmul v9.4s, v5.4s, v7.4s
+	WORD $0x6e28dcca // fmul v10.4s, v6.4s, v8.4s
+	FMOVQ 0(R6), F11
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	FMOVQ 0(R6), F12
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e2bdd2d // fmul v13.4s, v9.4s, v11.4s
+	WORD $0x6e2cdd4e // fmul v14.4s, v10.4s, v12.4s
+	FMOVS 52(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x4e2ff410 // fmax v16.4s, v0.4s, v15.4s
+	WORD $0x4e2ff431 // fmax v17.4s, v1.4s, v15.4s
+	WORD $0x4e30d5b2 // fadd v18.4s, v13.4s, v16.4s
+	WORD $0x4e31d5d3 // fadd v19.4s, v14.4s, v17.4s
+	FMOVQ F18, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	FMOVQ F19, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l3
+l2:
+	MOVD mapArgs_singles(R0), R1
+	CBZ R1, l4
+l5:
+	FMOVQ 0(R4), F0
+	MOVD (mapArgs_steps+8)(R0), R15
+	ADD R15, R4
+	FMOVS 56(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	WORD $0x4ea2d403 // fsub v3.4s, v0.4s, v2.4s
+	FMOVQ 0(R5), F4
+	MOVD (mapArgs_steps+16)(R0), R15
+	ADD R15, R5
+	WORD $0x6e24dc65 // fmul v5.4s, v3.4s, v4.4s
+	FMOVQ 0(R6), F6
+	MOVD (mapArgs_steps+24)(R0), R15
+	ADD R15, R6
+	WORD $0x6e26dca7 // fmul v7.4s, v5.4s, v6.4s
+	FMOVS 52(R2), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e28f409 // fmax v9.4s, v0.4s, v8.4s
+	WORD $0x4e29d4ea // fadd v10.4s, v7.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	MOVD (mapArgs_steps+0)(R0), R15
+	ADD R15, R3
+	ADD $-1, R1
+	CBNZ R1, l5
+l4:
+	MOVD (mapArgs_skips+0)(R0), R15
+	ADD R15, R3
+	MOVD (mapArgs_skips+8)(R0), R15
+	ADD R15, R4
+	MOVD (mapArgs_skips+16)(R0), R15
+	ADD R15, R5
+	MOVD (mapArgs_skips+24)(R0), R15
+	ADD R15, R6
+	MOVD (mapArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (mapArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
 TEXT ·neonNot(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $constants<>(SB), R2
@@ -17375,6 +17589,639 @@ l3:
 	CBNZ R1, l1
 	RET
 
+TEXT ·neonInput6x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD (transformArgs_inSteps+48)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD (transformArgs_inSteps+56)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F16
+	MOVD (transformArgs_inSteps+64)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	MOVD (transformArgs_inSteps+72)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F20
+	MOVD (transformArgs_inSteps+80)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F22
+	MOVD (transformArgs_inSteps+88)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F24
+	MOVD R4, R1
+	FMOVS 412(R2), F26
+	VDUP V26.S[0], V26.S4
+	VMOV V22.B16, V27.B16
+	VFMLA V2.S4, V26.S4, V27.S4
+	FMOVS 416(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V6.S4, V28.S4, V27.S4
+	FMOVS 420(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V10.S4, V30.S4, V27.S4
+	FMOVS 424(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V14.S4, V0.S4, V27.S4
+	FMOVS 428(R2), F3
+	VDUP V3.S[0], V3.S4
+	VFMLA V18.S4, V3.S4, V27.S4
+	FMOVQ F27, 0(R1)
+	ADD R5, R1
+	FMOVS 432(R2), F11
+	VDUP V11.S[0], V11.S4
+	VMOV V22.B16, V13.B16
+	VFMLA V6.S4, V11.S4, V13.S4
+	FMOVS 436(R2), F15
+	VDUP V15.S[0], V15.S4
+	VFMLA V10.S4, V15.S4, V13.S4
+	FMOVS 440(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V14.S4, V19.S4, V13.S4
+	FMOVS 444(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V18.S4, V23.S4, V13.S4
+	FMOVS 432(R2), F2
+	VDUP V2.S[0], V2.S4
+	VMOV V20.B16, V26.B16
+	VFMLA V4.S4, V2.S4, V26.S4
+	FMOVS 436(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V8.S4, V29.S4, V26.S4
+	FMOVS 440(R2), F31
+	VDUP V31.S[0], V31.S4
+	VFMLA V12.S4, V31.S4, V26.S4
+	FMOVS 444(R2), F1
+	VDUP V1.S[0], V1.S4
+	VFMLA V16.S4, V1.S4, V26.S4
+	WORD $0x4e3ad5a5 // fadd v5.4s, v13.4s, v26.4s
+	FMOVQ F5, 0(R1)
+	ADD R5, R1
+	WORD $0x4ebad5bb // fsub v27.4s, v13.4s, v26.4s
+	FMOVQ F27, 0(R1)
+	ADD R5, R1
+	FMOVS 448(R2), F17
+	VDUP V17.S[0], V17.S4
+	VMOV V22.B16, V15.B16
+	VFMLA V6.S4, V17.S4, V15.S4
+	FMOVS 452(R2), F21
+	VDUP V21.S[0], V21.S4
+	VFMLA V10.S4, V21.S4, V15.S4
+	FMOVS 456(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V14.S4, V25.S4, V15.S4
+	FMOVS 460(R2), F2
+	VDUP V2.S[0], V2.S4
+	VFMLA V18.S4, V2.S4, V15.S4
+	FMOVS 464(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x6e3ddc9e // fmul v30.4s, v4.4s, v29.4s
+	FMOVS 468(R2), F31
+	VDUP V31.S[0], V31.S4
+	VFMLA V8.S4, V31.S4, V30.S4
+	FMOVS 472(R2), F1
+	VDUP V1.S[0], V1.S4
+	VFMLA V12.S4, V1.S4, V30.S4
+	FMOVS 476(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V16.S4, V5.S4, V30.S4
+	FMOVS 48(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V20.S4, V13.S4, V30.S4
+	WORD $0x4e3ed5e9 // fadd v9.4s, v15.4s, v30.4s
+	FMOVQ F9, 0(R1)
+	ADD R5, R1
+	WORD $0x4ebed5f1 // fsub v17.4s, v15.4s, v30.4s
+	FMOVQ F17, 0(R1)
+	ADD R5, R1
+	FMOVS 480(R2), F23
+	VDUP V23.S[0], V23.S4
+	VMOV V22.B16, V25.B16
+	VFMLA V6.S4, V23.S4, V25.S4
+	FMOVS 484(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V10.S4, V28.S4, V25.S4
+	FMOVS 488(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V14.S4, V29.S4, V25.S4
+	FMOVS 492(R2), F31
+	VDUP V31.S[0], V31.S4
+	VFMLA V18.S4, V31.S4, V25.S4
+	FMOVS 496(R2), F1
+	VDUP V1.S[0], V1.S4
+	WORD $0x6e21dc87 // fmul v7.4s, v4.4s, v1.4s
+	FMOVS 500(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V8.S4, V5.S4, V7.S4
+	FMOVS 504(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V12.S4, V13.S4, V7.S4
+	FMOVS 508(R2), F9
+	VDUP V9.S[0], V9.S4
+	VFMLA V16.S4, V9.S4, V7.S4
+	FMOVS 180(R2), F15
+	VDUP V15.S[0], V15.S4
+	VFMLA V20.S4, V15.S4, V7.S4
+	WORD $0x4e27d733 // fadd v19.4s, v25.4s, v7.4s
+	FMOVQ F19, 0(R1)
+	ADD R5, R1
+	WORD $0x4ea7d737 // fsub v23.4s, v25.4s, v7.4s
+	FMOVQ F23, 0(R1)
+	ADD R5, R1
+	FMOVS 512(R2), F0
+	VDUP V0.S[0], V0.S4
+	VMOV V22.B16, V29.B16
+	VFMLA V6.S4, V0.S4, V29.S4
+	FMOVS 516(R2), F3
+	VDUP V3.S[0], V3.S4
+	VFMLA V10.S4, V3.S4, V29.S4
+	FMOVS 520(R2), F1
+	VDUP V1.S[0], V1.S4
+	VFMLA V14.S4, V1.S4, V29.S4
+	FMOVS 524(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V18.S4, V5.S4, V29.S4
+	FMOVS 528(R2), F13
+	VDUP V13.S[0], V13.S4
+	WORD $0x6e2ddc8b // fmul v11.4s, v4.4s, v13.4s
+	FMOVS 532(R2), F9
+	VDUP V9.S[0], V9.S4
+	VFMLA V8.S4, V9.S4, V11.S4
+	FMOVS 536(R2), F15
+	VDUP V15.S[0], V15.S4
+	VFMLA V12.S4, V15.S4, V11.S4
+	FMOVS 540(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V16.S4, V19.S4, V11.S4
+	FMOVS 544(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V20.S4, V25.S4, V11.S4
+	WORD $0x4e2bd7a2 // fadd v2.4s, v29.4s, v11.4s
+	FMOVQ F2, 0(R1)
+	ADD R5, R1
+	WORD $0x4eabd7a0 // fsub v0.4s, v29.4s, v11.4s
+	FMOVQ F0, 0(R1)
+	ADD R5, R1
+	FMOVS 548(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V6.S4, V26.S4, V22.S4
+	FMOVS 552(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V10.S4, V27.S4, V22.S4
+	FMOVS 556(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V14.S4, V13.S4, V22.S4
+	FMOVS 560(R2), F9
+	VDUP V9.S[0], V9.S4
+	VFMLA V18.S4, V9.S4, V22.S4
+	FMOVS 564(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x6e2fdc95 // fmul v21.4s, v4.4s, v15.4s
+	FMOVS 568(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	FMOVS 572(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V12.S4, V25.S4, V21.S4
+	FMOVS 576(R2), F2
+	VDUP V2.S[0], V2.S4
+	VFMLA V16.S4, V2.S4, V21.S4
+	FMOVS 580(R2), F29
+	VDUP V29.S[0], V29.S4
+	VFMLA V20.S4, V29.S4, V21.S4
+	WORD $0x4e35d6df // fadd v31.4s, v22.4s, v21.4s
+	FMOVQ F31, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb5d6c1 // fsub v1.4s, v22.4s, v21.4s
+	FMOVQ F1, 0(R1)
+	ADD R5, R1
+	FMOVS 412(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V4.S4, V5.S4, V24.S4
+	FMOVS 416(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V8.S4, V27.S4, V24.S4
+	FMOVS 420(R2), F14
+	VDUP V14.S[0], V14.S4
+	VFMLA V12.S4, V14.S4, V24.S4
+	FMOVS 424(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V16.S4, V17.S4, V24.S4
+	FMOVS 428(R2), F9
+	VDUP V9.S[0], V9.S4
+	VFMLA V20.S4, V9.S4, V24.S4
+	FMOVQ F24, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonOutput6x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD (transformArgs_inSteps+48)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD (transformArgs_inSteps+56)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F16
+	MOVD (transformArgs_inSteps+64)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F18
+	MOVD (transformArgs_inSteps+72)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F20
+	MOVD (transformArgs_inSteps+80)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F22
+	MOVD (transformArgs_inSteps+88)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F24
+	MOVD R4, R1
+	WORD $0x4e26d49a // fadd v26.4s, v4.4s, v6.4s
+	WORD $0x4ea6d49b // fsub v27.4s, v4.4s, v6.4s
+	WORD $0x4e2ad51c // fadd v28.4s, v8.4s, v10.4s
+	WORD $0x4eaad51d // fsub v29.4s, v8.4s, v10.4s
+	WORD $0x4e2ed59e // fadd v30.4s, v12.4s, v14.4s
+	WORD $0x4eaed59f // fsub v31.4s, v12.4s, v14.4s
+	WORD $0x4e32d600 // fadd v0.4s, v16.4s, v18.4s
+	WORD $0x4eb2d601 // fsub v1.4s, v16.4s, v18.4s
+	WORD $0x4e36d683 // fadd v3.4s, v20.4s, v22.4s
+	WORD $0x4eb6d685 // fsub v5.4s, v20.4s, v22.4s
+	WORD $0x4e22d467 // fadd v7.4s, v3.4s, v2.4s
+	WORD $0x4e3ad4e9 // fadd v9.4s, v7.4s, v26.4s
+	WORD $0x4e3cd52b // fadd v11.4s, v9.4s, v28.4s
+	WORD $0x4e3ed56d // fadd v13.4s, v11.4s, v30.4s
+	WORD $0x4e20d5af // fadd v15.4s, v13.4s, v0.4s
+	FMOVQ F15, 0(R1)
+	ADD R5, R1
+	FMOVS 48(R2), F21
+	VDUP V21.S[0], V21.S4
+	VMOV V27.B16, V23.B16
+	VFMLA V29.S4, V21.S4, V23.S4
+	FMOVS 180(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V31.S4, V25.S4, V23.S4
+	FMOVS 544(R2), F6
+	VDUP V6.S[0], V6.S4
+	VFMLA V1.S4, V6.S4, V23.S4
+	FMOVS 580(R2), F10
+	VDUP V10.S[0], V10.S4
+	VFMLA V5.S4, V10.S4, V23.S4
+	FMOVQ F23, 0(R1)
+	ADD R5, R1
+	FMOVS 128(R2), F18
+	VDUP V18.S[0], V18.S4
+	VMOV V26.B16, V20.B16
+	VFMLA V28.S4, V18.S4, V20.S4
+	FMOVS 332(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V30.S4, V22.S4, V20.S4
+	FMOVS 548(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V0.S4, V7.S4, V20.S4
+	FMOVS 512(R2), F11
+	VDUP V11.S[0], V11.S4
+	VFMLA V3.S4, V11.S4, V20.S4
+	FMOVQ F20, 0(R1)
+	ADD R5, R1
+	FMOVS 328(R2), F19
+	VDUP V19.S[0], V19.S4
+	VMOV V27.B16, V21.B16
+	VFMLA V29.S4, V19.S4, V21.S4
+	FMOVS 372(R2), F4
+	VDUP V4.S[0], V4.S4
+	VFMLA V31.S4, V4.S4, V21.S4
+	FMOVS 584(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V1.S4, V8.S4, V21.S4
+	FMOVS 588(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V5.S4, V12.S4, V21.S4
+	FMOVQ F21, 0(R1)
+	ADD R5, R1
+	FMOVS 592(R2), F16
+	VDUP V16.S[0], V16.S4
+	VFMLA V28.S4, V16.S4, V26.S4
+	FMOVS 596(R2), F2
+	VDUP V2.S[0], V2.S4
+	VFMLA V30.S4, V2.S4, V26.S4
+	FMOVS 448(R2), F9
+	VDUP V9.S[0], V9.S4
+	VFMLA V0.S4, V9.S4, V26.S4
+	FMOVS 480(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V3.S4, V13.S4, V26.S4
+	FMOVQ F26, 0(R1)
+	ADD R5, R1
+	WORD $0x4e3bd70f // fadd v15.4s, v24.4s, v27.4s
+	FMOVS 600(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V29.S4, V19.S4, V15.S4
+	FMOVS 604(R2), F4
+	VDUP V4.S[0], V4.S4
+	VFMLA V31.S4, V4.S4, V15.S4
+	FMOVS 608(R2), F8
+	VDUP V8.S[0], V8.S4
+	VFMLA V1.S4, V8.S4, V15.S4
+	FMOVS 612(R2), F12
+	VDUP V12.S[0], V12.S4
+	VFMLA V5.S4, V12.S4, V15.S4
+	FMOVQ F15, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
+TEXT ·neonFilter6x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $constants<>(SB), R2
+	MOVD transformArgs_in(R0), R3
+	MOVD transformArgs_out(R0), R4
+	MOVD transformArgs_outStep(R0), R5
+	MOVD transformArgs_planes(R0), R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+l1:
+	MOVD transformArgs_lines(R0), R7
+l2:
+	MOVD transformArgs_vectors(R0), R6
+l3:
+	MOVD R3, R1
+	MOVD (transformArgs_inSteps+0)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F2
+	MOVD (transformArgs_inSteps+8)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F4
+	MOVD (transformArgs_inSteps+16)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F6
+	MOVD (transformArgs_inSteps+24)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F8
+	MOVD (transformArgs_inSteps+32)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F10
+	MOVD (transformArgs_inSteps+40)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F12
+	MOVD (transformArgs_inSteps+48)(R0), R15
+	ADD R15, R1
+	FMOVQ 0(R1), F14
+	MOVD R4, R1
+	FMOVS 616(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e30dc51 // fmul v17.4s, v2.4s, v16.4s
+	FMOVQ F17, 0(R1)
+	ADD R5, R1
+	FMOVS 620(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x6e34dc55 // fmul v21.4s, v2.4s, v20.4s
+	FMOVS 620(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V6.S4, V22.S4, V21.S4
+	FMOVS 620(R2), F24
+	VDUP V24.S[0], V24.S4
+	VFMLA V10.S4, V24.S4, V21.S4
+	FMOVS 620(R2), F26
+	VDUP V26.S[0], V26.S4
+	VFMLA V14.S4, V26.S4, V21.S4
+	FMOVS 620(R2), F28
+	VDUP V28.S[0], V28.S4
+	WORD $0x6e3cdc9d // fmul v29.4s, v4.4s, v28.4s
+	FMOVS 620(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V8.S4, V30.S4, V29.S4
+	FMOVS 620(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V12.S4, V0.S4, V29.S4
+	WORD $0x4e3dd6a3 // fadd v3.4s, v21.4s, v29.4s
+	FMOVQ F3, 0(R1)
+	ADD R5, R1
+	WORD $0x4ebdd6a9 // fsub v9.4s, v21.4s, v29.4s
+	FMOVQ F9, 0(R1)
+	ADD R5, R1
+	FMOVS 624(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x6e2fdc50 // fmul v16.4s, v2.4s, v15.4s
+	FMOVS 628(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V6.S4, V18.S4, V16.S4
+	FMOVS 632(R2), F19
+	VDUP V19.S[0], V19.S4
+	VFMLA V10.S4, V19.S4, V16.S4
+	FMOVS 636(R2), F23
+	VDUP V23.S[0], V23.S4
+	VFMLA V14.S4, V23.S4, V16.S4
+	FMOVS 640(R2), F25
+	VDUP V25.S[0], V25.S4
+	WORD $0x6e39dc98 // fmul v24.4s, v4.4s, v25.4s
+	FMOVS 644(R2), F27
+	VDUP V27.S[0], V27.S4
+	VFMLA V8.S4, V27.S4, V24.S4
+	FMOVS 648(R2), F28
+	VDUP V28.S[0], V28.S4
+	VFMLA V12.S4, V28.S4, V24.S4
+	WORD $0x4e38d61e // fadd v30.4s, v16.4s, v24.4s
+	FMOVQ F30, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb8d605 // fsub v5.4s, v16.4s, v24.4s
+	FMOVQ F5, 0(R1)
+	ADD R5, R1
+	FMOVS 652(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x6e35dc5d // fmul v29.4s, v2.4s, v21.4s
+	FMOVS 656(R2), F11
+	VDUP V11.S[0], V11.S4
+	VFMLA V6.S4, V11.S4, V29.S4
+	FMOVS 660(R2), F13
+	VDUP V13.S[0], V13.S4
+	VFMLA V10.S4, V13.S4, V29.S4
+	FMOVS 664(R2), F17
+	VDUP V17.S[0], V17.S4
+	VFMLA V14.S4, V17.S4, V29.S4
+	FMOVS 668(R2), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x6e34dc93 // fmul v19.4s, v4.4s, v20.4s
+	FMOVS 672(R2), F22
+	VDUP V22.S[0], V22.S4
+	VFMLA V8.S4, V22.S4, V19.S4
+	FMOVS 676(R2), F25
+	VDUP V25.S[0], V25.S4
+	VFMLA V12.S4, V25.S4, V19.S4
+	WORD $0x4e33d7bb // fadd v27.4s, v29.4s, v19.4s
+	FMOVQ F27, 0(R1)
+	ADD R5, R1
+	WORD $0x4eb3d7a1 // fsub v1.4s, v29.4s, v19.4s
+	FMOVQ F1, 0(R1)
+	ADD R5, R1
+	FMOVS 680(R2), F16
+	VDUP V16.S[0], V16.S4
+	WORD $0x6e30dc58 // fmul v24.4s, v2.4s, v16.4s
+	FMOVS 684(R2), F3
+	VDUP V3.S[0], V3.S4
+	VFMLA V6.S4, V3.S4, V24.S4
+	FMOVS 688(R2), F7
+	VDUP V7.S[0], V7.S4
+	VFMLA V10.S4, V7.S4, V24.S4
+	FMOVS 692(R2), F9
+	VDUP V9.S[0], V9.S4
+	VFMLA V14.S4, V9.S4, V24.S4
+	FMOVS 696(R2), F15
+	VDUP V15.S[0], V15.S4
+	WORD $0x6e2fdc8d // fmul v13.4s, v4.4s, v15.4s
+	FMOVS 700(R2), F18
+	VDUP V18.S[0], V18.S4
+	VFMLA V8.S4, V18.S4, V13.S4
+	FMOVS 704(R2), F20
+	VDUP V20.S[0], V20.S4
+	VFMLA V12.S4, V20.S4, V13.S4
+	WORD $0x4e2dd716 // fadd v22.4s, v24.4s, v13.4s
+	FMOVQ F22, 0(R1)
+	ADD R5, R1
+	WORD $0x4eadd71f // fsub v31.4s, v24.4s, v13.4s
+	FMOVQ F31, 0(R1)
+	ADD R5, R1
+	FMOVS 708(R2), F29
+	VDUP V29.S[0], V29.S4
+	WORD $0x6e3ddc53 // fmul v19.4s, v2.4s, v29.4s
+	FMOVS 712(R2), F30
+	VDUP V30.S[0], V30.S4
+	VFMLA V6.S4, V30.S4, V19.S4
+	FMOVS 716(R2), F0
+	VDUP V0.S[0], V0.S4
+	VFMLA V10.S4, V0.S4, V19.S4
+	FMOVS 720(R2), F5
+	VDUP V5.S[0], V5.S4
+	VFMLA V14.S4, V5.S4, V19.S4
+	FMOVS 724(R2), F21
+	VDUP V21.S[0], V21.S4
+	WORD $0x6e35dc87 // fmul v7.4s, v4.4s, v21.4s
+	FMOVS 728(R2), F11
+	VDUP V11.S[0], V11.S4
+	VFMLA V8.S4, V11.S4, V7.S4
+	FMOVS 732(R2), F15
+	VDUP V15.S[0], V15.S4
+	VFMLA V12.S4, V15.S4, V7.S4
+	WORD $0x4e27d672 // fadd v18.4s, v19.4s, v7.4s
+	FMOVQ F18, 0(R1)
+	ADD R5, R1
+	WORD $0x4ea7d67a // fsub v26.4s, v19.4s, v7.4s
+	FMOVQ F26, 0(R1)
+	ADD R5, R1
+	FMOVQ F14, 0(R1)
+	ADD R5, R1
+	ADD $16, R3
+	ADD $16, R4
+	ADD $-1, R6
+	CBNZ R6, l3
+	MOVD transformArgs_inSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outSkip(R0), R15
+	ADD R15, R4
+	ADD $-1, R7
+	CBNZ R7, l2
+	MOVD transformArgs_inPlaneSkip(R0), R15
+	ADD R15, R3
+	MOVD transformArgs_outPlaneSkip(R0), R15
+	ADD R15, R4
+	MOVD (transformArgs_counters+0)(R0), R1
+	ADD $-1, R1
+	MOVD R1, (transformArgs_counters+0)(R0)
+	CBNZ R1, l1
+	RET
+
 TEXT ·neonPeak(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	WORD $0x6e201c00 // eor v0.16b, v0.16b, v0.16b
@@ -17512,4 +18359,85 @@ DATA constants<>+396(SB)/4, $0x3db60b61 // 0.08888889
 DATA constants<>+400(SB)/4, $0x3f360b61 // 0.7111111
 DATA constants<>+404(SB)/4, $0x3eb60b61 // 0.35555556
 DATA constants<>+408(SB)/4, $0x3eaaaaab // 0.33333334
-GLOBL constants<>(SB), RODATA|NOPTR, $412
+DATA constants<>+412(SB)/4, $0xbfa20000 // -1.265625
+DATA constants<>+416(SB)/4, $0x41175000 // 9.457031
+DATA constants<>+420(SB)/4, $0xc1b34800 // -22.410156
+DATA constants<>+424(SB)/4, $0x41aa4000 // 21.28125
+DATA constants<>+428(SB)/4, $0xc1010000 // -8.0625
+DATA constants<>+432(SB)/4, $0x3fa20000 // 1.265625
+DATA constants<>+436(SB)/4, $0xc1031000 // -8.191406
+DATA constants<>+440(SB)/4, $0x41638000 // 14.21875
+DATA constants<>+444(SB)/4, $0xc0e20000 // -7.0625
+DATA constants<>+448(SB)/4, $0x3ea20000 // 0.31640625
+DATA constants<>+452(SB)/4, $0xc0124000 // -2.2851562
+DATA constants<>+456(SB)/4, $0x40a10000 // 5.03125
+DATA constants<>+460(SB)/4, $0xc0820000 // -4.0625
+DATA constants<>+464(SB)/4, $0x3f220000 // 0.6328125
+DATA constants<>+468(SB)/4, $0xc0924000 // -4.5703125
+DATA constants<>+472(SB)/4, $0x41210000 // 10.0625
+DATA constants<>+476(SB)/4, $0xc1020000 // -8.125
+DATA constants<>+480(SB)/4, $0x40a20000 // 5.0625
+DATA constants<>+484(SB)/4, $0xc18ca000 // -17.578125
+DATA constants<>+488(SB)/4, $0x419aa000 // 19.328125
+DATA constants<>+492(SB)/4, $0xc0fa0000 // -7.8125
+DATA constants<>+496(SB)/4, $0x40220000 // 2.53125
+DATA constants<>+500(SB)/4, $0xc10ca000 // -8.7890625
+DATA constants<>+504(SB)/4, $0x411aa000 // 9.6640625
+DATA constants<>+508(SB)/4, $0xc07a0000 // -3.90625
+DATA constants<>+512(SB)/4, $0x40100000 // 2.25
+DATA constants<>+516(SB)/4, $0xc14d0000 // -12.8125
+DATA constants<>+520(SB)/4, $0x41888000 // 17.0625
+DATA constants<>+524(SB)/4, $0xc0f00000 // -7.5
+DATA constants<>+528(SB)/4, $0x3fd80000 // 1.6875
+DATA constants<>+532(SB)/4, $0xc119c000 // -9.609375
+DATA constants<>+536(SB)/4, $0x414cc000 // 12.796875
+DATA constants<>+540(SB)/4, $0xc0b40000 // -5.625
+DATA constants<>+544(SB)/4, $0x3f400000 // 0.75
+DATA constants<>+548(SB)/4, $0x3f100000 // 0.5625
+DATA constants<>+552(SB)/4, $0xc07d0000 // -3.953125
+DATA constants<>+556(SB)/4, $0x41034000 // 8.203125
+DATA constants<>+560(SB)/4, $0xc0ba0000 // -5.8125
+DATA constants<>+564(SB)/4, $0x3f580000 // 0.84375
+DATA constants<>+568(SB)/4, $0xc0bdc000 // -5.9296875
+DATA constants<>+572(SB)/4, $0x4144e000 // 12.3046875
+DATA constants<>+576(SB)/4, $0xc10b8000 // -8.71875
+DATA constants<>+580(SB)/4, $0x3fc00000 // 1.5
+DATA constants<>+584(SB)/4, $0x3ed80000 // 0.421875
+DATA constants<>+588(SB)/4, $0x40580000 // 3.375
+DATA constants<>+592(SB)/4, $0x41800000 // 16
+DATA constants<>+596(SB)/4, $0x3d800000 // 0.0625
+DATA constants<>+600(SB)/4, $0x42000000 // 32
+DATA constants<>+604(SB)/4, $0x3d000000 // 0.03125
+DATA constants<>+608(SB)/4, $0x3e730000 // 0.23730469
+DATA constants<>+612(SB)/4, $0x40f30000 // 7.59375
+DATA constants<>+616(SB)/4, $0xbf4a4588 // -0.79012346
+DATA constants<>+620(SB)/4, $0x3ed00d01 // 0.4063492
+DATA constants<>+624(SB)/4, $0x3af21871 // 0.0018470419
+DATA constants<>+628(SB)/4, $0x3bf21871 // 0.0073881675
+DATA constants<>+632(SB)/4, $0x3cf21871 // 0.02955267
+DATA constants<>+636(SB)/4, $0x3df21871 // 0.11821068
+DATA constants<>+640(SB)/4, $0x3b721871 // 0.0036940838
+DATA constants<>+644(SB)/4, $0x3c721871 // 0.014776335
+DATA constants<>+648(SB)/4, $0x3d721871 // 0.05910534
+DATA constants<>+652(SB)/4, $0x3f91a2b4 // 1.1377778
+DATA constants<>+656(SB)/4, $0x3e91a2b4 // 0.28444445
+DATA constants<>+660(SB)/4, $0x3d91a2b4 // 0.07111111
+DATA constants<>+664(SB)/4, $0x3c91a2b4 // 0.017777778
+DATA constants<>+668(SB)/4, $0x3f11a2b4 // 0.5688889
+DATA constants<>+672(SB)/4, $0x3e11a2b4 // 0.14222223
+DATA constants<>+676(SB)/4, $0x3d11a2b4 // 0.035555556
+DATA constants<>+680(SB)/4, $0xbf8f76c7 // -1.1208123
+DATA constants<>+684(SB)/4, $0xbf2165a0 // -0.6304569
+DATA constants<>+688(SB)/4, $0xbeb59254 // -0.35463202
+DATA constants<>+692(SB)/4, $0xbe4c449f // -0.19948052
+DATA constants<>+696(SB)/4, $0xbf57322b // -0.84060925
+DATA constants<>+700(SB)/4, $0xbef21871 // -0.47284272
+DATA constants<>+704(SB)/4, $0xbe882dbf // -0.26597401
+DATA constants<>+708(SB)/4, $0xbcf69427 // -0.030099941
+DATA constants<>+712(SB)/4, $0xbd8ab356 // -0.06772487
+DATA constants<>+716(SB)/4, $0xbe1c09c1 // -0.15238096
+DATA constants<>+720(SB)/4, $0xbeaf8af9 // -0.34285715
+DATA constants<>+724(SB)/4, $0xbd38ef1d // -0.04514991
+DATA constants<>+728(SB)/4, $0xbdd00d01 // -0.1015873
+DATA constants<>+732(SB)/4, $0xbe6a0ea1 // -0.22857143
+GLOBL constants<>(SB), RODATA|NOPTR, $736

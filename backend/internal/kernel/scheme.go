@@ -15,12 +15,12 @@ type scheme struct {
 }
 
 // points are where the polynomials are evaluated, besides infinity. Small ones keep the rounding error small.
-var points = []float64{0, 1, -1, 2, -2, 0.5, -0.5}
+var points = []float64{0, 1, -1, 2, -2, 0.5, -0.5, 0.75, -0.75, 1.5, -1.5}
 
 var (
 	schemes = []*scheme{
 		newScheme(0, 2, 3), newScheme(1, 4, 3), newScheme(2, 4, 5), newScheme(3, 2, 7),
-		newScheme(4, 3, 2), newScheme(5, 3, 4),
+		newScheme(4, 3, 2), newScheme(5, 3, 4), newScheme(6, 6, 7),
 	}
 	// noScheme is for an axis along which the kernel has one tap.
 	noScheme = newScheme(-1, 1, 1)
@@ -89,7 +89,7 @@ type lattice struct {
 }
 
 // mostLinePoints is the size of the largest scheme.
-const mostLinePoints = 8
+const mostLinePoints = 12
 
 // transformArgs describes a lattice and its transform. Distances are in bytes.
 // The skips lead from the end of one line's channels to the next line, and from the end of a plane to the next.

@@ -24,9 +24,14 @@ const (
 const (
 	// leastInputs are the channels below which the transforms cost more than they save.
 	leastInputs = 8
-	// mostPoints is the largest tile. A larger one would round too much.
-	mostPoints = 64
+	// longestSide is that of a tile with two axes. A longer one would round too much.
+	longestSide = 8
 )
+
+// roundsLittle reports whether a tiling is accurate enough. The axes multiply each other's errors.
+func (t Tiling) roundsLittle() bool {
+	return t.down == noScheme || t.across == noScheme || max(t.down.size(), t.across.size()) <= longestSide
+}
 
 // ChooseTiling gives the fastest way to convolve some terms to an output. It depends only on the shapes of one image,
 // so that an image's result depends neither on its batch nor on the host. It reckons with the widest vectors.
@@ -46,7 +51,7 @@ func ChooseTiling(g Geometry, terms, inputs int, out Image) (best Tiling, ok boo
 		for _, across := range schemesFor(g.Kernel[1]) {
 			t := Tiling{down: down, across: across}
 			points := t.points()
-			if points == 1 || points > mostPoints {
+			if points == 1 || !t.roundsLittle() {
 				continue
 			}
 			tiles := t.tiles(out.Height, out.Width)

@@ -44,6 +44,8 @@ var vxSet = Set{
 		Ceil:              vxCeil,
 		Round:             vxRound,
 		Level:             vxLevel,
+		Sloped:            vxSloped,
+		SlopedByAbs:       vxSlopedByAbs,
 		Not:               vxNot,
 		Lerp:              vxLerp,
 		Greater:           vxGreater,
@@ -77,6 +79,7 @@ var vxSet = Set{
 		{vxInput2x7, vxOutput2x7, vxFilter2x7},
 		{vxInput3x2, vxOutput3x2, vxFilter3x2},
 		{vxInput3x4, vxOutput3x4, vxFilter3x4},
+		{vxInput6x7, vxOutput6x7, vxFilter6x7},
 	},
 	peak: vxPeak,
 }
@@ -230,6 +233,12 @@ func vxRound(args *mapArgs)
 
 //go:noescape
 func vxLevel(args *mapArgs)
+
+//go:noescape
+func vxSloped(args *mapArgs)
+
+//go:noescape
+func vxSlopedByAbs(args *mapArgs)
 
 //go:noescape
 func vxNot(args *mapArgs)
@@ -392,6 +401,15 @@ func vxOutput3x4(args *transformArgs)
 
 //go:noescape
 func vxFilter3x4(args *transformArgs)
+
+//go:noescape
+func vxInput6x7(args *transformArgs)
+
+//go:noescape
+func vxOutput6x7(args *transformArgs)
+
+//go:noescape
+func vxFilter6x7(args *transformArgs)
 
 //go:noescape
 func vxPeak(args *mapArgs)

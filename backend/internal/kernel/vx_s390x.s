@@ -6743,6 +6743,184 @@ l4:
 	CMPBNE R2, $0, l1
 	RET
 
+TEXT ·vxSloped(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 52(R3), V2
+	WORD $0xe7302000; BYTE $0x20; BYTE $0xe2 // vfssb %v3,%v0,%v2
+	WORD $0xe7412000; BYTE $0x20; BYTE $0xe2 // vfssb %v4,%v1,%v2
+	VLREPF 232(R3), V5
+	VX V3, V5, V6
+	VX V4, V5, V7
+	VLREPF 236(R3), V8
+	VAF V6, V8, V9
+	VAF V7, V8, V10
+	VMNF V3, V9, V11
+	VMNF V4, V10, V12
+	VLREPF 52(R3), V13
+	VMXF V11, V13, V14
+	VMXF V12, V13, V15
+	VLREPF 64(R3), V16
+	VLCF V14, V14
+	VESRAF $31, V14, V14
+	VN V16, V14, V17
+	VLCF V15, V15
+	VESRAF $31, V15, V15
+	VN V16, V15, V18
+	VL 0(R6), V19
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V20
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7503000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v21,%v0,%v19
+	WORD $0xe7614000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v22,%v1,%v20
+	VX V0, V21, V23
+	VX V1, V22, V24
+	VLCF V17, V17
+	VESRAF $31, V17, V17
+	VN V23, V17, V25
+	VLCF V18, V18
+	VESRAF $31, V18, V18
+	VN V24, V18, V26
+	VX V25, V21, V27
+	VX V26, V22, V28
+	VST V27, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V28, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 52(R3), V1
+	WORD $0xe7201000; BYTE $0x20; BYTE $0xe2 // vfssb %v2,%v0,%v1
+	VLREPF 232(R3), V3
+	VX V2, V3, V4
+	VLREPF 236(R3), V5
+	VAF V4, V5, V6
+	VMNF V2, V6, V7
+	VLREPF 52(R3), V8
+	VMXF V7, V8, V9
+	VLREPF 64(R3), V10
+	VLCF V9, V9
+	VESRAF $31, V9, V9
+	VN V10, V9, V11
+	VL 0(R6), V12
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7d0c000; BYTE $0x20; BYTE $0xe7 // vfmsb %v13,%v0,%v12
+	VX V0, V13, V14
+	VLCF V11, V11
+	VESRAF $31, V11, V11
+	VN V14, V11, V15
+	VX V15, V13, V16
+	VST V16, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxSlopedByAbs(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD (mapArgs_pointers+0)(R1), R4
+	MOVD (mapArgs_pointers+8)(R1), R5
+	MOVD (mapArgs_pointers+16)(R1), R6
+	MOVD (mapArgs_pointers+24)(R1), R7
+	MOVD mapArgs_rows(R1), R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+l1:
+	MOVD mapArgs_turns(R1), R2
+	CMPBEQ R2, $0, l2
+l3:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VL 0(R5), V1
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V2
+	VN V0, V2, V3
+	VN V1, V2, V4
+	WORD $0xe7503000; BYTE $0x20; BYTE $0xe2 // vfssb %v5,%v0,%v3
+	WORD $0xe7614000; BYTE $0x20; BYTE $0xe2 // vfssb %v6,%v1,%v4
+	VL 0(R6), V7
+	ADD (mapArgs_steps+16)(R1), R6
+	VL 0(R6), V8
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7957000; BYTE $0x20; BYTE $0xe7 // vfmsb %v9,%v5,%v7
+	WORD $0xe7a68000; BYTE $0x20; BYTE $0xe7 // vfmsb %v10,%v6,%v8
+	VL 0(R7), V11
+	ADD (mapArgs_steps+24)(R1), R7
+	VL 0(R7), V12
+	ADD (mapArgs_steps+24)(R1), R7
+	WORD $0xe7d9b000; BYTE $0x20; BYTE $0xe7 // vfmsb %v13,%v9,%v11
+	WORD $0xe7eac000; BYTE $0x20; BYTE $0xe7 // vfmsb %v14,%v10,%v12
+	VLREPF 52(R3), V15
+	WORD $0xe700f010; BYTE $0x28; BYTE $0xef // vfmaxsb %v16,%v0,%v15,1
+	WORD $0xe711f010; BYTE $0x28; BYTE $0xef // vfmaxsb %v17,%v1,%v15,1
+	WORD $0xe72d0000; BYTE $0x2a; BYTE $0xe3 // vfasb %v18,%v13,%v16
+	WORD $0xe73e1000; BYTE $0x2a; BYTE $0xe3 // vfasb %v19,%v14,%v17
+	VST V18, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	VST V19, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l3
+l2:
+	MOVD mapArgs_singles(R1), R2
+	CMPBEQ R2, $0, l4
+l5:
+	VL 0(R5), V0
+	ADD (mapArgs_steps+8)(R1), R5
+	VLREPF 56(R3), V1
+	VN V0, V1, V2
+	WORD $0xe7302000; BYTE $0x20; BYTE $0xe2 // vfssb %v3,%v0,%v2
+	VL 0(R6), V4
+	ADD (mapArgs_steps+16)(R1), R6
+	WORD $0xe7534000; BYTE $0x20; BYTE $0xe7 // vfmsb %v5,%v3,%v4
+	VL 0(R7), V6
+	ADD (mapArgs_steps+24)(R1), R7
+	WORD $0xe7756000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v5,%v6
+	VLREPF 52(R3), V8
+	WORD $0xe7908010; BYTE $0x20; BYTE $0xef // vfmaxsb %v9,%v0,%v8,1
+	WORD $0xe7a79000; BYTE $0x20; BYTE $0xe3 // vfasb %v10,%v7,%v9
+	VST V10, 0(R4)
+	ADD (mapArgs_steps+0)(R1), R4
+	ADD $-1, R2
+	CMPBNE R2, $0, l5
+l4:
+	ADD (mapArgs_skips+0)(R1), R4
+	ADD (mapArgs_skips+8)(R1), R5
+	ADD (mapArgs_skips+16)(R1), R6
+	ADD (mapArgs_skips+24)(R1), R7
+	MOVD (mapArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (mapArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
 TEXT ·vxNot(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	MOVD $constants<>(SB), R3
@@ -12060,6 +12238,477 @@ l3:
 	CMPBNE R2, $0, l1
 	RET
 
+TEXT ·vxInput6x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	ADD (transformArgs_inSteps+48)(R1), R2
+	VL 0(R2), V14
+	ADD (transformArgs_inSteps+56)(R1), R2
+	VL 0(R2), V16
+	ADD (transformArgs_inSteps+64)(R1), R2
+	VL 0(R2), V18
+	ADD (transformArgs_inSteps+72)(R1), R2
+	VL 0(R2), V20
+	ADD (transformArgs_inSteps+80)(R1), R2
+	VL 0(R2), V22
+	ADD (transformArgs_inSteps+88)(R1), R2
+	VL 0(R2), V24
+	MOVD R5, R2
+	VLREPF 416(R3), V26
+	WORD $0xe722a200; BYTE $0x63; BYTE $0x8f // vfmasb %v2,%v2,%v26,%v22
+	VLREPF 420(R3), V28
+	WORD $0xe726c200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v6,%v28,%v2
+	VLREPF 424(R3), V30
+	WORD $0xe72ae200; BYTE $0x22; BYTE $0x8f // vfmasb %v2,%v10,%v30,%v2
+	VLREPF 428(R3), V0
+	WORD $0xe72e0200; BYTE $0x20; BYTE $0x8f // vfmasb %v2,%v14,%v0,%v2
+	VLREPF 432(R3), V3
+	WORD $0xe7223200; BYTE $0x24; BYTE $0x8f // vfmasb %v2,%v18,%v3,%v2
+	VST V2, 0(R2)
+	ADD R6, R2
+	VLREPF 436(R3), V11
+	WORD $0xe7d6b200; BYTE $0x61; BYTE $0x8f // vfmasb %v13,%v6,%v11,%v22
+	VLREPF 440(R3), V15
+	WORD $0xe7daf200; BYTE $0xd0; BYTE $0x8f // vfmasb %v13,%v10,%v15,%v13
+	VLREPF 444(R3), V19
+	WORD $0xe7de3200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v14,%v19,%v13
+	VLREPF 448(R3), V23
+	WORD $0xe7d27200; BYTE $0xd6; BYTE $0x8f // vfmasb %v13,%v18,%v23,%v13
+	VLREPF 436(R3), V27
+	WORD $0xe7a4b200; BYTE $0x4b; BYTE $0x8f // vfmasb %v26,%v4,%v27,%v20
+	VLREPF 440(R3), V29
+	WORD $0xe7a8d200; BYTE $0xab; BYTE $0x8f // vfmasb %v26,%v8,%v29,%v26
+	VLREPF 444(R3), V31
+	WORD $0xe7acf200; BYTE $0xab; BYTE $0x8f // vfmasb %v26,%v12,%v31,%v26
+	VLREPF 448(R3), V1
+	WORD $0xe7a01200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v16,%v1,%v26
+	WORD $0xe75da000; BYTE $0x22; BYTE $0xe3 // vfasb %v5,%v13,%v26
+	VST V5, 0(R2)
+	ADD R6, R2
+	WORD $0xe72da000; BYTE $0x22; BYTE $0xe2 // vfssb %v2,%v13,%v26
+	VST V2, 0(R2)
+	ADD R6, R2
+	VLREPF 452(R3), V17
+	WORD $0xe7f61200; BYTE $0x63; BYTE $0x8f // vfmasb %v15,%v6,%v17,%v22
+	VLREPF 456(R3), V21
+	WORD $0xe7fa5200; BYTE $0xf2; BYTE $0x8f // vfmasb %v15,%v10,%v21,%v15
+	VLREPF 460(R3), V25
+	WORD $0xe7fe9200; BYTE $0xf2; BYTE $0x8f // vfmasb %v15,%v14,%v25,%v15
+	VLREPF 464(R3), V27
+	WORD $0xe7f2b200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v18,%v27,%v15
+	VLREPF 468(R3), V29
+	WORD $0xe7e4d000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v30,%v4,%v29
+	VLREPF 472(R3), V31
+	WORD $0xe7e8f200; BYTE $0xeb; BYTE $0x8f // vfmasb %v30,%v8,%v31,%v30
+	VLREPF 476(R3), V1
+	WORD $0xe7ec1200; BYTE $0xe9; BYTE $0x8f // vfmasb %v30,%v12,%v1,%v30
+	VLREPF 480(R3), V5
+	WORD $0xe7e05200; BYTE $0xed; BYTE $0x8f // vfmasb %v30,%v16,%v5,%v30
+	VLREPF 48(R3), V13
+	WORD $0xe7e4d200; BYTE $0xed; BYTE $0x8f // vfmasb %v30,%v20,%v13,%v30
+	WORD $0xe79fe000; BYTE $0x22; BYTE $0xe3 // vfasb %v9,%v15,%v30
+	VST V9, 0(R2)
+	ADD R6, R2
+	WORD $0xe71fe000; BYTE $0x2a; BYTE $0xe2 // vfssb %v17,%v15,%v30
+	VST V17, 0(R2)
+	ADD R6, R2
+	VLREPF 484(R3), V23
+	WORD $0xe7967200; BYTE $0x6b; BYTE $0x8f // vfmasb %v25,%v6,%v23,%v22
+	VLREPF 488(R3), V28
+	WORD $0xe79ac200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v10,%v28,%v25
+	VLREPF 492(R3), V29
+	WORD $0xe79ed200; BYTE $0x9b; BYTE $0x8f // vfmasb %v25,%v14,%v29,%v25
+	VLREPF 496(R3), V31
+	WORD $0xe792f200; BYTE $0x9f; BYTE $0x8f // vfmasb %v25,%v18,%v31,%v25
+	VLREPF 500(R3), V1
+	WORD $0xe7741000; BYTE $0x20; BYTE $0xe7 // vfmsb %v7,%v4,%v1
+	VLREPF 504(R3), V5
+	WORD $0xe7785200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v8,%v5,%v7
+	VLREPF 508(R3), V13
+	WORD $0xe77cd200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v12,%v13,%v7
+	VLREPF 512(R3), V9
+	WORD $0xe7709200; BYTE $0x74; BYTE $0x8f // vfmasb %v7,%v16,%v9,%v7
+	VLREPF 180(R3), V15
+	WORD $0xe774f200; BYTE $0x74; BYTE $0x8f // vfmasb %v7,%v20,%v15,%v7
+	WORD $0xe7397000; BYTE $0x2c; BYTE $0xe3 // vfasb %v19,%v25,%v7
+	VST V19, 0(R2)
+	ADD R6, R2
+	WORD $0xe7797000; BYTE $0x2c; BYTE $0xe2 // vfssb %v23,%v25,%v7
+	VST V23, 0(R2)
+	ADD R6, R2
+	VLREPF 516(R3), V0
+	WORD $0xe7d60200; BYTE $0x69; BYTE $0x8f // vfmasb %v29,%v6,%v0,%v22
+	VLREPF 520(R3), V3
+	WORD $0xe7da3200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v10,%v3,%v29
+	VLREPF 524(R3), V1
+	WORD $0xe7de1200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v14,%v1,%v29
+	VLREPF 528(R3), V5
+	WORD $0xe7d25200; BYTE $0xdd; BYTE $0x8f // vfmasb %v29,%v18,%v5,%v29
+	VLREPF 532(R3), V13
+	WORD $0xe7b4d000; BYTE $0x20; BYTE $0xe7 // vfmsb %v11,%v4,%v13
+	VLREPF 536(R3), V9
+	WORD $0xe7b89200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v8,%v9,%v11
+	VLREPF 540(R3), V15
+	WORD $0xe7bcf200; BYTE $0xb0; BYTE $0x8f // vfmasb %v11,%v12,%v15,%v11
+	VLREPF 544(R3), V19
+	WORD $0xe7b03200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v16,%v19,%v11
+	VLREPF 548(R3), V25
+	WORD $0xe7b49200; BYTE $0xb6; BYTE $0x8f // vfmasb %v11,%v20,%v25,%v11
+	WORD $0xe7bdb000; BYTE $0x2c; BYTE $0xe3 // vfasb %v27,%v29,%v11
+	VST V27, 0(R2)
+	ADD R6, R2
+	WORD $0xe70db000; BYTE $0x24; BYTE $0xe2 // vfssb %v0,%v29,%v11
+	VST V0, 0(R2)
+	ADD R6, R2
+	VLREPF 552(R3), V26
+	WORD $0xe766a200; BYTE $0x6b; BYTE $0x8f // vfmasb %v22,%v6,%v26,%v22
+	VLREPF 556(R3), V2
+	WORD $0xe76a2200; BYTE $0x69; BYTE $0x8f // vfmasb %v22,%v10,%v2,%v22
+	VLREPF 560(R3), V13
+	WORD $0xe76ed200; BYTE $0x69; BYTE $0x8f // vfmasb %v22,%v14,%v13,%v22
+	VLREPF 564(R3), V9
+	WORD $0xe7629200; BYTE $0x6d; BYTE $0x8f // vfmasb %v22,%v18,%v9,%v22
+	VLREPF 568(R3), V15
+	WORD $0xe754f000; BYTE $0x28; BYTE $0xe7 // vfmsb %v21,%v4,%v15
+	VLREPF 572(R3), V19
+	WORD $0xe7583200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v8,%v19,%v21
+	VLREPF 576(R3), V25
+	WORD $0xe75c9200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v12,%v25,%v21
+	VLREPF 580(R3), V27
+	WORD $0xe750b200; BYTE $0x5f; BYTE $0x8f // vfmasb %v21,%v16,%v27,%v21
+	VLREPF 584(R3), V29
+	WORD $0xe754d200; BYTE $0x5f; BYTE $0x8f // vfmasb %v21,%v20,%v29,%v21
+	WORD $0xe7f65000; BYTE $0x2e; BYTE $0xe3 // vfasb %v31,%v22,%v21
+	VST V31, 0(R2)
+	ADD R6, R2
+	WORD $0xe7165000; BYTE $0x26; BYTE $0xe2 // vfssb %v1,%v22,%v21
+	VST V1, 0(R2)
+	ADD R6, R2
+	VLREPF 416(R3), V5
+	WORD $0xe7845200; BYTE $0x89; BYTE $0x8f // vfmasb %v24,%v4,%v5,%v24
+	VLREPF 420(R3), V2
+	WORD $0xe7882200; BYTE $0x89; BYTE $0x8f // vfmasb %v24,%v8,%v2,%v24
+	VLREPF 424(R3), V14
+	WORD $0xe78ce200; BYTE $0x89; BYTE $0x8f // vfmasb %v24,%v12,%v14,%v24
+	VLREPF 428(R3), V17
+	WORD $0xe7801200; BYTE $0x8f; BYTE $0x8f // vfmasb %v24,%v16,%v17,%v24
+	VLREPF 432(R3), V9
+	WORD $0xe7849200; BYTE $0x8d; BYTE $0x8f // vfmasb %v24,%v20,%v9,%v24
+	VST V24, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxOutput6x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	ADD (transformArgs_inSteps+48)(R1), R2
+	VL 0(R2), V14
+	ADD (transformArgs_inSteps+56)(R1), R2
+	VL 0(R2), V16
+	ADD (transformArgs_inSteps+64)(R1), R2
+	VL 0(R2), V18
+	ADD (transformArgs_inSteps+72)(R1), R2
+	VL 0(R2), V20
+	ADD (transformArgs_inSteps+80)(R1), R2
+	VL 0(R2), V22
+	ADD (transformArgs_inSteps+88)(R1), R2
+	VL 0(R2), V24
+	MOVD R5, R2
+	WORD $0xe7a46000; BYTE $0x28; BYTE $0xe3 // vfasb %v26,%v4,%v6
+	WORD $0xe7b46000; BYTE $0x28; BYTE $0xe2 // vfssb %v27,%v4,%v6
+	WORD $0xe7c8a000; BYTE $0x28; BYTE $0xe3 // vfasb %v28,%v8,%v10
+	WORD $0xe7d8a000; BYTE $0x28; BYTE $0xe2 // vfssb %v29,%v8,%v10
+	WORD $0xe7ece000; BYTE $0x28; BYTE $0xe3 // vfasb %v30,%v12,%v14
+	WORD $0xe7fce000; BYTE $0x28; BYTE $0xe2 // vfssb %v31,%v12,%v14
+	WORD $0xe7002000; BYTE $0x26; BYTE $0xe3 // vfasb %v0,%v16,%v18
+	WORD $0xe7102000; BYTE $0x26; BYTE $0xe2 // vfssb %v1,%v16,%v18
+	WORD $0xe7346000; BYTE $0x26; BYTE $0xe3 // vfasb %v3,%v20,%v22
+	WORD $0xe7546000; BYTE $0x26; BYTE $0xe2 // vfssb %v5,%v20,%v22
+	WORD $0xe7732000; BYTE $0x20; BYTE $0xe3 // vfasb %v7,%v3,%v2
+	WORD $0xe797a000; BYTE $0x22; BYTE $0xe3 // vfasb %v9,%v7,%v26
+	WORD $0xe7b9c000; BYTE $0x22; BYTE $0xe3 // vfasb %v11,%v9,%v28
+	WORD $0xe7dbe000; BYTE $0x22; BYTE $0xe3 // vfasb %v13,%v11,%v30
+	WORD $0xe7fd0000; BYTE $0x20; BYTE $0xe3 // vfasb %v15,%v13,%v0
+	VST V15, 0(R2)
+	ADD R6, R2
+	VLREPF 48(R3), V21
+	WORD $0xe77d5200; BYTE $0xbf; BYTE $0x8f // vfmasb %v23,%v29,%v21,%v27
+	VLREPF 180(R3), V25
+	WORD $0xe77f9200; BYTE $0x7f; BYTE $0x8f // vfmasb %v23,%v31,%v25,%v23
+	VLREPF 548(R3), V6
+	WORD $0xe7716200; BYTE $0x79; BYTE $0x8f // vfmasb %v23,%v1,%v6,%v23
+	VLREPF 584(R3), V10
+	WORD $0xe775a200; BYTE $0x79; BYTE $0x8f // vfmasb %v23,%v5,%v10,%v23
+	VST V23, 0(R2)
+	ADD R6, R2
+	VLREPF 128(R3), V18
+	WORD $0xe74c2200; BYTE $0xaf; BYTE $0x8f // vfmasb %v20,%v28,%v18,%v26
+	VLREPF 336(R3), V22
+	WORD $0xe74e6200; BYTE $0x4f; BYTE $0x8f // vfmasb %v20,%v30,%v22,%v20
+	VLREPF 552(R3), V7
+	WORD $0xe7407200; BYTE $0x49; BYTE $0x8f // vfmasb %v20,%v0,%v7,%v20
+	VLREPF 516(R3), V11
+	WORD $0xe743b200; BYTE $0x49; BYTE $0x8f // vfmasb %v20,%v3,%v11,%v20
+	VST V20, 0(R2)
+	ADD R6, R2
+	VLREPF 332(R3), V19
+	WORD $0xe75d3200; BYTE $0xbf; BYTE $0x8f // vfmasb %v21,%v29,%v19,%v27
+	VLREPF 376(R3), V4
+	WORD $0xe75f4200; BYTE $0x5d; BYTE $0x8f // vfmasb %v21,%v31,%v4,%v21
+	VLREPF 588(R3), V8
+	WORD $0xe7518200; BYTE $0x59; BYTE $0x8f // vfmasb %v21,%v1,%v8,%v21
+	VLREPF 592(R3), V12
+	WORD $0xe755c200; BYTE $0x59; BYTE $0x8f // vfmasb %v21,%v5,%v12,%v21
+	VST V21, 0(R2)
+	ADD R6, R2
+	VLREPF 596(R3), V16
+	WORD $0xe7ac0200; BYTE $0xaf; BYTE $0x8f // vfmasb %v26,%v28,%v16,%v26
+	VLREPF 600(R3), V2
+	WORD $0xe7ae2200; BYTE $0xad; BYTE $0x8f // vfmasb %v26,%v30,%v2,%v26
+	VLREPF 452(R3), V9
+	WORD $0xe7a09200; BYTE $0xa9; BYTE $0x8f // vfmasb %v26,%v0,%v9,%v26
+	VLREPF 484(R3), V13
+	WORD $0xe7a3d200; BYTE $0xa9; BYTE $0x8f // vfmasb %v26,%v3,%v13,%v26
+	VST V26, 0(R2)
+	ADD R6, R2
+	WORD $0xe7f8b000; BYTE $0x26; BYTE $0xe3 // vfasb %v15,%v24,%v27
+	VLREPF 604(R3), V19
+	WORD $0xe7fd3200; BYTE $0xf6; BYTE $0x8f // vfmasb %v15,%v29,%v19,%v15
+	VLREPF 608(R3), V4
+	WORD $0xe7ff4200; BYTE $0xf4; BYTE $0x8f // vfmasb %v15,%v31,%v4,%v15
+	VLREPF 612(R3), V8
+	WORD $0xe7f18200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v1,%v8,%v15
+	VLREPF 616(R3), V12
+	WORD $0xe7f5c200; BYTE $0xf0; BYTE $0x8f // vfmasb %v15,%v5,%v12,%v15
+	VST V15, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
+TEXT ·vxFilter6x7(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R1
+	MOVD $constants<>(SB), R3
+	MOVD transformArgs_in(R1), R4
+	MOVD transformArgs_out(R1), R5
+	MOVD transformArgs_outStep(R1), R6
+	MOVD transformArgs_planes(R1), R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+l1:
+	MOVD transformArgs_lines(R1), R8
+l2:
+	MOVD transformArgs_vectors(R1), R7
+l3:
+	MOVD R4, R2
+	ADD (transformArgs_inSteps+0)(R1), R2
+	VL 0(R2), V2
+	ADD (transformArgs_inSteps+8)(R1), R2
+	VL 0(R2), V4
+	ADD (transformArgs_inSteps+16)(R1), R2
+	VL 0(R2), V6
+	ADD (transformArgs_inSteps+24)(R1), R2
+	VL 0(R2), V8
+	ADD (transformArgs_inSteps+32)(R1), R2
+	VL 0(R2), V10
+	ADD (transformArgs_inSteps+40)(R1), R2
+	VL 0(R2), V12
+	ADD (transformArgs_inSteps+48)(R1), R2
+	VL 0(R2), V14
+	MOVD R5, R2
+	VLREPF 620(R3), V16
+	WORD $0xe7120000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v17,%v2,%v16
+	VST V17, 0(R2)
+	ADD R6, R2
+	VLREPF 624(R3), V20
+	WORD $0xe7524000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v21,%v2,%v20
+	VLREPF 624(R3), V22
+	WORD $0xe7566200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v6,%v22,%v21
+	VLREPF 624(R3), V24
+	WORD $0xe75a8200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v10,%v24,%v21
+	VLREPF 624(R3), V26
+	WORD $0xe75ea200; BYTE $0x5b; BYTE $0x8f // vfmasb %v21,%v14,%v26,%v21
+	VLREPF 624(R3), V28
+	WORD $0xe7d4c000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v29,%v4,%v28
+	VLREPF 624(R3), V30
+	WORD $0xe7d8e200; BYTE $0xdb; BYTE $0x8f // vfmasb %v29,%v8,%v30,%v29
+	VLREPF 624(R3), V0
+	WORD $0xe7dc0200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v12,%v0,%v29
+	WORD $0xe735d000; BYTE $0x26; BYTE $0xe3 // vfasb %v3,%v21,%v29
+	VST V3, 0(R2)
+	ADD R6, R2
+	WORD $0xe795d000; BYTE $0x26; BYTE $0xe2 // vfssb %v9,%v21,%v29
+	VST V9, 0(R2)
+	ADD R6, R2
+	VLREPF 628(R3), V15
+	WORD $0xe702f000; BYTE $0x28; BYTE $0xe7 // vfmsb %v16,%v2,%v15
+	VLREPF 632(R3), V18
+	WORD $0xe7062200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v6,%v18,%v16
+	VLREPF 636(R3), V19
+	WORD $0xe70a3200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v10,%v19,%v16
+	VLREPF 640(R3), V23
+	WORD $0xe70e7200; BYTE $0x0b; BYTE $0x8f // vfmasb %v16,%v14,%v23,%v16
+	VLREPF 644(R3), V25
+	WORD $0xe7849000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v24,%v4,%v25
+	VLREPF 648(R3), V27
+	WORD $0xe788b200; BYTE $0x8b; BYTE $0x8f // vfmasb %v24,%v8,%v27,%v24
+	VLREPF 652(R3), V28
+	WORD $0xe78cc200; BYTE $0x8b; BYTE $0x8f // vfmasb %v24,%v12,%v28,%v24
+	WORD $0xe7e08000; BYTE $0x2e; BYTE $0xe3 // vfasb %v30,%v16,%v24
+	VST V30, 0(R2)
+	ADD R6, R2
+	WORD $0xe7508000; BYTE $0x26; BYTE $0xe2 // vfssb %v5,%v16,%v24
+	VST V5, 0(R2)
+	ADD R6, R2
+	VLREPF 656(R3), V21
+	WORD $0xe7d25000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v29,%v2,%v21
+	VLREPF 660(R3), V11
+	WORD $0xe7d6b200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v6,%v11,%v29
+	VLREPF 664(R3), V13
+	WORD $0xe7dad200; BYTE $0xd9; BYTE $0x8f // vfmasb %v29,%v10,%v13,%v29
+	VLREPF 668(R3), V17
+	WORD $0xe7de1200; BYTE $0xdb; BYTE $0x8f // vfmasb %v29,%v14,%v17,%v29
+	VLREPF 672(R3), V20
+	WORD $0xe7344000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v19,%v4,%v20
+	VLREPF 676(R3), V22
+	WORD $0xe7386200; BYTE $0x3b; BYTE $0x8f // vfmasb %v19,%v8,%v22,%v19
+	VLREPF 680(R3), V25
+	WORD $0xe73c9200; BYTE $0x3b; BYTE $0x8f // vfmasb %v19,%v12,%v25,%v19
+	WORD $0xe7bd3000; BYTE $0x2e; BYTE $0xe3 // vfasb %v27,%v29,%v19
+	VST V27, 0(R2)
+	ADD R6, R2
+	WORD $0xe71d3000; BYTE $0x26; BYTE $0xe2 // vfssb %v1,%v29,%v19
+	VST V1, 0(R2)
+	ADD R6, R2
+	VLREPF 684(R3), V16
+	WORD $0xe7820000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v24,%v2,%v16
+	VLREPF 688(R3), V3
+	WORD $0xe7863200; BYTE $0x89; BYTE $0x8f // vfmasb %v24,%v6,%v3,%v24
+	VLREPF 692(R3), V7
+	WORD $0xe78a7200; BYTE $0x89; BYTE $0x8f // vfmasb %v24,%v10,%v7,%v24
+	VLREPF 696(R3), V9
+	WORD $0xe78e9200; BYTE $0x89; BYTE $0x8f // vfmasb %v24,%v14,%v9,%v24
+	VLREPF 700(R3), V15
+	WORD $0xe7d4f000; BYTE $0x20; BYTE $0xe7 // vfmsb %v13,%v4,%v15
+	VLREPF 704(R3), V18
+	WORD $0xe7d82200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v8,%v18,%v13
+	VLREPF 708(R3), V20
+	WORD $0xe7dc4200; BYTE $0xd2; BYTE $0x8f // vfmasb %v13,%v12,%v20,%v13
+	WORD $0xe768d000; BYTE $0x2c; BYTE $0xe3 // vfasb %v22,%v24,%v13
+	VST V22, 0(R2)
+	ADD R6, R2
+	WORD $0xe7f8d000; BYTE $0x2c; BYTE $0xe2 // vfssb %v31,%v24,%v13
+	VST V31, 0(R2)
+	ADD R6, R2
+	VLREPF 712(R3), V29
+	WORD $0xe732d000; BYTE $0x2a; BYTE $0xe7 // vfmsb %v19,%v2,%v29
+	VLREPF 716(R3), V30
+	WORD $0xe736e200; BYTE $0x3b; BYTE $0x8f // vfmasb %v19,%v6,%v30,%v19
+	VLREPF 720(R3), V0
+	WORD $0xe73a0200; BYTE $0x39; BYTE $0x8f // vfmasb %v19,%v10,%v0,%v19
+	VLREPF 724(R3), V5
+	WORD $0xe73e5200; BYTE $0x39; BYTE $0x8f // vfmasb %v19,%v14,%v5,%v19
+	VLREPF 728(R3), V21
+	WORD $0xe7745000; BYTE $0x22; BYTE $0xe7 // vfmsb %v7,%v4,%v21
+	VLREPF 732(R3), V11
+	WORD $0xe778b200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v8,%v11,%v7
+	VLREPF 736(R3), V15
+	WORD $0xe77cf200; BYTE $0x70; BYTE $0x8f // vfmasb %v7,%v12,%v15,%v7
+	WORD $0xe7237000; BYTE $0x2c; BYTE $0xe3 // vfasb %v18,%v19,%v7
+	VST V18, 0(R2)
+	ADD R6, R2
+	WORD $0xe7a37000; BYTE $0x2c; BYTE $0xe2 // vfssb %v26,%v19,%v7
+	VST V26, 0(R2)
+	ADD R6, R2
+	VST V14, 0(R2)
+	ADD R6, R2
+	ADD $16, R4
+	ADD $16, R5
+	ADD $-1, R7
+	CMPBNE R7, $0, l3
+	ADD transformArgs_inSkip(R1), R4
+	ADD transformArgs_outSkip(R1), R5
+	ADD $-1, R8
+	CMPBNE R8, $0, l2
+	ADD transformArgs_inPlaneSkip(R1), R4
+	ADD transformArgs_outPlaneSkip(R1), R5
+	MOVD (transformArgs_counters+0)(R1), R2
+	ADD $-1, R2
+	MOVD R2, (transformArgs_counters+0)(R1)
+	CMPBNE R2, $0, l1
+	RET
+
 TEXT ·vxPeak(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
 	VX V0, V0, V0
@@ -12198,4 +12847,85 @@ DATA constants<>+400(SB)/4, $0x3db60b61 // 0.08888889
 DATA constants<>+404(SB)/4, $0x3f360b61 // 0.7111111
 DATA constants<>+408(SB)/4, $0x3eb60b61 // 0.35555556
 DATA constants<>+412(SB)/4, $0x3eaaaaab // 0.33333334
-GLOBL constants<>(SB), RODATA|NOPTR, $416
+DATA constants<>+416(SB)/4, $0xbfa20000 // -1.265625
+DATA constants<>+420(SB)/4, $0x41175000 // 9.457031
+DATA constants<>+424(SB)/4, $0xc1b34800 // -22.410156
+DATA constants<>+428(SB)/4, $0x41aa4000 // 21.28125
+DATA constants<>+432(SB)/4, $0xc1010000 // -8.0625
+DATA constants<>+436(SB)/4, $0x3fa20000 // 1.265625
+DATA constants<>+440(SB)/4, $0xc1031000 // -8.191406
+DATA constants<>+444(SB)/4, $0x41638000 // 14.21875
+DATA constants<>+448(SB)/4, $0xc0e20000 // -7.0625
+DATA constants<>+452(SB)/4, $0x3ea20000 // 0.31640625
+DATA constants<>+456(SB)/4, $0xc0124000 // -2.2851562
+DATA constants<>+460(SB)/4, $0x40a10000 // 5.03125
+DATA constants<>+464(SB)/4, $0xc0820000 // -4.0625
+DATA constants<>+468(SB)/4, $0x3f220000 // 0.6328125
+DATA constants<>+472(SB)/4, $0xc0924000 // -4.5703125
+DATA constants<>+476(SB)/4, $0x41210000 // 10.0625
+DATA constants<>+480(SB)/4, $0xc1020000 // -8.125
+DATA constants<>+484(SB)/4, $0x40a20000 // 5.0625
+DATA constants<>+488(SB)/4, $0xc18ca000 // -17.578125
+DATA constants<>+492(SB)/4, $0x419aa000 // 19.328125
+DATA constants<>+496(SB)/4, $0xc0fa0000 // -7.8125
+DATA constants<>+500(SB)/4, $0x40220000 // 2.53125
+DATA constants<>+504(SB)/4, $0xc10ca000 // -8.7890625
+DATA constants<>+508(SB)/4, $0x411aa000 // 9.6640625
+DATA constants<>+512(SB)/4, $0xc07a0000 // -3.90625
+DATA constants<>+516(SB)/4, $0x40100000 // 2.25
+DATA constants<>+520(SB)/4, $0xc14d0000 // -12.8125
+DATA constants<>+524(SB)/4, $0x41888000 // 17.0625
+DATA constants<>+528(SB)/4, $0xc0f00000 // -7.5
+DATA constants<>+532(SB)/4, $0x3fd80000 // 1.6875
+DATA constants<>+536(SB)/4, $0xc119c000 // -9.609375
+DATA constants<>+540(SB)/4, $0x414cc000 // 12.796875
+DATA constants<>+544(SB)/4, $0xc0b40000 // -5.625
+DATA constants<>+548(SB)/4, $0x3f400000 // 0.75
+DATA constants<>+552(SB)/4, $0x3f100000 // 0.5625
+DATA constants<>+556(SB)/4, $0xc07d0000 // -3.953125
+DATA constants<>+560(SB)/4, $0x41034000 // 8.203125
+DATA constants<>+564(SB)/4, $0xc0ba0000 // -5.8125
+DATA constants<>+568(SB)/4, $0x3f580000 // 0.84375
+DATA constants<>+572(SB)/4, $0xc0bdc000 // -5.9296875
+DATA constants<>+576(SB)/4, $0x4144e000 // 12.3046875
+DATA constants<>+580(SB)/4, $0xc10b8000 // -8.71875
+DATA constants<>+584(SB)/4, $0x3fc00000 // 1.5
+DATA constants<>+588(SB)/4, $0x3ed80000 // 0.421875
+DATA constants<>+592(SB)/4, $0x40580000 // 3.375
+DATA constants<>+596(SB)/4, $0x41800000 // 16
+DATA constants<>+600(SB)/4, $0x3d800000 // 0.0625
+DATA constants<>+604(SB)/4, $0x42000000 // 32
+DATA constants<>+608(SB)/4, $0x3d000000 // 0.03125
+DATA constants<>+612(SB)/4, $0x3e730000 // 0.23730469
+DATA constants<>+616(SB)/4, $0x40f30000 // 7.59375
+DATA constants<>+620(SB)/4, $0xbf4a4588 // -0.79012346
+DATA constants<>+624(SB)/4, $0x3ed00d01 // 0.4063492
+DATA constants<>+628(SB)/4, $0x3af21871 // 0.0018470419
+DATA constants<>+632(SB)/4, $0x3bf21871 // 0.0073881675
+DATA constants<>+636(SB)/4, $0x3cf21871 // 0.02955267
+DATA constants<>+640(SB)/4, $0x3df21871 // 0.11821068
+DATA constants<>+644(SB)/4, $0x3b721871 // 0.0036940838
+DATA constants<>+648(SB)/4, $0x3c721871 // 0.014776335
+DATA constants<>+652(SB)/4, $0x3d721871 // 0.05910534
+DATA constants<>+656(SB)/4, $0x3f91a2b4 // 1.1377778
+DATA constants<>+660(SB)/4, $0x3e91a2b4 // 0.28444445
+DATA constants<>+664(SB)/4, $0x3d91a2b4 // 0.07111111
+DATA constants<>+668(SB)/4, $0x3c91a2b4 // 0.017777778
+DATA constants<>+672(SB)/4, $0x3f11a2b4 // 0.5688889
+DATA constants<>+676(SB)/4, $0x3e11a2b4 // 0.14222223
+DATA constants<>+680(SB)/4, $0x3d11a2b4 // 0.035555556
+DATA constants<>+684(SB)/4, $0xbf8f76c7 // -1.1208123
+DATA constants<>+688(SB)/4, $0xbf2165a0 // -0.6304569
+DATA constants<>+692(SB)/4, $0xbeb59254 // -0.35463202
+DATA constants<>+696(SB)/4, $0xbe4c449f // -0.19948052
+DATA constants<>+700(SB)/4, $0xbf57322b // -0.84060925
+DATA constants<>+704(SB)/4, $0xbef21871 // -0.47284272
+DATA constants<>+708(SB)/4, $0xbe882dbf // -0.26597401
+DATA constants<>+712(SB)/4, $0xbcf69427 // -0.030099941
+DATA constants<>+716(SB)/4, $0xbd8ab356 // -0.06772487
+DATA constants<>+720(SB)/4, $0xbe1c09c1 // -0.15238096
+DATA constants<>+724(SB)/4, $0xbeaf8af9 // -0.34285715
+DATA constants<>+728(SB)/4, $0xbd38ef1d // -0.04514991
+DATA constants<>+732(SB)/4, $0xbdd00d01 // -0.1015873
+DATA constants<>+736(SB)/4, $0xbe6a0ea1 // -0.22857143
+GLOBL constants<>(SB), RODATA|NOPTR, $740

@@ -26,12 +26,8 @@ type Winograd struct {
 	notFinite atomic.Bool
 }
 
-const (
-	// transformBudget is the floats of transformed input that a task aims to keep in the second cache.
-	transformBudget = 56 << 10
-	// leastTiles in a block make reading the weights again worth it.
-	leastTiles = 24
-)
+// leastTiles in a block make reading the weights again worth it.
+const leastTiles = 24
 
 // Run computes the output. It reports false if that holds infinities or NaN: a transform spreads those over
 // a whole tile, so the caller must then convolve directly.
@@ -57,7 +53,7 @@ func (g *Winograd) Run(t *Team) bool {
 		t.Run(g.blocks, (*transforming)(g))
 		t.Run(chunks, g)
 	} else { // they split the tiles
-		block := max(transformBudget/(f.points()*max(stride, f.matrices[0].Columns)), leastTiles)
+		block := max(blocking.transformed/(f.points()*max(stride, f.matrices[0].Columns)), leastTiles)
 		g.whole = nil
 		g.blocks = min(roundUp(ceilDiv(tiles, block), threads), ceilDiv(tiles, t.tileRows))
 		t.Run(g.blocks, g)
@@ -96,7 +92,11 @@ func (g *Winograd) Do(w *Worker, task int) {
 		g.multiply(w, g.whole, task, 0, g.tiles())
 		return
 	}
-	first, end := shareInUnits(g.tiles(), w.tileRows, g.blocks, task)
+	unit := w.tileRows
+	if g.tiles() < leastTiles { // so few would be shared unevenly
+		unit = 1
+	}
+	first, end := shareInUnits(g.tiles(), unit, g.blocks, task)
 	plane := g.plane(w.Set, end-first)
 	transformed := w.own[0].Floats(g.Filters.points() * plane)
 	g.transformInput(w, transformed, plane, first, end)
