@@ -29,15 +29,43 @@ func (b binding) lookup(op ops.Lookup) (device.Kernel, error) {
 	if b.Team.Parts(count*workOfAKey) == 1 || !hasOneFallback || b.Outputs[0].DType == tensor.String {
 		return func() error { return op.EvalWith(index, in, b.out[0].Tensor) }, nil
 	}
-	return b.parallel(count, workOfAKey, func(_ *kernel.Worker, first, end int) {
+	shares := make([]struct{ query, out rowView }, min(b.Team.Parts(count*workOfAKey), count))
+	job := kernel.JobFunc(func(_ *kernel.Worker, task int) {
+		first, end := kernel.ShareLines(count, len(shares), task)
 		part := [...]*tensor.Tensor{
-			ops.LookupQuery:    rowsOf(in[ops.LookupQuery], nil, first, end),
+			ops.LookupQuery:    shares[task].query.of(in[ops.LookupQuery], nil, first, end),
 			ops.LookupValues:   in[ops.LookupValues],
 			ops.LookupFallback: in[ops.LookupFallback],
 		}
-		out := rowsOf(b.out[0].Tensor, in[ops.LookupFallback].Shape(), first, end)
+		out := shares[task].out.of(b.out[0].Tensor, in[ops.LookupFallback].Shape(), first, end)
 		_ = op.EvalWith(index, part[:], out) // only a result of strings can fail
-	}), nil
+	})
+	return func() error {
+		b.Team.Run(len(shares), job)
+		return nil
+	}, nil
+}
+
+// rowView keeps a view of the same rows from run to run, for as long as their tensor stays in its memory.
+type rowView struct {
+	rows *tensor.Tensor
+	data *byte
+}
+
+func (v *rowView) of(t *tensor.Tensor, row tensor.Shape, first, end int) *tensor.Tensor {
+	data := unsafe.SliceData(t.Bytes())
+	if v.rows == nil || v.data != data || !hasTextOf(v.rows, t) {
+		v.rows = rowsOf(t, row, first, end)
+		v.data = data
+	}
+	return v.rows
+}
+
+// hasTextOf reports whether a view reaches all of a tensor's text.
+func hasTextOf(view, t *tensor.Tensor) bool {
+	_, reached := view.Text()
+	_, text := t.Text()
+	return unsafe.SliceData(reached) == unsafe.SliceData(text) && len(reached) >= len(text)
 }
 
 // workOfAKey is mostly waiting for memory, which two threads can do at once.
