@@ -108,7 +108,7 @@ func TestAZ16MultipliesQuantizedLayersIn16Bits(t *testing.T) {
 	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z16", x)
 	got, report := runGraph(t, unchecked(t, Config{Device: Emulator}), g, "z16", x)
 	require.InDeltaSlice(t, want, got, 1)
-	require.EqualValues(t, 3, report.Instructions, "two products, and a RELU that clamps")
+	require.EqualValues(t, 5, report.Instructions, "two products, a RELU that clamps, and two BATCHNORMs that round")
 	require.Zero(t, report.CPUMACs)
 }
 
@@ -194,11 +194,29 @@ func TestUint8ProductsByConstantsAndPadding(t *testing.T) {
 	})
 	x := storedIn(tensor.Uint8, input.Shape, 0, 255)
 	want, _ := runGraph(t, unchecked(t, Config{Device: CPU}), g, "z17", x)
-	for target, instructions := range map[string]int{"z16": 4, "z17": 6} {
+	for target, instructions := range map[string]int{"z16": 7, "z17": 9} {
 		got, report := runGraph(t, unchecked(t, Config{Device: Emulator}), g, target, x)
 		require.InDeltaSlice(t, want, got, 1, target)
 		require.EqualValues(t, 2, report.Conversions, target)
 		require.EqualValues(t, instructions, report.Instructions, target)
+	}
+}
+
+// A tenth of a step is rounded away before it is multiplied by 100, and six tenths become a whole one.
+func TestNNPARoundsToWholeStepsWithinARegion(t *testing.T) {
+	for zeroPoint, want := range map[int][]float64{-128: {0, 0, 100, 0}, 0: {0, 0, 100, -100}} {
+		input := inInt8(0.1, 0).Type(tensor.Shape{4})
+		g := quantizedGraph(t, input, func(b *build.Builder, x *ir.Value) *ir.Value {
+			times := func(x *ir.Value, factor int, out ops.Encoding) *ir.Value {
+				constant := ir.QuantizedConstant(storedIn(tensor.Int8, nil, factor, factor), ir.PerTensor(1, 0))
+				return b.Quantized(ops.Binary{Kind: ops.Mul}, ops.Linear, out, x, constant)
+			}
+			return times(times(x, 1, inInt8(1, zeroPoint)), 100, inInt8(1, 0))
+		})
+		x := tensors.FromInts(tensor.Int8, input.Shape, 1, 4, 6, -6)
+		got, report := runGraph(t, unchecked(t, Config{Device: Emulator}), g, "z16", x)
+		require.Equal(t, want, got)
+		require.EqualValues(t, 2, report.Conversions)
 	}
 }
 

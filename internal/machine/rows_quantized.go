@@ -11,7 +11,7 @@ import (
 )
 
 // Sticks hold the real numbers of a quantised value, in DLFLOAT16. So NNPA runs a quantised op as the op of floats,
-// and clamps the result to its range. A z17 multiplies by constant weights in int8.
+// and clamps and rounds the result. A z17 multiplies by constant weights in int8.
 
 func init() {
 	add(quantizedRefusal, quantizedCost)
@@ -98,40 +98,68 @@ func quantizedCost(q question, op ops.Quantized) times {
 	if _, multiplies := op.Op.(ops.Multiplier); multiplies {
 		spent.cpu /= int8Speedup
 	}
-	result := Stack(q.out)
-	switch op.Op.(type) {
+	result := Image(q.out)
+	switch inner := op.Op.(type) {
 	case ops.Pool:
-		return spent
-	case ops.Conv, ops.Depthwise:
-		if low, _ := op.Out.Bounds(op.Act); low == op.Out.ZeroPoint {
-			return spent // the convolution clamps
+		if !inner.Average {
+			return spent
 		}
-		result = Image(q.out)
+		return spent.plus(times{nnpa: q.rounding(op.Out, op.Act, result)})
+	case ops.Conv, ops.Depthwise:
+		if isRectified(op.Out, op.Act) { // the convolution clamps
+			return spent.plus(times{nnpa: q.rounding(op.Out, op.Act, result)})
+		}
+	case ops.Dense:
+		result = Stack(q.out)
 	}
-	if q.MultipliesInInt8(q.node) { // BATCHNORM follows, and mostly the reader clamps
+	if q.MultipliesInInt8(q.node) { // BATCHNORM follows, and the next product requantises
 		spent.nnpa = spent.nnpa/int8Speedup + q.add.over(result).nnpa
 		return spent
 	}
-	return spent.plus(times{nnpa: q.clamping(op.Out, op.Act, result)})
+	return spent.plus(times{nnpa: q.requantizing(op.Out, op.Act, result)})
 }
 
-// clamping is the time of a RELU, or for a range that starts below 0, of a maximum and a minimum.
-func (q question) clamping(e ops.Encoding, act ops.Activation, d Dims) Picoseconds {
-	if low, _ := e.Bounds(act); low == e.ZeroPoint {
-		return q.relu.over(d).nnpa
+// isRectified reports whether a quantised result's range starts at 0.
+func isRectified(e ops.Encoding, act ops.Activation) bool {
+	low, _ := e.Bounds(act)
+	return low == e.ZeroPoint
+}
+
+// rounding is the time of the BATCHNORMs that round to whole steps.
+func (q question) rounding(e ops.Encoding, act ops.Activation, d Dims) Picoseconds {
+	if isRectified(e, act) {
+		return q.add.over(d).repeated(2).nnpa
 	}
-	return q.add.over(d).repeated(2).nnpa
+	return q.add.over(d).repeated(3).nnpa
+}
+
+// requantizing adds the time to clamp: with a RELU, or else with a maximum and a minimum.
+func (q question) requantizing(e ops.Encoding, act ops.Activation, d Dims) Picoseconds {
+	if isRectified(e, act) {
+		return q.relu.over(d).nnpa + q.rounding(e, act, d)
+	}
+	return q.add.over(d).repeated(2).nnpa + q.rounding(e, act, d)
 }
 
 func quantizeRefusal(question, ops.Quantize) string { return "" }
 
+// quantizeCost takes it that on a z17 an int8 product reads the result, and so does the work.
 func quantizeCost(q question, op ops.Quantize) times {
-	return times{cpu: q.overResult(q.add).cpu, nnpa: q.clamping(op.To, ops.Linear, q.resultLayout())}
+	spent := times{cpu: q.overResult(q.add).cpu}
+	if !q.HasInt8() {
+		spent.nnpa = q.requantizing(op.To, ops.Linear, q.resultLayout())
+	}
+	return spent
 }
 
-func dequantizeRefusal(q question, _ ops.Dequantize) string {
-	_, _, onlyRounds := build.Producer[ops.Quantize](q.node.Inputs[0])
-	return unless(!onlyRounds, "it follows a Quantize, and NNPA does not round to whole steps")
-}
+func dequantizeRefusal(question, ops.Dequantize) string { return "" }
 
-func dequantizeCost(q question, _ ops.Dequantize) times { return times{cpu: q.overResult(q.add).cpu} }
+// dequantizeCost has the work that an int8 product has left to its reader.
+func dequantizeCost(q question, _ ops.Dequantize) times {
+	spent := times{cpu: q.overResult(q.add).cpu}
+	x := q.node.Inputs[0]
+	if isInSticks(x) && q.MultipliesInInt8(x.Node) {
+		spent.nnpa = q.requantizing(ops.EncodingOf(x.Type), ops.Linear, q.resultLayout())
+	}
+	return spent
+}

@@ -51,7 +51,7 @@ func (l *lowering) lower(node *ir.Node) {
 	case ops.Recurrent:
 		l.recurrent(op, in, node.Outputs)
 	case ops.Quantize:
-		l.define(out, l.saturate(l.anyForm(in[0]), out, ops.Linear))
+		l.define(out, l.requantize(l.anyForm(in[0]), out, ops.Linear))
 	case ops.Quantized:
 		l.define(out, l.quantized(node, op, in))
 	default:

@@ -8,8 +8,8 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// Sticks hold the real numbers of a quantised value. Those are clamped to its range, but are rounded to its steps
-// only where an int8 product reads them, and where they leave the region.
+// Sticks hold the real numbers of a quantised value. An int8 product that reads them clamps and rounds them, and so
+// does the conversion out of the region. For any other reader, further instructions do.
 
 // realOperands gives a node's inputs, with floats in the place of quantised constants.
 func (l *lowering) realOperands(node *ir.Node) []*ir.Value {
@@ -80,7 +80,29 @@ func narrows(e ops.Encoding, act ops.Activation) bool {
 	return low != lowest || high != highest
 }
 
-// saturate clamps the sticks of a quantised result, unless all that read them will.
+// requantize clamps and rounds the sticks of a quantised result, as far as not all that read them will.
+func (l *lowering) requantize(x sticks, result *ir.Value, act ops.Activation) sticks {
+	return l.round(l.saturate(x, result, act), result, act)
+}
+
+// round takes sticks that are clamped. Without it, a deep model would drift towards the one that it was quantised from.
+// NNPA has no function that rounds, but from 512 to 1024 its numbers are the whole ones.
+func (l *lowering) round(x sticks, result *ir.Value, act ops.Activation) sticks {
+	const firstWhole, middleWhole = 512, 768
+	if !l.sketch && !l.readAsItIs[result] {
+		return x
+	}
+	e := ops.EncodingOf(result.Type)
+	step, perStep := l.number(e.Scale), l.number(1/e.Scale)
+	if low, _ := realBounds(e, act); low >= 0 { // a power of two comes off exactly, even after it is scaled
+		whole := l.scaleShift(x, perStep, l.number(firstWhole))
+		return l.scaleShift(whole, step, l.number(-firstWhole*e.Scale))
+	}
+	whole := l.scaleShift(x, perStep, l.number(middleWhole))
+	return l.scaleShift(l.scaleShift(whole, one, l.number(-middleWhole)), step, nil)
+}
+
+// saturate clamps, unless all readers will.
 func (l *lowering) saturate(x sticks, result *ir.Value, act ops.Activation) sticks {
 	e := ops.EncodingOf(result.Type)
 	if !l.sketch && !l.readAsItIs[result] && !narrows(e, act) {
@@ -98,23 +120,29 @@ func (l *lowering) saturate(x sticks, result *ir.Value, act ops.Activation) stic
 func (l *lowering) quantized(node *ir.Node, op ops.Quantized, in []*ir.Value) sticks {
 	out := node.Outputs[0]
 	if l.multipliesInInt8(node) {
-		return l.saturate(l.int8Product(node, in), out, op.Act)
+		return l.requantize(l.int8Product(node, in), out, op.Act)
 	}
 	low, high := realBounds(op.Out, op.Act)
 	isRectified := low == 0 && high > 0
 	switch inner := op.Op.(type) {
 	case ops.Conv:
 		if isRectified {
-			return l.convolution(ops.Conv{Window: inner.Window, Act: ops.ActRelu}, in, out, high)
+			inner.Act = ops.ActRelu
+			return l.round(l.convolution(inner, in, out, high), out, op.Act)
 		}
 	case ops.Depthwise:
 		if isRectified {
-			return l.depthwise(ops.Depthwise{Window: inner.Window, Act: ops.ActRelu}, in, out, high)
+			inner.Act = ops.ActRelu
+			return l.round(l.depthwise(inner, in, out, high), out, op.Act)
 		}
 	case ops.Pool:
-		if !narrows(op.Out, op.Act) {
-			return l.pool(inner, in[0], out)
+		if narrows(op.Out, op.Act) {
+			break
 		}
+		if inner.Average {
+			return l.round(l.pool(inner, in[0], out), out, op.Act)
+		}
+		return l.pool(inner, in[0], out)
 	}
-	return l.saturate(l.compute(op.Op, in, out), out, op.Act)
+	return l.requantize(l.compute(op.Op, in, out), out, op.Act)
 }
