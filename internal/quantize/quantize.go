@@ -108,7 +108,9 @@ func (q *Quantizer) Multiplies(node *ir.Node) bool {
 		return false
 	}
 	_, isGiven := q.given[node.Outputs[0]]
-	return isGiven || !q.last[node]
+	// A small dense layer uses each weight so seldom that converting its values would take longer than it does.
+	isSmall := isA[ops.Dense](node) && node.Inputs[1].Shape.Elements() < fewestWeights
+	return isGiven || !q.last[node] && !isSmall
 }
 
 // mayComputeInIntegers is the one place that chooses between int8 and floats for a node's device.
