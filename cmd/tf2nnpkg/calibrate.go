@@ -79,6 +79,9 @@ func asWrongCall(err error) error {
 		}
 		return cli.Usage("--calibrate: %w", err)
 	}
+	if slices.Contains(fault.AdviceOf(err), fault.Quantize.To(tf2nnpkg.QuantizeWeights)) { // int8 has no data
+		return cli.Usage("%w", err)
+	}
 	if _, is := errors.AsType[feed.ScalingError](err); is {
 		return cli.Usage("--input-mean and --input-std: %w", err)
 	}
