@@ -159,6 +159,10 @@ func (t *translation) firstDifference(got []*tensor.Tensor, ranNNPA bool) string
 		if packtest.Passes(got[i], t.test.expected[i], ranNNPA) {
 			continue
 		}
+		q := t.placed.Graph.Outputs[i].Quant
+		if q != nil && packtest.PassesQuantized(got[i], t.test.expected[i], q) {
+			continue
+		}
 		d := accuracy.CompareAtAnyScale(got[i], t.test.expected[i])
 		if d.Whole || d.Mismatch != "" {
 			return fmt.Sprintf("output %q differs: %v", name, d)

@@ -13,6 +13,9 @@ type Tensor struct {
 	Name  string       `json:"name"`
 	DType string       `json:"dtype"`
 	Shape tensor.Shape `json:"shape"`
+	// Scale is 0 unless the tensor is quantised. Then an element stands for Scale * (element - ZeroPoint).
+	Scale     float32 `json:"scale,omitzero"`
+	ZeroPoint int     `json:"zero_point,omitzero"`
 }
 
 // Summary describes a package.
@@ -54,6 +57,9 @@ func describe(names []string, values []*ir.Value) []Tensor {
 	described := make([]Tensor, len(values))
 	for i, v := range values {
 		described[i] = Tensor{Name: names[i], DType: v.DType.String(), Shape: append(tensor.Shape{}, v.Shape...)}
+		if v.Quant != nil {
+			described[i].Scale, described[i].ZeroPoint = v.Quant.At(0)
+		}
 	}
 	return described
 }

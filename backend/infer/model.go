@@ -18,6 +18,9 @@ type Info struct {
 	Name  string
 	DType tensor.DType
 	Shape tensor.Shape
+	// Scale is 0 unless the tensor is quantised. Then an element stands for Scale * (element - ZeroPoint).
+	Scale     float32
+	ZeroPoint int
 }
 
 // Model is an open package, or one of its signatures. Any number of goroutines may use it.
@@ -42,6 +45,9 @@ func describe(names []string, values []*ir.Value) []Info {
 	infos := make([]Info, len(values))
 	for i, v := range values {
 		infos[i] = Info{Name: names[i], DType: v.DType, Shape: append(tensor.Shape{}, v.Shape...)}
+		if v.Quant != nil {
+			infos[i].Scale, infos[i].ZeroPoint = v.Quant.At(0)
+		}
 	}
 	return infos
 }

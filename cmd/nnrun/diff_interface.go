@@ -98,6 +98,9 @@ func tensorChanges(of string, before, after []infer.Info) (changes []change) {
 		switch {
 		case is.DType != was.DType:
 			note(was.Name, "type", true, "changed from %v to %v", typeOf(was), typeOf(is))
+		case is.Scale != was.Scale || is.ZeroPoint != was.ZeroPoint:
+			note(was.Name, "type", true, "changed from the scale %v and the zero point %d to %v and %d",
+				was.Scale, was.ZeroPoint, is.Scale, is.ZeroPoint)
 		case slices.Equal(is.Shape, was.Shape):
 		case typeOf(is).Covers(typeOf(was)):
 			note(was.Name, "shape", false, "widened from %v to %v", typeOf(was), typeOf(is))

@@ -95,6 +95,9 @@ func infosOf(names []string, values []*ir.Value) []infer.Info {
 	infos := make([]infer.Info, len(values))
 	for i, v := range values {
 		infos[i] = infer.Info{Name: names[i], DType: v.DType, Shape: v.Shape}
+		if v.Quant != nil {
+			infos[i].Scale, infos[i].ZeroPoint = v.Quant.At(0)
+		}
 	}
 	return infos
 }

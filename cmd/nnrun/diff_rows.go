@@ -136,6 +136,7 @@ func (r *rowRunner) eachRow(visit func(resultRow) bool) error {
 		if err != nil {
 			return fmt.Errorf("on %s: %w", run.Origin, err)
 		}
+		outputs = realOutputs(outputs, r.model.Outputs())
 		r.noteFallbacks(session.Report().Fallbacks)
 		count, batch := r.rowsIn(run, inputs, outputs)
 		for i := range count {

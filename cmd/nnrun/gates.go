@@ -65,7 +65,12 @@ func (g *gates) judge(r *report, outputs []*tensor.Tensor, expected []expectatio
 	var differs error
 	var agreement accuracy.Agreement
 	for _, e := range expected {
-		c := g.compare(e, outputs[e.output], r.isRounded())
+		var c comparison
+		if o := r.Outputs[e.output]; o.Scale != 0 {
+			c = g.compareQuantized(e, outputs[e.output], o)
+		} else {
+			c = g.compare(e, outputs[e.output], r.isRounded())
+		}
 		c.Name = r.Outputs[e.output].Name
 		r.Comparisons = append(r.Comparisons, c)
 		agreement = agreement.Plus(c.agreement)

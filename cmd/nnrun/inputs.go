@@ -34,7 +34,7 @@ func (f *inputFlags) add(command *cobra.Command) {
 		".npy, .npz, .csv, .txt, .tfrecord, .jpg, .png, .wav, .h5 or .raw (default: seeded random inputs)")
 	set.StringArrayVar(&f.shapes, "shape", nil,
 		"the open sizes of an input whose file has no shape: `NAME=8,224,224,3`")
-	set.Float64SliceVar(&f.mean, "input-mean", []float64{0},
+	set.Float64SliceVar(&f.mean, "input-mean", nil,
 		"an image is scaled as (x - mean) / std; one `NUMBER`, or one for each channel")
 	set.Float64SliceVar(&f.deviation, "input-std", []float64{255}, "the `NUMBER` that an image is divided by")
 	set.Lookup("input-mean").DefValue, set.Lookup("input-std").DefValue = "0", "255"

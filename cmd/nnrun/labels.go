@@ -73,6 +73,7 @@ func (j *job) label(outputs []*tensor.Tensor) error {
 		j.say("warning: %s: the label %q is not in UTF-8; save the file as that", j.labels, labels[garbled])
 	}
 	for i, t := range outputs {
+		t = realValues(t, j.report.Outputs[i].Scale, j.report.Outputs[i].ZeroPoint)
 		shape := t.Shape()
 		if len(shape) == 0 || !tensors.IsFloat(t.DType()) || tensors.Len(t) == 0 {
 			continue

@@ -58,7 +58,10 @@ type output struct {
 	Name  string       `json:"name"`
 	DType string       `json:"dtype"`
 	Shape tensor.Shape `json:"shape"`
-	Top   []class      `json:"top,omitempty"`
+	// Scale is 0 unless the tensor is quantised. Then an element stands for Scale * (element - ZeroPoint).
+	Scale     float32 `json:"scale,omitzero"`
+	ZeroPoint int     `json:"zero_point,omitzero"`
+	Top       []class `json:"top,omitempty"`
 }
 
 func (r *report) describe(config infer.Config, ran infer.Report, model *infer.Model, outputs []*tensor.Tensor) {
@@ -81,9 +84,11 @@ func (r *report) describe(config infer.Config, ran infer.Report, model *infer.Mo
 	infos := model.Outputs()
 	for i, t := range outputs {
 		r.Outputs = append(r.Outputs, output{
-			Name:  infos[i].Name,
-			DType: t.DType().String(),
-			Shape: append(tensor.Shape{}, t.Shape()...),
+			Name:      infos[i].Name,
+			DType:     t.DType().String(),
+			Shape:     append(tensor.Shape{}, t.Shape()...),
+			Scale:     infos[i].Scale,
+			ZeroPoint: infos[i].ZeroPoint,
 		})
 	}
 }
@@ -94,7 +99,7 @@ func (j *job) print(outputs []*tensor.Tensor) {
 		if r.Outputs[i].Top != nil {
 			printClasses(w, r.Outputs[i])
 		} else if j.output == "" {
-			cli.Printf(w, "%s  %v  %s\n", r.Outputs[i].Name, t, spellLargest(t, j.top))
+			cli.Printf(w, "%s  %v  %s\n", r.Outputs[i].Name, t, r.Outputs[i].spellLargest(t, j.top))
 		}
 	}
 	printComparisons(w, r.Comparisons)
@@ -120,17 +125,23 @@ func printClasses(w io.Writer, o output) {
 }
 
 // spellLargest lists a tensor's largest elements, each with its index in row-major order.
-func spellLargest(t *tensor.Tensor, most int) string {
+// A quantised one has its real number, and then the stored one.
+func (o output) spellLargest(t *tensor.Tensor, most int) string {
 	if tensors.Len(t) == 0 {
 		return "empty"
 	}
 	if t.DType() == tensor.String {
 		return spellFirst(t, most)
 	}
-	values := tensors.Floats(t)
+	stored := tensors.Floats(t)
+	values := tensors.Floats(realValues(t, o.Scale, o.ZeroPoint))
 	var words []string
 	for _, i := range largest(values, most) {
-		words = append(words, fmt.Sprintf("[%d] %.6g", i, values[i]))
+		word := fmt.Sprintf("[%d] %.6g", i, values[i])
+		if o.Scale != 0 {
+			word += fmt.Sprintf(" (stored %v)", stored[i])
+		}
+		words = append(words, word)
 	}
 	return "largest: " + strings.Join(words, ", ")
 }

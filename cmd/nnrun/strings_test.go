@@ -87,7 +87,7 @@ func TestStringsAreSavedAndReadBack(t *testing.T) {
 
 func TestPrintedStringsCannotSteerATerminal(t *testing.T) {
 	words := tensors.FromStrings(tensor.Shape{3}, "\x1b[2J\u202e", "\xffé", "left out")
-	require.Equal(t, `"\x1b[2J\u202e", "\xffé", ...`, spellLargest(words, 2))
+	require.Equal(t, `"\x1b[2J\u202e", "\xffé", ...`, output{}.spellLargest(words, 2))
 }
 
 func TestARowThatFallsBackKeepsTheStringsOfAllRows(t *testing.T) {

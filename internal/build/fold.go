@@ -131,7 +131,11 @@ func (p *Pool) known(op ir.Op, in []*ir.Value, types []ir.Type) []*ir.Value {
 	f, done := p.folded[key]
 	if !done {
 		f.in = slices.Clone(in)
-		f.results = p.fold(op, f.in, types, inBytes+outBytes)
+		if stored := storedAfter(op, in, types[0]); stored != nil {
+			f.results = []*ir.Value{p.dequantized(stored)}
+		} else {
+			f.results = p.fold(op, f.in, types, inBytes+outBytes)
+		}
 		p.folded[key] = f
 	}
 	return f.results

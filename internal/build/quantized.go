@@ -32,21 +32,24 @@ func (b *Builder) Dequantize(x *ir.Value) *ir.Value {
 	if x.Quant == nil {
 		return x
 	}
-	op := ops.Dequantize{From: x.Quant}
-	if !x.IsConstant() {
-		return b.One(op, x)
+	if x.IsConstant() {
+		return b.dequantized(x)
 	}
+	return b.One(ops.Dequantize{From: x.Quant}, x)
+}
+
+func (p *Pool) dequantized(x *ir.Value) *ir.Value {
 	in := []*ir.Value{x}
-	key := KeyOf(op, in)
-	if _, done := b.folded[key]; !done {
+	key := KeyOf(ops.Dequantize{From: x.Quant}, in)
+	if _, done := p.folded[key]; !done {
 		floats := ir.Deferred(ir.Type{DType: tensor.Float32, Shape: x.Shape}, func() *tensor.Tensor {
 			stored, _ := x.Peek()
 			return ops.RealValues(stored, x.Quant)
 		})
 		floats.Stored = x
-		b.folded[key] = folding{in: in, results: []*ir.Value{floats}}
+		p.folded[key] = folding{in: in, results: []*ir.Value{floats}}
 	}
-	return b.folded[key].results[0]
+	return p.folded[key].results[0]
 }
 
 // Quantized adds the integer form of an op, on quantised operands. If act is Linear, the op keeps its own activation.

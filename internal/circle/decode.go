@@ -181,6 +181,7 @@ func (d *decoder) tensor(table *schema.Tensor) storedTensor {
 	} else {
 		t.shape = d.ints(table.ShapeLength(), table.Shape)
 	}
+	d.widenNibbles(&t)
 	return t
 }
 

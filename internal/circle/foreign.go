@@ -49,7 +49,7 @@ type foreignGraph struct {
 // mainSubgraph is the one that a run starts with.
 const mainSubgraph = 0
 
-// erfName is that of the one custom operator, beside TensorFlow's own, that we know. ONE's tools write it.
+// erfName is that of a custom operator that ONE's tools write.
 const erfName = "Erf"
 
 // OpenForeign decodes a model, and makes sure that we know its operators. The model shares data's memory.
@@ -132,7 +132,8 @@ func (g *storedGraph) checkForeign() error {
 
 func (o *storedOperator) checkKnown() error {
 	_, hasRow := builtinsByCode[o.builtin]
-	isKnown := hasRow || o.isFlex() || o.builtin == schema.CUSTOM && o.custom == erfName
+	isKnownCustom := o.builtin == schema.CUSTOM && (o.custom == erfName || o.custom == detectionName)
+	isKnown := hasRow || o.isFlex() || isKnownCustom
 	switch {
 	case len(o.outputs) == 0:
 		return fmt.Errorf("%s has no result, and is not supported", o.describe())

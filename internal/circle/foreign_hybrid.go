@@ -11,14 +11,14 @@ import (
 // A hybrid operator has quantised weights and an input of floats. TensorFlow Lite rounds that input to 8 bits as it
 // runs, with a range for each row or image. We round it alike, and then multiply in floats.
 
-// isHybrid reports whether the operator's first input is float32, and its second quantised.
+// isHybrid reports whether the operator's first input is float32, and its second quantised to 8 bits.
 func (o *foreignOperator) isHybrid() bool {
 	if !o.has(layerInput) || !o.has(layerWeights) {
 		return false
 	}
 	weights := o.stored(layerWeights)
-	isNarrow := weights.quantization != nil && weights.typeCode != schema.TypeFLOAT32
-	return isNarrow && o.stored(layerInput).typeCode == schema.TypeFLOAT32
+	hasBytes := weights.typeCode == schema.TypeINT8 || weights.typeCode == schema.TypeUINT8
+	return hasBytes && weights.quantization != nil && o.stored(layerInput).typeCode == schema.TypeFLOAT32
 }
 
 // hybridRows rounds each row of a hybrid product's input. The option says whether the range may be asymmetric.

@@ -174,7 +174,7 @@ func readLSTM(o *foreignOperator) *ir.Value {
 		}
 		return o.MoveAxis(sequence, 1, 0)
 	}
-	x := timeFirst(o.ranked(lstmSequence, sequenceRank))
+	x := timeFirst(o.hybridRows(o.ranked(lstmSequence, sequenceRank), options.AsymmetricQuantizeInputs, -1))
 	steps, batch := o.Size(x, 0), o.Size(x, 1)
 	units := o.Size(o.ranked(lstmBiases, 1), 0)
 	zeros := o.Fill(o.Like(x, 0), batch, units)
@@ -183,9 +183,9 @@ func readLSTM(o *foreignOperator) *ir.Value {
 		Kernel:      o.Transpose(kernel, 1, 0),
 		Bias:        o.gates(lstmBiases),
 		ForgetFirst: true,
-		Clip:        o.float(options.CellClip),
+		Clip:        o.cellBound(),
 	}
-	return timeFirst(o.LSTM(x, steps, zeros, zeros, weights, o.MapRows).Hidden)
+	return timeFirst(o.LSTM(x, steps, zeros, zeros, weights, o.mapLSTMSteps).Hidden)
 }
 
 // gates joins a group of an LSTM's inputs.

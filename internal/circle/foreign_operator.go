@@ -26,6 +26,8 @@ func (o *foreignOperator) add() []compose.Result {
 	switch {
 	case o.isFlex():
 		return o.addFlex()
+	case o.builtin == schema.CUSTOM && o.custom == detectionName:
+		return compose.Results(readDetection(o)...)
 	case o.builtin == schema.CUSTOM: // no other than erfName gets this far
 		return compose.Results(o.Unary(ops.Erf, o.in(0)))
 	case row.read != nil:

@@ -4,17 +4,14 @@ import (
 	"math"
 	"slices"
 
-	flatbuffers "github.com/google/flatbuffers/go"
-
 	"github.com/tf2nnpkg/tf2nnpkg/internal/circle/schema"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
-	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
-// This file reads and writes a tensor's table of quantisation.
+// This file reads a tensor's table of quantisation.
 
 // quantization gives nil for a tensor that has no scale. Some converters write a scale of 0 for that.
 func (d *decoder) quantization(table *schema.Quantization) *ir.Quantization {
@@ -35,6 +32,21 @@ func (d *decoder) quantization(table *schema.Quantization) *ir.Quantization {
 		q.Axis = int(table.QuantizedDimension())
 	}
 	return q
+}
+
+// widenNibbles makes int8 of weights that have 4 bits. The first of each two is the low half of its byte.
+func (d *decoder) widenNibbles(t *storedTensor) {
+	const nibbleBits = 4
+	count := t.shape.Elements()
+	if t.typeCode != schema.TypeINT4 || count < 1 || len(t.data) != (count+1)/2 || t.sparsity != nil {
+		return
+	}
+	wide := make([]byte, d.afford(count, 1))
+	for i := range wide {
+		inHighHalf := t.data[i/2] << (nibbleBits * (1 - i%2))
+		wide[i] = byte(int8(inHighHalf) >> nibbleBits)
+	}
+	t.typeCode, t.data = schema.TypeINT8, wide
 }
 
 // meaning gives the quantisation that a tensor of a type has in a graph. Scales mean nothing on floats, and wide
@@ -62,60 +74,4 @@ func (t *storedTensor) meaning(dtype tensor.DType) (*ir.Quantization, error) {
 			"the tensor %q has %v, which only weights may have; %s", t.name, q, compileInstead)
 	}
 	return q, nil
-}
-
-// quantizationWriter writes equal tables and vectors once, since a small model's scales rival its weights.
-type quantizationWriter struct {
-	*flatbuffers.Builder
-	tables map[ir.TypeKey]offset
-	scales map[string]offset
-	points map[string]offset
-}
-
-func newQuantizationWriter(b *flatbuffers.Builder) *quantizationWriter {
-	return &quantizationWriter{
-		Builder: b,
-		tables:  map[ir.TypeKey]offset{},
-		scales:  map[string]offset{},
-		points:  map[string]offset{},
-	}
-}
-
-// table gives 0 for a type that needs none.
-func (w *quantizationWriter) table(t ir.Type) offset {
-	q := t.Quant
-	switch {
-	case q != nil:
-	case t.DType == tensor.Int16:
-		// onert wants a zero point of an int16 tensor. It has no scale, so the tensor is not a quantised one.
-		q = &ir.Quantization{ZeroPoints: []int{0}}
-	default:
-		return 0
-	}
-	key := ir.Type{Quant: t.Quant}.Key()
-	if w.tables[key] != 0 {
-		return w.tables[key]
-	}
-	scales := sharedVector(w, w.scales, q.Scales, flatbuffers.SizeFloat32, w.PrependFloat32)
-	points := sharedVector(w, w.points, q.ZeroPoints, flatbuffers.SizeInt64, func(p int) { w.PrependInt64(int64(p)) })
-	schema.QuantizationStart(w.Builder)
-	schema.QuantizationAddScale(w.Builder, scales)
-	schema.QuantizationAddZeroPoint(w.Builder, points)
-	schema.QuantizationAddQuantizedDimension(w.Builder, int32(q.Axis))
-	w.tables[key] = schema.QuantizationEnd(w.Builder)
-	return w.tables[key]
-}
-
-// sharedVector gives 0 for no values. size is that of an element in the file.
-func sharedVector[T any](w *quantizationWriter, known map[string]offset, values []T, size int, prepend func(T)) offset {
-	key := string(tensors.Cast[byte](values))
-	if len(values) == 0 || known[key] != 0 {
-		return known[key]
-	}
-	w.StartVector(size, len(values), size)
-	for _, value := range slices.Backward(values) {
-		prepend(value)
-	}
-	known[key] = w.EndVector(len(values))
-	return known[key]
 }

@@ -106,8 +106,8 @@ func (m *Model) encode() error {
 		}
 		return schema.BufferEnd(b)
 	})
-	scales := newQuantizationWriter(b)
-	subgraphs := tableVector(b, m.subgraphs, func(_ int, s *subgraph) offset { return s.table(b, scales) })
+	shared := newTableWriter(b)
+	subgraphs := tableVector(b, m.subgraphs, func(_ int, s *subgraph) offset { return s.table(shared) })
 	opcodes := tableVector(b, m.opcodes, func(_ int, code opcode) offset { return code.table(b) })
 	metadata := tableVector(b, entries, func(_ int, entry metadataEntry) offset {
 		name := b.CreateString(entry.name)
@@ -164,14 +164,15 @@ func (code opcode) table(b *flatbuffers.Builder) offset {
 // leastVersions has the operators of which TensorFlow Lite knows no version 1.
 var leastVersions = map[schema.Builtin]int32{schema.BROADCAST_TO: 2}
 
-func (s *subgraph) table(b *flatbuffers.Builder, scales *quantizationWriter) offset {
+func (s *subgraph) table(shared *tableWriter) offset {
+	b := shared.Builder
 	tensors := tableVector(b, s.tensors, func(i int, v *ir.Value) offset {
 		name := b.CreateString(s.names[i])
-		shape := intVector(b, ops.Nominal(v.Shape))
-		quantization := scales.table(v.Type)
+		shape := shared.shape(ops.Nominal(v.Shape))
+		quantization := shared.quantization(v.Type)
 		var signature offset
 		if !v.Shape.Static() && !s.unsigned[int32(i)] {
-			signature = intVector(b, v.Shape)
+			signature = shared.shape(v.Shape)
 		}
 		schema.TensorStart(b)
 		schema.TensorAddShape(b, shape)
@@ -183,7 +184,7 @@ func (s *subgraph) table(b *flatbuffers.Builder, scales *quantizationWriter) off
 		schema.TensorAddHasRank(b, !ops.IsUnranked(v))
 		return schema.TensorEnd(b)
 	})
-	operators := tableVector(b, s.operators, func(_ int, o operator) offset { return o.table(b) })
+	operators := tableVector(b, s.operators, func(_ int, o operator) offset { return o.table(shared) })
 	inputs, outputs := intVector(b, s.inputs), intVector(b, s.outputs)
 	schema.SubGraphStart(b)
 	schema.SubGraphAddTensors(b, tensors)
@@ -193,24 +194,10 @@ func (s *subgraph) table(b *flatbuffers.Builder, scales *quantizationWriter) off
 	return schema.SubGraphEnd(b)
 }
 
-func (o operator) table(b *flatbuffers.Builder) offset {
-	const mostSlots = 8
-	var options, custom offset
-	if o.optionsTag != schema.BuiltinOptionsNONE {
-		b.StartObject(mostSlots)
-		for _, field := range o.options {
-			switch field.slot.Bytes {
-			case flatbuffers.SizeInt64:
-				b.PrependInt64(field.value)
-			case flatbuffers.SizeInt32:
-				b.PrependInt32(int32(field.value))
-			default:
-				b.PrependInt8(int8(field.value))
-			}
-			b.Slot(field.slot.Index)
-		}
-		options = b.EndObject()
-	}
+func (o operator) table(shared *tableWriter) offset {
+	b := shared.Builder
+	options := shared.optionsOf(o)
+	var custom offset
 	if o.custom != nil {
 		custom = b.CreateByteVector(o.custom)
 	}

@@ -20,6 +20,9 @@ func InputsOf(g *ir.Graph) []Port {
 	ports := make([]Port, len(g.Inputs))
 	for i, v := range g.Inputs {
 		ports[i] = Port{Name: g.InputNames[i], DType: v.DType, Shape: v.Shape}
+		if v.Quant != nil {
+			ports[i].Scale, ports[i].ZeroPoint = v.Quant.At(0)
+		}
 	}
 	return ports
 }

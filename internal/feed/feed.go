@@ -20,6 +20,9 @@ type Port struct {
 	Name  string
 	DType tensor.DType
 	Shape tensor.Shape
+	// Scale is 0 unless the tensor is quantised. Then an element stands for Scale * (element - ZeroPoint).
+	Scale     float32
+	ZeroPoint int
 }
 
 func (p Port) typeOf() ir.Type { return ir.Type{DType: p.DType, Shape: p.Shape} }

@@ -34,7 +34,8 @@ func (r *reader) decodeImage(data []byte) (*tensor.Tensor, error) {
 		channels = shape[p.ChannelAxis]
 		channelStride = shape[p.ChannelAxis+1:].Elements()
 	}
-	whole := !tensors.IsFloat(r.port().DType)
+	isQuantised := r.port().Scale != 0
+	whole := !tensors.IsFloat(r.port().DType) && !isQuantised
 	mean, deviation, err := r.scaling(channels, whole)
 	if err != nil {
 		return nil, err
@@ -49,6 +50,14 @@ func (r *reader) decodeImage(data []byte) (*tensor.Tensor, error) {
 	}
 	r.note("%dx%d pixels, resized to %dx%d, and scaled as (x - %s) / %s",
 		p.From.X, p.From.Y, p.To.X, p.To.Y, spelt(mean), spelt(deviation))
+	if isQuantised {
+		stored, clipped := r.port().stored(shape, values)
+		if clipped > 0 {
+			r.note("%d of its values are outside the range of the quantised input, and are clipped; "+
+				"check the mean and the deviation", clipped)
+		}
+		return stored, nil
+	}
 	if whole {
 		return tensors.FromFloats(tensor.Int64, shape, values...), nil
 	}
@@ -58,6 +67,9 @@ func (r *reader) decodeImage(data []byte) (*tensor.Tensor, error) {
 // scaling fills in the defaults. whole says that the input takes whole numbers.
 func (r *reader) scaling(channels int, whole bool) (mean, deviation []float64, err error) {
 	mean, deviation = r.Mean, r.Deviation
+	if r.spansLevels() {
+		mean, deviation = r.port().levelScaling()
+	}
 	if mean == nil {
 		mean = []float64{0}
 	}
@@ -74,4 +86,4 @@ func (r *reader) scaling(channels int, whole bool) (mean, deviation []float64, e
 	return mean, deviation, nil
 }
 
-func spelt(numbers []float64) string { return strings.Trim(fmt.Sprint(numbers), "[]") }
+func spelt(numbers []float64) string { return strings.Trim(fmt.Sprintf("%.6g", numbers), "[]") }

@@ -6,3 +6,8 @@ import "testing"
 func Loading(t testing.TB, name string) (string, Case) {
 	return unpack(t, "testdata/loading.zip", name)
 }
+
+// Quantized is Export for the TensorFlow Lite files of testdata/quantized.zip.
+func Quantized(t testing.TB, name string) (string, Case) {
+	return unpack(t, "testdata/quantized.zip", name)
+}

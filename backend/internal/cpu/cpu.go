@@ -47,6 +47,8 @@ func (d *Device) Prepare(node *ir.Node, in, out []device.Argument) (device.Kerne
 		k = b.reducedChain(op)
 	case attention:
 		k = b.attention(op)
+	case intLayer: // which may both read and give floats
+		k, err = b.intLayer(op)
 	case ops.Lookup:
 		k, err = b.lookup(op)
 	case ops.Mover:

@@ -50,7 +50,20 @@ func Describe(path string, placed *frontend.Placed) *Model {
 }
 
 func tensorOf(name string, v *ir.Value) Tensor {
-	return Tensor{Name: name, DType: v.DType.String(), Shape: append(tensor.Shape{}, v.Shape...)}
+	t := Tensor{Name: name, DType: v.DType.String(), Shape: append(tensor.Shape{}, v.Shape...)}
+	if v.Quant != nil {
+		t.Scale, t.ZeroPoint = v.Quant.At(0)
+	}
+	return t
+}
+
+// typeText gives a tensor's type, with its quantisation if it has one.
+func (t Tensor) typeText() string {
+	plain := t.DType + t.Shape.String()
+	if t.Scale == 0 {
+		return plain
+	}
+	return plain + " (" + ir.PerTensor(t.Scale, t.ZeroPoint).String() + ")"
 }
 
 // originsOf gives the ops and the inputs that some values come from, each once.

@@ -46,6 +46,9 @@ type Tensor struct {
 	Name  string       `json:"name"`
 	DType string       `json:"dtype"`
 	Shape tensor.Shape `json:"shape"`
+	// Scale is 0 unless the tensor is quantised.
+	Scale     float32 `json:"scale,omitzero"`
+	ZeroPoint int     `json:"zero_point,omitzero"`
 	// from is the op that computes an output, as in Op.from.
 	from []int
 }

@@ -61,10 +61,10 @@ func (m *Model) Print(w io.Writer) {
 	}
 	m.printProvenance(w)
 	for _, t := range m.Inputs {
-		cli.Printf(w, "input   %s  %s%v\n", t.Name, t.DType, t.Shape)
+		cli.Printf(w, "input   %s  %s\n", t.Name, t.typeText())
 	}
 	for _, t := range m.Outputs {
-		cli.Printf(w, "output  %s  %s%v\n", t.Name, t.DType, t.Shape)
+		cli.Printf(w, "output  %s  %s\n", t.Name, t.typeText())
 	}
 	for _, warning := range m.Warnings {
 		cli.Printf(w, "warning: when it was compiled: %s\n", warning)

@@ -21,7 +21,7 @@ func Values(t require.TestingT, g *ir.Graph, inputs []*tensor.Tensor) map[*ir.Va
 	known := results{}
 	known.set(g.Inputs, inputs)
 	for _, node := range g.Nodes {
-		known.set(node.Outputs, evaluate(t, node.Op, known.get(node.Inputs)))
+		known.set(node.Outputs, evaluate(t, node, known.get(node.Inputs)))
 	}
 	return known
 }
@@ -47,8 +47,8 @@ func (r results) get(values []*ir.Value) []*tensor.Tensor {
 
 func holds(condition *tensor.Tensor) bool { return condition.Bytes()[0] != 0 }
 
-func evaluate(t require.TestingT, op ir.Op, in []*tensor.Tensor) []*tensor.Tensor {
-	switch op := op.(type) {
+func evaluate(t require.TestingT, node *ir.Node, in []*tensor.Tensor) []*tensor.Tensor {
+	switch op := node.Op.(type) {
 	case ops.If:
 		if holds(in[0]) {
 			return Run(t, op.Then, in[1:])
@@ -66,12 +66,16 @@ func evaluate(t require.TestingT, op ir.Op, in []*tensor.Tensor) []*tensor.Tenso
 		spelt := b.SpaceToBatch(op, values[0], values[1])
 		return Run(t, b.Graph(nil, []*ir.Value{spelt}), nil)
 	}
-	types, err := op.Infer(ops.Constants(in))
+	operands := ops.Constants(in)
+	for i, v := range node.Inputs {
+		operands[i].Quant = v.Quant
+	}
+	types, err := node.Op.Infer(operands)
 	require.NoError(t, err)
 	out := make([]*tensor.Tensor, len(types))
 	for i, result := range types {
 		out[i] = tensors.Zeros(result.DType, result.Shape)
 	}
-	require.NoError(t, ops.Eval(op, in, out))
+	require.NoError(t, ops.Eval(node.Op, in, out))
 	return out
 }
