@@ -15,7 +15,7 @@ import (
 func TestWinogradTakesOnlyTrainedFiltersAndStaysWithinOneRounding(t *testing.T) {
 	for name, c := range map[string]convolutionCase{
 		"bands, shared by tiles":   {in: machine.Dims{1, 22, 17, 35}, filter: machine.Dims{3, 3, 35, 67}},
-		"bands, shared by outputs": {in: machine.Dims{1, 14, 14, 70}, filter: machine.Dims{3, 3, 70, 83}},
+		"bands, shared by outputs": {in: machine.Dims{1, 14, 14, 131}, filter: machine.Dims{3, 3, 131, 83}},
 		"one axis":                 {in: machine.Dims{1, 12, 18, 150}, filter: machine.Dims{1, 7, 150, 96}},
 		"the whole filter":         {in: machine.Dims{2, 52, 52, 32}, filter: machine.Dims{3, 3, 32, 20}},
 	} {
