@@ -65,10 +65,13 @@ func evaluate(t *testing.T, g *ir.Graph, input *tensor.Tensor, show func(*ir.Val
 			}
 			in = append(in, held[v])
 		}
-		result := node.Outputs[0]
-		held[result] = tensors.Zeros(result.DType, result.Shape)
-		require.NoError(t, ops.Eval(node.Op, in, []*tensor.Tensor{held[result]}))
-		show(result, held[result])
+		var out []*tensor.Tensor
+		for _, v := range node.Outputs {
+			held[v] = tensors.Zeros(v.DType, v.Shape)
+			out = append(out, held[v])
+		}
+		require.NoError(t, ops.Eval(node.Op, in, out))
+		show(node.Outputs[0], out[0])
 	}
 	return held[g.Outputs[0]]
 }
@@ -218,6 +221,24 @@ func TestOnlyATrainedTableIsRounded(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, HasStoredWeights(result.Graph.Outputs[0].Node))
 	require.False(t, HasStoredWeights(result.Graph.Outputs[1].Node))
+}
+
+func TestACellKeepsItsResults(t *testing.T) {
+	for _, cell := range []ops.Cell{ops.LSTM, ops.GRU} {
+		n := newNet()
+		x := &ir.Value{Type: ir.Type{DType: tensor.Float32, Shape: tensor.Shape{3, 2, width}}}
+		gates, state := cell.Gates()*width, n.Zeros(tensor.Float32, 2, width)
+		matrix := func() *ir.Value { return ir.Constant(n.normal(0, 0.2, gates, width)) }
+		in := []*ir.Value{x, matrix(), n.vector(1, gates), matrix(), n.vector(-0.5, gates), state}
+		if cell == ops.LSTM {
+			in = append(in, state)
+		}
+		g := n.Graph([]*ir.Value{x}, n.Op(ops.Recurrent{Cell: cell}, in...)[:1])
+		got, relative := quantised(t, g, n.normal(0, 1, x.Shape...))
+		require.NotNil(t, got.Nodes[0].Inputs[ops.RecurrentWeights].Stored)
+		require.NotNil(t, got.Nodes[0].Inputs[ops.RecurrentHiddenWeights].Stored)
+		require.Less(t, relative, 0.02) // steps of 4/127 deviations give each matrix an error of 0.009
+	}
 }
 
 func TestUnroundedKeepsTheWeightsAndTheRanges(t *testing.T) {

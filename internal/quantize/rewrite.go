@@ -183,7 +183,7 @@ func (r *rewriter) storeWeights(node *ir.Node, in []*ir.Value) {
 		if !o.isWorthStoring() {
 			continue
 		}
-		w := r.roundedOnce(o, oneScaleSlack)
+		w := r.roundedOnce(o, o.slackInFloats())
 		if w == nil {
 			continue
 		}
@@ -191,6 +191,19 @@ func (r *rewriter) storeWeights(node *ir.Node, in []*ir.Value) {
 		if o.bias != noBias && in[o.bias].IsConstant() && r.seen[o.factor] != nil {
 			in[o.bias] = ir.Constant(tensors.FromFloats(tensor.Float32, in[o.bias].Shape, r.correctedBias(o, w)...))
 		}
+	}
+	recurrent, _ := node.Op.(ops.Recurrent)
+	if recurrent.Cell == ops.LSTM && slices.ContainsFunc(in, isStored) {
+		r.shareBiases(in)
+	}
+}
+
+// shareBiases gives an LSTM, which adds its two biases, half of their sum as each. The package then holds only one.
+func (r *rewriter) shareBiases(in []*ir.Value) {
+	ofInput, ofHidden := in[ops.RecurrentBias], in[ops.RecurrentHiddenBias]
+	if ofInput.IsConstant() && ofHidden.IsConstant() {
+		half := r.b.With(ops.Div, r.b.Add(ofInput, ofHidden), 2)
+		in[ops.RecurrentBias], in[ops.RecurrentHiddenBias] = half, half
 	}
 }
 

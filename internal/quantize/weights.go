@@ -20,6 +20,9 @@ const (
 	// openSlack takes its place for a dense layer in integers with an open size, which other runtimes would otherwise
 	// compute in floats. Rounding its input and its result costs several times as much.
 	openSlack = 2
+	// shortSlack takes its place for channels of up to shortChannel weights. Their scales would add a bit to each
+	// weight, and a bit is worth a fourfold squared error.
+	shortSlack, shortChannel = 4, 32
 	// gridSlack is the part of a step by which a weight may miss a level, and still count as lying on it.
 	gridSlack = 1e-3
 )
@@ -150,6 +153,15 @@ func (c channels) round(scales []float32) *ir.Value {
 		}
 	}
 	return ir.QuantizedConstant(t, quantization)
+}
+
+// slackInFloats gives the slack for the weights of an op that computes in floats.
+func (o operand) slackInFloats() float64 {
+	shape := o.value().Shape
+	if shape.Elements() <= shortChannel*shape[o.axis] {
+		return shortSlack
+	}
+	return oneScaleSlack
 }
 
 // roundedOnce gives an operand's weights in int8, or nil if some are not finite.
