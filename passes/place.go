@@ -85,6 +85,7 @@ type placer struct {
 func (p *placer) offer(ctx context.Context, g *ir.Graph) error {
 	p.graphs = append(p.graphs, g)
 	checking := build.OnlyForChecks(g)
+	isPrecise := slices.ContainsFunc(g.Nodes, givesQuantizedInt16)
 	for _, node := range g.Nodes {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -109,10 +110,18 @@ func (p *placer) offer(ctx context.Context, g *ir.Graph) error {
 			node.Device, node.Reason = ir.CPU, "it is kept as TensorFlow's op, and gets its handler in a run"
 		default:
 			node.Device, node.Reason = p.firstDevice(node)
+			if isPrecise && node.Device == ir.NNPA {
+				node.Device, node.Reason = ir.CPU, "the model is quantised to int16, which has more digits than NNPA"
+			}
 		}
 	}
 	releaseMoves(g, func(node *ir.Node) { node.Device = ir.CPU })
 	return nil
+}
+
+func givesQuantizedInt16(node *ir.Node) bool {
+	isInt16 := func(v *ir.Value) bool { return v.Quant != nil && v.DType == tensor.Int16 }
+	return slices.ContainsFunc(node.Outputs, isInt16)
 }
 
 // firstDevice gives a node's device before any time is weighed, and the reason.
