@@ -106,6 +106,7 @@ func integerFiles(files map[string][]byte) error {
 		}
 		if x, isX86 := isa.(*integerX86); isX86 && x.wide {
 			x.lookUp(g)
+			text += fmt.Sprintf("var %sTriples = %s\n\n", set, x.triples(g))
 		}
 		if len(g.data) > 0 {
 			g.line("\n" + strings.Join(g.data, "\n"))

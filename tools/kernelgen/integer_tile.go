@@ -19,7 +19,7 @@ const (
 )
 
 func (k tileKind) isProduct() bool  { return k == quads || k == pairs }
-func (k tileKind) hasWeights() bool { return k.isProduct() || k == weighed }
+func (k tileKind) hasWeights() bool { return k.isProduct() || k == weighed || k == triples }
 
 func (g integers) commonTiles() (fields string) {
 	for _, kind := range []tileKind{pairs, weighed, summed, greatest} {
@@ -38,6 +38,10 @@ func (g integers) tiles(kind tileKind) string {
 	for _, rows := range heights {
 		var names []string
 		for width := 1; width <= g.tileVectors; width++ {
+			if kind == triples && width < g.tileVectors {
+				names = append(names, "nil")
+				continue
+			}
 			t := integerTile{g, kind, rows, width}
 			names = append(names, g.function(fmt.Sprintf("%s%dx%d", kind, rows, width), "intTileArgs", t.write))
 		}
@@ -64,11 +68,15 @@ func (t integerTile) write() {
 	weights := t.register()
 	steps := t.register()
 	counter := t.register()
-	ahead := t.register()
 	rows := make([]gpr, t.rows)
 	for i := range rows {
 		rows[i] = t.register()
 	}
+	taps := []gpr{t.spare}
+	for t.kind == triples && len(taps) < tapsInStep {
+		taps = append(taps, t.register())
+	}
+	ahead := t.register()
 	t.set(ahead, t.field("ahead"))
 	t.outerLoop(t.field("tiles"), func() {
 		t.begin(rows)
@@ -76,13 +84,15 @@ func (t integerTile) write() {
 		t.set(steps, t.field("steps"))
 		t.set(counter, t.field("stepCount"))
 		t.loop(counter, func() {
-			t.set(t.spare, at(steps, 0))
-			t.advance(steps, wordBytes)
+			for i, tap := range taps {
+				t.set(tap, at(steps, wordBytes*i))
+			}
+			t.advance(steps, wordBytes*len(taps))
 			if t.kind.isProduct() {
 				t.prefetch(at(ahead, 0))
 				t.addMemory(ahead, t.field("aheadStep"))
 			}
-			t.step(rows, weights)
+			t.step(rows, taps, weights)
 		})
 		t.finish()
 	})
@@ -103,22 +113,26 @@ func (t integerTile) begin(rows []gpr) {
 	}
 }
 
-// step adds one term to each sum. The spare register says where that lies in a row.
-func (t integerTile) step(rows []gpr, weights gpr) {
+// step adds one term to each sum. taps says where that lies in a row.
+func (t integerTile) step(rows, taps []gpr, weights gpr) {
 	if t.kind.hasWeights() {
 		for column := range t.width {
 			t.load(t.temporary(column), at(weights, t.bytes(column)))
 		}
 		t.advance(weights, t.bytes(t.width))
 	}
+	if t.kind == triples {
+		t.stepOfTriples(rows, taps)
+		return
+	}
 	input := t.temporary(t.width)
 	for i, row := range rows {
 		if t.kind.isProduct() {
-			t.broadcast(input, t.isa.indexed(row, t.spare, 0))
+			t.broadcast(input, t.isa.indexed(row, taps[0], 0))
 		}
 		for column, sum := range t.sumsOf(i) {
 			if !t.kind.isProduct() {
-				t.isa.loadBytes(input, t.isa.indexed(row, t.spare, column*t.lanes), laneSize, false)
+				t.isa.loadBytes(input, t.isa.indexed(row, taps[0], column*t.lanes), laneSize, false)
 			}
 			t.add(sum, input, t.temporary(column))
 		}

@@ -8,6 +8,8 @@ type integerX86 struct {
 	*x86
 	// masked says that K1 has the mask of an edge, and K2 the part of it for the next load or store.
 	masked bool
+	// isShuffled says that the lanes are in the order that packing undoes.
+	isShuffled bool
 }
 
 const byteOrder = "byteOrder<>"
@@ -95,7 +97,9 @@ func (x *integerX86) storeBytes(vectors []vec, m mem, helpers vec) {
 		x.binary("VPSUBSW", last, last, lowHalves)
 	}
 	x.binary("VPACKUSWB", first, first, last)
-	x.binary("VPERMD", first, order, first)
+	if !x.isShuffled {
+		x.binary("VPERMD", first, order, first)
+	}
 	x.binary("VPADDB", first, first, lowBytes)
 	bytes := len(vectors) * x.lanes
 	register := fmt.Sprintf("%s%d", map[int]string{8: "X", 16: "X", 32: "Y", 48: "Z", 64: "Z"}[bytes], first)

@@ -5,23 +5,23 @@
 
 TEXT ·avx2IntPairs6x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -38,26 +38,26 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Y6
 	ADDQ $32, BX
-	VBROADCASTSS 0(R8)(AX*1), Y7
+	VBROADCASTSS 0(SI)(AX*1), Y7
 	VPMADDWD Y6, Y7, Y8
 	VPADDD Y8, Y0, Y0
-	VBROADCASTSS 0(R9)(AX*1), Y7
+	VBROADCASTSS 0(R8)(AX*1), Y7
 	VPMADDWD Y6, Y7, Y8
 	VPADDD Y8, Y1, Y1
-	VBROADCASTSS 0(R10)(AX*1), Y7
+	VBROADCASTSS 0(R9)(AX*1), Y7
 	VPMADDWD Y6, Y7, Y8
 	VPADDD Y8, Y2, Y2
-	VBROADCASTSS 0(R11)(AX*1), Y7
+	VBROADCASTSS 0(R10)(AX*1), Y7
 	VPMADDWD Y6, Y7, Y8
 	VPADDD Y8, Y3, Y3
-	VBROADCASTSS 0(R12)(AX*1), Y7
+	VBROADCASTSS 0(R11)(AX*1), Y7
 	VPMADDWD Y6, Y7, Y8
 	VPADDD Y8, Y4, Y4
-	VBROADCASTSS 0(R13)(AX*1), Y7
+	VBROADCASTSS 0(R12)(AX*1), Y7
 	VPMADDWD Y6, Y7, Y8
 	VPADDD Y8, Y5, Y5
 	ADDQ $-1, DX
@@ -142,29 +142,29 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntPairs6x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -187,37 +187,37 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Y12
 	VMOVUPS 32(BX), Y13
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Y14
+	VBROADCASTSS 0(SI)(AX*1), Y14
 	VPMADDWD Y12, Y14, Y15
 	VPADDD Y15, Y0, Y0
 	VPMADDWD Y13, Y14, Y15
 	VPADDD Y15, Y1, Y1
-	VBROADCASTSS 0(R9)(AX*1), Y14
+	VBROADCASTSS 0(R8)(AX*1), Y14
 	VPMADDWD Y12, Y14, Y15
 	VPADDD Y15, Y2, Y2
 	VPMADDWD Y13, Y14, Y15
 	VPADDD Y15, Y3, Y3
-	VBROADCASTSS 0(R10)(AX*1), Y14
+	VBROADCASTSS 0(R9)(AX*1), Y14
 	VPMADDWD Y12, Y14, Y15
 	VPADDD Y15, Y4, Y4
 	VPMADDWD Y13, Y14, Y15
 	VPADDD Y15, Y5, Y5
-	VBROADCASTSS 0(R11)(AX*1), Y14
+	VBROADCASTSS 0(R10)(AX*1), Y14
 	VPMADDWD Y12, Y14, Y15
 	VPADDD Y15, Y6, Y6
 	VPMADDWD Y13, Y14, Y15
 	VPADDD Y15, Y7, Y7
-	VBROADCASTSS 0(R12)(AX*1), Y14
+	VBROADCASTSS 0(R11)(AX*1), Y14
 	VPMADDWD Y12, Y14, Y15
 	VPADDD Y15, Y8, Y8
 	VPMADDWD Y13, Y14, Y15
 	VPADDD Y15, Y9, Y9
-	VBROADCASTSS 0(R13)(AX*1), Y14
+	VBROADCASTSS 0(R12)(AX*1), Y14
 	VPMADDWD Y12, Y14, Y15
 	VPADDD Y15, Y10, Y10
 	VPMADDWD Y13, Y14, Y15
@@ -329,21 +329,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntPairs2x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -356,14 +356,14 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Y2
 	ADDQ $32, BX
-	VBROADCASTSS 0(R8)(AX*1), Y3
+	VBROADCASTSS 0(SI)(AX*1), Y3
 	VPMADDWD Y2, Y3, Y4
 	VPADDD Y4, Y0, Y0
-	VBROADCASTSS 0(R9)(AX*1), Y3
+	VBROADCASTSS 0(R8)(AX*1), Y3
 	VPMADDWD Y2, Y3, Y4
 	VPADDD Y4, Y1, Y1
 	ADDQ $-1, DX
@@ -404,21 +404,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntPairs2x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -433,17 +433,17 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Y4
 	VMOVUPS 32(BX), Y5
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Y6
+	VBROADCASTSS 0(SI)(AX*1), Y6
 	VPMADDWD Y4, Y6, Y7
 	VPADDD Y7, Y0, Y0
 	VPMADDWD Y5, Y6, Y7
 	VPADDD Y7, Y1, Y1
-	VBROADCASTSS 0(R9)(AX*1), Y6
+	VBROADCASTSS 0(R8)(AX*1), Y6
 	VPMADDWD Y4, Y6, Y7
 	VPADDD Y7, Y2, Y2
 	VPMADDWD Y5, Y6, Y7
@@ -495,19 +495,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntPairs1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -519,11 +519,11 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Y1
 	ADDQ $32, BX
-	VBROADCASTSS 0(R8)(AX*1), Y2
+	VBROADCASTSS 0(SI)(AX*1), Y2
 	VPMADDWD Y1, Y2, Y3
 	VPADDD Y3, Y0, Y0
 	ADDQ $-1, DX
@@ -553,19 +553,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntPairs1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -578,12 +578,12 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Y2
 	VMOVUPS 32(BX), Y3
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Y4
+	VBROADCASTSS 0(SI)(AX*1), Y4
 	VPMADDWD Y2, Y4, Y5
 	VPADDD Y5, Y0, Y0
 	VPMADDWD Y3, Y4, Y5
@@ -620,25 +620,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntWeighted4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -655,16 +655,16 @@ l2:
 	ADDQ $8, CX
 	VMOVUPS 0(BX), Y4
 	ADDQ $32, BX
-	VPMOVZXBD 0(R8)(AX*1), Y5
+	VPMOVZXBD 0(SI)(AX*1), Y5
 	VPMADDWD Y4, Y5, Y5
 	VPADDD Y5, Y0, Y0
-	VPMOVZXBD 0(R9)(AX*1), Y5
+	VPMOVZXBD 0(R8)(AX*1), Y5
 	VPMADDWD Y4, Y5, Y5
 	VPADDD Y5, Y1, Y1
-	VPMOVZXBD 0(R10)(AX*1), Y5
+	VPMOVZXBD 0(R9)(AX*1), Y5
 	VPMADDWD Y4, Y5, Y5
 	VPADDD Y5, Y2, Y2
-	VPMOVZXBD 0(R11)(AX*1), Y5
+	VPMOVZXBD 0(R10)(AX*1), Y5
 	VPMADDWD Y4, Y5, Y5
 	VPADDD Y5, Y3, Y3
 	ADDQ $-1, DX
@@ -727,25 +727,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntWeighted4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -767,28 +767,28 @@ l2:
 	VMOVUPS 0(BX), Y8
 	VMOVUPS 32(BX), Y9
 	ADDQ $64, BX
-	VPMOVZXBD 0(R8)(AX*1), Y10
+	VPMOVZXBD 0(SI)(AX*1), Y10
 	VPMADDWD Y8, Y10, Y10
 	VPADDD Y10, Y0, Y0
-	VPMOVZXBD 8(R8)(AX*1), Y10
+	VPMOVZXBD 8(SI)(AX*1), Y10
 	VPMADDWD Y9, Y10, Y10
 	VPADDD Y10, Y1, Y1
-	VPMOVZXBD 0(R9)(AX*1), Y10
+	VPMOVZXBD 0(R8)(AX*1), Y10
 	VPMADDWD Y8, Y10, Y10
 	VPADDD Y10, Y2, Y2
-	VPMOVZXBD 8(R9)(AX*1), Y10
+	VPMOVZXBD 8(R8)(AX*1), Y10
 	VPMADDWD Y9, Y10, Y10
 	VPADDD Y10, Y3, Y3
-	VPMOVZXBD 0(R10)(AX*1), Y10
+	VPMOVZXBD 0(R9)(AX*1), Y10
 	VPMADDWD Y8, Y10, Y10
 	VPADDD Y10, Y4, Y4
-	VPMOVZXBD 8(R10)(AX*1), Y10
+	VPMOVZXBD 8(R9)(AX*1), Y10
 	VPMADDWD Y9, Y10, Y10
 	VPADDD Y10, Y5, Y5
-	VPMOVZXBD 0(R11)(AX*1), Y10
+	VPMOVZXBD 0(R10)(AX*1), Y10
 	VPMADDWD Y8, Y10, Y10
 	VPADDD Y10, Y6, Y6
-	VPMOVZXBD 8(R11)(AX*1), Y10
+	VPMOVZXBD 8(R10)(AX*1), Y10
 	VPMADDWD Y9, Y10, Y10
 	VPADDD Y10, Y7, Y7
 	ADDQ $-1, DX
@@ -868,19 +868,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntWeighted1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -894,7 +894,7 @@ l2:
 	ADDQ $8, CX
 	VMOVUPS 0(BX), Y1
 	ADDQ $32, BX
-	VPMOVZXBD 0(R8)(AX*1), Y2
+	VPMOVZXBD 0(SI)(AX*1), Y2
 	VPMADDWD Y1, Y2, Y2
 	VPADDD Y2, Y0, Y0
 	ADDQ $-1, DX
@@ -924,19 +924,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntWeighted1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -952,10 +952,10 @@ l2:
 	VMOVUPS 0(BX), Y2
 	VMOVUPS 32(BX), Y3
 	ADDQ $64, BX
-	VPMOVZXBD 0(R8)(AX*1), Y4
+	VPMOVZXBD 0(SI)(AX*1), Y4
 	VPMADDWD Y2, Y4, Y4
 	VPADDD Y4, Y0, Y0
-	VPMOVZXBD 8(R8)(AX*1), Y4
+	VPMOVZXBD 8(SI)(AX*1), Y4
 	VPMADDWD Y3, Y4, Y4
 	VPADDD Y4, Y1, Y1
 	ADDQ $-1, DX
@@ -990,25 +990,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntSummed4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1023,13 +1023,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Y5
+	VPMOVZXBD 0(SI)(AX*1), Y5
 	VPADDD Y5, Y0, Y0
-	VPMOVZXBD 0(R9)(AX*1), Y5
+	VPMOVZXBD 0(R8)(AX*1), Y5
 	VPADDD Y5, Y1, Y1
-	VPMOVZXBD 0(R10)(AX*1), Y5
+	VPMOVZXBD 0(R9)(AX*1), Y5
 	VPADDD Y5, Y2, Y2
-	VPMOVZXBD 0(R11)(AX*1), Y5
+	VPMOVZXBD 0(R10)(AX*1), Y5
 	VPADDD Y5, Y3, Y3
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1091,25 +1091,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntSummed4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1128,21 +1128,21 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Y10
+	VPMOVZXBD 0(SI)(AX*1), Y10
 	VPADDD Y10, Y0, Y0
-	VPMOVZXBD 8(R8)(AX*1), Y10
+	VPMOVZXBD 8(SI)(AX*1), Y10
 	VPADDD Y10, Y1, Y1
-	VPMOVZXBD 0(R9)(AX*1), Y10
+	VPMOVZXBD 0(R8)(AX*1), Y10
 	VPADDD Y10, Y2, Y2
-	VPMOVZXBD 8(R9)(AX*1), Y10
+	VPMOVZXBD 8(R8)(AX*1), Y10
 	VPADDD Y10, Y3, Y3
-	VPMOVZXBD 0(R10)(AX*1), Y10
+	VPMOVZXBD 0(R9)(AX*1), Y10
 	VPADDD Y10, Y4, Y4
-	VPMOVZXBD 8(R10)(AX*1), Y10
+	VPMOVZXBD 8(R9)(AX*1), Y10
 	VPADDD Y10, Y5, Y5
-	VPMOVZXBD 0(R11)(AX*1), Y10
+	VPMOVZXBD 0(R10)(AX*1), Y10
 	VPADDD Y10, Y6, Y6
-	VPMOVZXBD 8(R11)(AX*1), Y10
+	VPMOVZXBD 8(R10)(AX*1), Y10
 	VPADDD Y10, Y7, Y7
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1221,19 +1221,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntSummed1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1245,7 +1245,7 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Y2
+	VPMOVZXBD 0(SI)(AX*1), Y2
 	VPADDD Y2, Y0, Y0
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1274,19 +1274,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntSummed1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1299,9 +1299,9 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Y4
+	VPMOVZXBD 0(SI)(AX*1), Y4
 	VPADDD Y4, Y0, Y0
-	VPMOVZXBD 8(R8)(AX*1), Y4
+	VPMOVZXBD 8(SI)(AX*1), Y4
 	VPADDD Y4, Y1, Y1
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1335,25 +1335,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntGreatest4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1368,13 +1368,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Y5
+	VPMOVZXBD 0(SI)(AX*1), Y5
 	VPMAXSD Y5, Y0, Y0
-	VPMOVZXBD 0(R9)(AX*1), Y5
+	VPMOVZXBD 0(R8)(AX*1), Y5
 	VPMAXSD Y5, Y1, Y1
-	VPMOVZXBD 0(R10)(AX*1), Y5
+	VPMOVZXBD 0(R9)(AX*1), Y5
 	VPMAXSD Y5, Y2, Y2
-	VPMOVZXBD 0(R11)(AX*1), Y5
+	VPMOVZXBD 0(R10)(AX*1), Y5
 	VPMAXSD Y5, Y3, Y3
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1436,25 +1436,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntGreatest4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1473,21 +1473,21 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Y10
+	VPMOVZXBD 0(SI)(AX*1), Y10
 	VPMAXSD Y10, Y0, Y0
-	VPMOVZXBD 8(R8)(AX*1), Y10
+	VPMOVZXBD 8(SI)(AX*1), Y10
 	VPMAXSD Y10, Y1, Y1
-	VPMOVZXBD 0(R9)(AX*1), Y10
+	VPMOVZXBD 0(R8)(AX*1), Y10
 	VPMAXSD Y10, Y2, Y2
-	VPMOVZXBD 8(R9)(AX*1), Y10
+	VPMOVZXBD 8(R8)(AX*1), Y10
 	VPMAXSD Y10, Y3, Y3
-	VPMOVZXBD 0(R10)(AX*1), Y10
+	VPMOVZXBD 0(R9)(AX*1), Y10
 	VPMAXSD Y10, Y4, Y4
-	VPMOVZXBD 8(R10)(AX*1), Y10
+	VPMOVZXBD 8(R9)(AX*1), Y10
 	VPMAXSD Y10, Y5, Y5
-	VPMOVZXBD 0(R11)(AX*1), Y10
+	VPMOVZXBD 0(R10)(AX*1), Y10
 	VPMAXSD Y10, Y6, Y6
-	VPMOVZXBD 8(R11)(AX*1), Y10
+	VPMOVZXBD 8(R10)(AX*1), Y10
 	VPMAXSD Y10, Y7, Y7
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1566,19 +1566,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntGreatest1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1590,7 +1590,7 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Y2
+	VPMOVZXBD 0(SI)(AX*1), Y2
 	VPMAXSD Y2, Y0, Y0
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1619,19 +1619,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntGreatest1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1644,9 +1644,9 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Y4
+	VPMOVZXBD 0(SI)(AX*1), Y4
 	VPMAXSD Y4, Y0, Y0
-	VPMOVZXBD 8(R8)(AX*1), Y4
+	VPMOVZXBD 8(SI)(AX*1), Y4
 	VPMAXSD Y4, Y1, Y1
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1680,7 +1680,7 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
@@ -2434,23 +2434,23 @@ l2:
 
 TEXT ·avx2IntQuads6x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2467,21 +2467,21 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Y6
 	ADDQ $32, BX
-	VBROADCASTSS 0(R8)(AX*1), Y7
+	VBROADCASTSS 0(SI)(AX*1), Y7
 	LONG $0x5045e2c4; BYTE $0xc6 // {vex} vpdpbusd ymm0,ymm7,ymm6
-	VBROADCASTSS 0(R9)(AX*1), Y7
+	VBROADCASTSS 0(R8)(AX*1), Y7
 	LONG $0x5045e2c4; BYTE $0xce // {vex} vpdpbusd ymm1,ymm7,ymm6
-	VBROADCASTSS 0(R10)(AX*1), Y7
+	VBROADCASTSS 0(R9)(AX*1), Y7
 	LONG $0x5045e2c4; BYTE $0xd6 // {vex} vpdpbusd ymm2,ymm7,ymm6
-	VBROADCASTSS 0(R11)(AX*1), Y7
+	VBROADCASTSS 0(R10)(AX*1), Y7
 	LONG $0x5045e2c4; BYTE $0xde // {vex} vpdpbusd ymm3,ymm7,ymm6
-	VBROADCASTSS 0(R12)(AX*1), Y7
+	VBROADCASTSS 0(R11)(AX*1), Y7
 	LONG $0x5045e2c4; BYTE $0xe6 // {vex} vpdpbusd ymm4,ymm7,ymm6
-	VBROADCASTSS 0(R13)(AX*1), Y7
+	VBROADCASTSS 0(R12)(AX*1), Y7
 	LONG $0x5045e2c4; BYTE $0xee // {vex} vpdpbusd ymm5,ymm7,ymm6
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2565,29 +2565,29 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntQuads6x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2610,27 +2610,27 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Y12
 	VMOVUPS 32(BX), Y13
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Y14
+	VBROADCASTSS 0(SI)(AX*1), Y14
 	LONG $0x500dc2c4; BYTE $0xc4 // {vex} vpdpbusd ymm0,ymm14,ymm12
 	LONG $0x500dc2c4; BYTE $0xcd // {vex} vpdpbusd ymm1,ymm14,ymm13
-	VBROADCASTSS 0(R9)(AX*1), Y14
+	VBROADCASTSS 0(R8)(AX*1), Y14
 	LONG $0x500dc2c4; BYTE $0xd4 // {vex} vpdpbusd ymm2,ymm14,ymm12
 	LONG $0x500dc2c4; BYTE $0xdd // {vex} vpdpbusd ymm3,ymm14,ymm13
-	VBROADCASTSS 0(R10)(AX*1), Y14
+	VBROADCASTSS 0(R9)(AX*1), Y14
 	LONG $0x500dc2c4; BYTE $0xe4 // {vex} vpdpbusd ymm4,ymm14,ymm12
 	LONG $0x500dc2c4; BYTE $0xed // {vex} vpdpbusd ymm5,ymm14,ymm13
-	VBROADCASTSS 0(R11)(AX*1), Y14
+	VBROADCASTSS 0(R10)(AX*1), Y14
 	LONG $0x500dc2c4; BYTE $0xf4 // {vex} vpdpbusd ymm6,ymm14,ymm12
 	LONG $0x500dc2c4; BYTE $0xfd // {vex} vpdpbusd ymm7,ymm14,ymm13
-	VBROADCASTSS 0(R12)(AX*1), Y14
+	VBROADCASTSS 0(R11)(AX*1), Y14
 	LONG $0x500d42c4; BYTE $0xc4 // {vex} vpdpbusd ymm8,ymm14,ymm12
 	LONG $0x500d42c4; BYTE $0xcd // {vex} vpdpbusd ymm9,ymm14,ymm13
-	VBROADCASTSS 0(R13)(AX*1), Y14
+	VBROADCASTSS 0(R12)(AX*1), Y14
 	LONG $0x500d42c4; BYTE $0xd4 // {vex} vpdpbusd ymm10,ymm14,ymm12
 	LONG $0x500d42c4; BYTE $0xdd // {vex} vpdpbusd ymm11,ymm14,ymm13
 	ADDQ $-1, DX
@@ -2740,21 +2740,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntQuads2x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2767,13 +2767,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Y2
 	ADDQ $32, BX
-	VBROADCASTSS 0(R8)(AX*1), Y3
+	VBROADCASTSS 0(SI)(AX*1), Y3
 	LONG $0x5065e2c4; BYTE $0xc2 // {vex} vpdpbusd ymm0,ymm3,ymm2
-	VBROADCASTSS 0(R9)(AX*1), Y3
+	VBROADCASTSS 0(R8)(AX*1), Y3
 	LONG $0x5065e2c4; BYTE $0xca // {vex} vpdpbusd ymm1,ymm3,ymm2
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2813,21 +2813,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntQuads2x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2842,15 +2842,15 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Y4
 	VMOVUPS 32(BX), Y5
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Y6
+	VBROADCASTSS 0(SI)(AX*1), Y6
 	LONG $0x504de2c4; BYTE $0xc4 // {vex} vpdpbusd ymm0,ymm6,ymm4
 	LONG $0x504de2c4; BYTE $0xcd // {vex} vpdpbusd ymm1,ymm6,ymm5
-	VBROADCASTSS 0(R9)(AX*1), Y6
+	VBROADCASTSS 0(R8)(AX*1), Y6
 	LONG $0x504de2c4; BYTE $0xd4 // {vex} vpdpbusd ymm2,ymm6,ymm4
 	LONG $0x504de2c4; BYTE $0xdd // {vex} vpdpbusd ymm3,ymm6,ymm5
 	ADDQ $-1, DX
@@ -2900,19 +2900,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntQuads1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2924,11 +2924,11 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Y1
 	ADDQ $32, BX
-	VBROADCASTSS 0(R8)(AX*1), Y2
+	VBROADCASTSS 0(SI)(AX*1), Y2
 	LONG $0x506de2c4; BYTE $0xc1 // {vex} vpdpbusd ymm0,ymm2,ymm1
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2957,19 +2957,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx2IntQuads1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2982,12 +2982,12 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Y2
 	VMOVUPS 32(BX), Y3
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Y4
+	VBROADCASTSS 0(SI)(AX*1), Y4
 	LONG $0x505de2c4; BYTE $0xc2 // {vex} vpdpbusd ymm0,ymm4,ymm2
 	LONG $0x505de2c4; BYTE $0xcb // {vex} vpdpbusd ymm1,ymm4,ymm3
 	ADDQ $-1, DX
@@ -3022,7 +3022,7 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 

@@ -64,6 +64,15 @@ var avx512Quads = tileKernels{
 	}},
 }
 
+var avx512Triples = tileKernels{
+	{4, []func(*intTileArgs){
+		nil, nil, nil, avx512IntTriples4x4,
+	}},
+	{1, []func(*intTileArgs){
+		nil, nil, nil, avx512IntTriples1x4,
+	}},
+}
+
 //go:noescape
 func avx512IntPairs6x1(args *intTileArgs)
 
@@ -246,3 +255,9 @@ func avx512IntQuads1x4(args *intTileArgs)
 
 //go:noescape
 func avx512IntTable(args *intMapArgs)
+
+//go:noescape
+func avx512IntTriples4x4(args *intTileArgs)
+
+//go:noescape
+func avx512IntTriples1x4(args *intTileArgs)

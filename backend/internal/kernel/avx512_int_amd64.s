@@ -5,23 +5,23 @@
 
 TEXT ·avx512IntPairs6x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -38,21 +38,21 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Z6
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Z7
+	VBROADCASTSS 0(SI)(AX*1), Z7
 	VPDPWSSD Z6, Z7, Z0
-	VBROADCASTSS 0(R9)(AX*1), Z7
+	VBROADCASTSS 0(R8)(AX*1), Z7
 	VPDPWSSD Z6, Z7, Z1
-	VBROADCASTSS 0(R10)(AX*1), Z7
+	VBROADCASTSS 0(R9)(AX*1), Z7
 	VPDPWSSD Z6, Z7, Z2
-	VBROADCASTSS 0(R11)(AX*1), Z7
+	VBROADCASTSS 0(R10)(AX*1), Z7
 	VPDPWSSD Z6, Z7, Z3
-	VBROADCASTSS 0(R12)(AX*1), Z7
+	VBROADCASTSS 0(R11)(AX*1), Z7
 	VPDPWSSD Z6, Z7, Z4
-	VBROADCASTSS 0(R13)(AX*1), Z7
+	VBROADCASTSS 0(R12)(AX*1), Z7
 	VPDPWSSD Z6, Z7, Z5
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -137,29 +137,29 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs6x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -182,27 +182,27 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Z12
 	VMOVUPS 64(BX), Z13
 	ADDQ $128, BX
-	VBROADCASTSS 0(R8)(AX*1), Z14
+	VBROADCASTSS 0(SI)(AX*1), Z14
 	VPDPWSSD Z12, Z14, Z0
 	VPDPWSSD Z13, Z14, Z1
-	VBROADCASTSS 0(R9)(AX*1), Z14
+	VBROADCASTSS 0(R8)(AX*1), Z14
 	VPDPWSSD Z12, Z14, Z2
 	VPDPWSSD Z13, Z14, Z3
-	VBROADCASTSS 0(R10)(AX*1), Z14
+	VBROADCASTSS 0(R9)(AX*1), Z14
 	VPDPWSSD Z12, Z14, Z4
 	VPDPWSSD Z13, Z14, Z5
-	VBROADCASTSS 0(R11)(AX*1), Z14
+	VBROADCASTSS 0(R10)(AX*1), Z14
 	VPDPWSSD Z12, Z14, Z6
 	VPDPWSSD Z13, Z14, Z7
-	VBROADCASTSS 0(R12)(AX*1), Z14
+	VBROADCASTSS 0(R11)(AX*1), Z14
 	VPDPWSSD Z12, Z14, Z8
 	VPDPWSSD Z13, Z14, Z9
-	VBROADCASTSS 0(R13)(AX*1), Z14
+	VBROADCASTSS 0(R12)(AX*1), Z14
 	VPDPWSSD Z12, Z14, Z10
 	VPDPWSSD Z13, Z14, Z11
 	ADDQ $-1, DX
@@ -313,29 +313,29 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs6x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -364,33 +364,33 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Z18
 	VMOVUPS 64(BX), Z19
 	VMOVUPS 128(BX), Z20
 	ADDQ $192, BX
-	VBROADCASTSS 0(R8)(AX*1), Z21
+	VBROADCASTSS 0(SI)(AX*1), Z21
 	VPDPWSSD Z18, Z21, Z0
 	VPDPWSSD Z19, Z21, Z1
 	VPDPWSSD Z20, Z21, Z2
-	VBROADCASTSS 0(R9)(AX*1), Z21
+	VBROADCASTSS 0(R8)(AX*1), Z21
 	VPDPWSSD Z18, Z21, Z3
 	VPDPWSSD Z19, Z21, Z4
 	VPDPWSSD Z20, Z21, Z5
-	VBROADCASTSS 0(R10)(AX*1), Z21
+	VBROADCASTSS 0(R9)(AX*1), Z21
 	VPDPWSSD Z18, Z21, Z6
 	VPDPWSSD Z19, Z21, Z7
 	VPDPWSSD Z20, Z21, Z8
-	VBROADCASTSS 0(R11)(AX*1), Z21
+	VBROADCASTSS 0(R10)(AX*1), Z21
 	VPDPWSSD Z18, Z21, Z9
 	VPDPWSSD Z19, Z21, Z10
 	VPDPWSSD Z20, Z21, Z11
-	VBROADCASTSS 0(R12)(AX*1), Z21
+	VBROADCASTSS 0(R11)(AX*1), Z21
 	VPDPWSSD Z18, Z21, Z12
 	VPDPWSSD Z19, Z21, Z13
 	VPDPWSSD Z20, Z21, Z14
-	VBROADCASTSS 0(R13)(AX*1), Z21
+	VBROADCASTSS 0(R12)(AX*1), Z21
 	VPDPWSSD Z18, Z21, Z15
 	VPDPWSSD Z19, Z21, Z16
 	VPDPWSSD Z20, Z21, Z17
@@ -539,29 +539,29 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs6x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -596,39 +596,39 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Z24
 	VMOVUPS 64(BX), Z25
 	VMOVUPS 128(BX), Z26
 	VMOVUPS 192(BX), Z27
 	ADDQ $256, BX
-	VBROADCASTSS 0(R8)(AX*1), Z28
+	VBROADCASTSS 0(SI)(AX*1), Z28
 	VPDPWSSD Z24, Z28, Z0
 	VPDPWSSD Z25, Z28, Z1
 	VPDPWSSD Z26, Z28, Z2
 	VPDPWSSD Z27, Z28, Z3
-	VBROADCASTSS 0(R9)(AX*1), Z28
+	VBROADCASTSS 0(R8)(AX*1), Z28
 	VPDPWSSD Z24, Z28, Z4
 	VPDPWSSD Z25, Z28, Z5
 	VPDPWSSD Z26, Z28, Z6
 	VPDPWSSD Z27, Z28, Z7
-	VBROADCASTSS 0(R10)(AX*1), Z28
+	VBROADCASTSS 0(R9)(AX*1), Z28
 	VPDPWSSD Z24, Z28, Z8
 	VPDPWSSD Z25, Z28, Z9
 	VPDPWSSD Z26, Z28, Z10
 	VPDPWSSD Z27, Z28, Z11
-	VBROADCASTSS 0(R11)(AX*1), Z28
+	VBROADCASTSS 0(R10)(AX*1), Z28
 	VPDPWSSD Z24, Z28, Z12
 	VPDPWSSD Z25, Z28, Z13
 	VPDPWSSD Z26, Z28, Z14
 	VPDPWSSD Z27, Z28, Z15
-	VBROADCASTSS 0(R12)(AX*1), Z28
+	VBROADCASTSS 0(R11)(AX*1), Z28
 	VPDPWSSD Z24, Z28, Z16
 	VPDPWSSD Z25, Z28, Z17
 	VPDPWSSD Z26, Z28, Z18
 	VPDPWSSD Z27, Z28, Z19
-	VBROADCASTSS 0(R13)(AX*1), Z28
+	VBROADCASTSS 0(R12)(AX*1), Z28
 	VPDPWSSD Z24, Z28, Z20
 	VPDPWSSD Z25, Z28, Z21
 	VPDPWSSD Z26, Z28, Z22
@@ -803,21 +803,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs2x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -830,13 +830,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Z2
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Z3
+	VBROADCASTSS 0(SI)(AX*1), Z3
 	VPDPWSSD Z2, Z3, Z0
-	VBROADCASTSS 0(R9)(AX*1), Z3
+	VBROADCASTSS 0(R8)(AX*1), Z3
 	VPDPWSSD Z2, Z3, Z1
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -877,21 +877,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs2x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -906,15 +906,15 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Z4
 	VMOVUPS 64(BX), Z5
 	ADDQ $128, BX
-	VBROADCASTSS 0(R8)(AX*1), Z6
+	VBROADCASTSS 0(SI)(AX*1), Z6
 	VPDPWSSD Z4, Z6, Z0
 	VPDPWSSD Z5, Z6, Z1
-	VBROADCASTSS 0(R9)(AX*1), Z6
+	VBROADCASTSS 0(R8)(AX*1), Z6
 	VPDPWSSD Z4, Z6, Z2
 	VPDPWSSD Z5, Z6, Z3
 	ADDQ $-1, DX
@@ -965,21 +965,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs2x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -996,17 +996,17 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Z6
 	VMOVUPS 64(BX), Z7
 	VMOVUPS 128(BX), Z8
 	ADDQ $192, BX
-	VBROADCASTSS 0(R8)(AX*1), Z9
+	VBROADCASTSS 0(SI)(AX*1), Z9
 	VPDPWSSD Z6, Z9, Z0
 	VPDPWSSD Z7, Z9, Z1
 	VPDPWSSD Z8, Z9, Z2
-	VBROADCASTSS 0(R9)(AX*1), Z9
+	VBROADCASTSS 0(R8)(AX*1), Z9
 	VPDPWSSD Z6, Z9, Z3
 	VPDPWSSD Z7, Z9, Z4
 	VPDPWSSD Z8, Z9, Z5
@@ -1071,21 +1071,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs2x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1104,19 +1104,19 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Z8
 	VMOVUPS 64(BX), Z9
 	VMOVUPS 128(BX), Z10
 	VMOVUPS 192(BX), Z11
 	ADDQ $256, BX
-	VBROADCASTSS 0(R8)(AX*1), Z12
+	VBROADCASTSS 0(SI)(AX*1), Z12
 	VPDPWSSD Z8, Z12, Z0
 	VPDPWSSD Z9, Z12, Z1
 	VPDPWSSD Z10, Z12, Z2
 	VPDPWSSD Z11, Z12, Z3
-	VBROADCASTSS 0(R9)(AX*1), Z12
+	VBROADCASTSS 0(R8)(AX*1), Z12
 	VPDPWSSD Z8, Z12, Z4
 	VPDPWSSD Z9, Z12, Z5
 	VPDPWSSD Z10, Z12, Z6
@@ -1191,19 +1191,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1215,11 +1215,11 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Z1
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Z2
+	VBROADCASTSS 0(SI)(AX*1), Z2
 	VPDPWSSD Z1, Z2, Z0
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1249,19 +1249,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1274,12 +1274,12 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Z2
 	VMOVUPS 64(BX), Z3
 	ADDQ $128, BX
-	VBROADCASTSS 0(R8)(AX*1), Z4
+	VBROADCASTSS 0(SI)(AX*1), Z4
 	VPDPWSSD Z2, Z4, Z0
 	VPDPWSSD Z3, Z4, Z1
 	ADDQ $-1, DX
@@ -1315,19 +1315,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs1x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1341,13 +1341,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Z3
 	VMOVUPS 64(BX), Z4
 	VMOVUPS 128(BX), Z5
 	ADDQ $192, BX
-	VBROADCASTSS 0(R8)(AX*1), Z6
+	VBROADCASTSS 0(SI)(AX*1), Z6
 	VPDPWSSD Z3, Z6, Z0
 	VPDPWSSD Z4, Z6, Z1
 	VPDPWSSD Z5, Z6, Z2
@@ -1391,19 +1391,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntPairs1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1418,14 +1418,14 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Z4
 	VMOVUPS 64(BX), Z5
 	VMOVUPS 128(BX), Z6
 	VMOVUPS 192(BX), Z7
 	ADDQ $256, BX
-	VBROADCASTSS 0(R8)(AX*1), Z8
+	VBROADCASTSS 0(SI)(AX*1), Z8
 	VPDPWSSD Z4, Z8, Z0
 	VPDPWSSD Z5, Z8, Z1
 	VPDPWSSD Z6, Z8, Z2
@@ -1475,25 +1475,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntWeighted4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1510,13 +1510,13 @@ l2:
 	ADDQ $8, CX
 	VMOVUPS 0(BX), Z4
 	ADDQ $64, BX
-	VPMOVZXBD 0(R8)(AX*1), Z5
+	VPMOVZXBD 0(SI)(AX*1), Z5
 	VPDPWSSD Z4, Z5, Z0
-	VPMOVZXBD 0(R9)(AX*1), Z5
+	VPMOVZXBD 0(R8)(AX*1), Z5
 	VPDPWSSD Z4, Z5, Z1
-	VPMOVZXBD 0(R10)(AX*1), Z5
+	VPMOVZXBD 0(R9)(AX*1), Z5
 	VPDPWSSD Z4, Z5, Z2
-	VPMOVZXBD 0(R11)(AX*1), Z5
+	VPMOVZXBD 0(R10)(AX*1), Z5
 	VPDPWSSD Z4, Z5, Z3
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1579,25 +1579,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntWeighted4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1619,21 +1619,21 @@ l2:
 	VMOVUPS 0(BX), Z8
 	VMOVUPS 64(BX), Z9
 	ADDQ $128, BX
-	VPMOVZXBD 0(R8)(AX*1), Z10
+	VPMOVZXBD 0(SI)(AX*1), Z10
 	VPDPWSSD Z8, Z10, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z10
+	VPMOVZXBD 16(SI)(AX*1), Z10
 	VPDPWSSD Z9, Z10, Z1
-	VPMOVZXBD 0(R9)(AX*1), Z10
+	VPMOVZXBD 0(R8)(AX*1), Z10
 	VPDPWSSD Z8, Z10, Z2
-	VPMOVZXBD 16(R9)(AX*1), Z10
+	VPMOVZXBD 16(R8)(AX*1), Z10
 	VPDPWSSD Z9, Z10, Z3
-	VPMOVZXBD 0(R10)(AX*1), Z10
+	VPMOVZXBD 0(R9)(AX*1), Z10
 	VPDPWSSD Z8, Z10, Z4
-	VPMOVZXBD 16(R10)(AX*1), Z10
+	VPMOVZXBD 16(R9)(AX*1), Z10
 	VPDPWSSD Z9, Z10, Z5
-	VPMOVZXBD 0(R11)(AX*1), Z10
+	VPMOVZXBD 0(R10)(AX*1), Z10
 	VPDPWSSD Z8, Z10, Z6
-	VPMOVZXBD 16(R11)(AX*1), Z10
+	VPMOVZXBD 16(R10)(AX*1), Z10
 	VPDPWSSD Z9, Z10, Z7
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1713,25 +1713,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntWeighted4x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1758,29 +1758,29 @@ l2:
 	VMOVUPS 64(BX), Z13
 	VMOVUPS 128(BX), Z14
 	ADDQ $192, BX
-	VPMOVZXBD 0(R8)(AX*1), Z15
+	VPMOVZXBD 0(SI)(AX*1), Z15
 	VPDPWSSD Z12, Z15, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z15
+	VPMOVZXBD 16(SI)(AX*1), Z15
 	VPDPWSSD Z13, Z15, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z15
+	VPMOVZXBD 32(SI)(AX*1), Z15
 	VPDPWSSD Z14, Z15, Z2
-	VPMOVZXBD 0(R9)(AX*1), Z15
+	VPMOVZXBD 0(R8)(AX*1), Z15
 	VPDPWSSD Z12, Z15, Z3
-	VPMOVZXBD 16(R9)(AX*1), Z15
+	VPMOVZXBD 16(R8)(AX*1), Z15
 	VPDPWSSD Z13, Z15, Z4
-	VPMOVZXBD 32(R9)(AX*1), Z15
+	VPMOVZXBD 32(R8)(AX*1), Z15
 	VPDPWSSD Z14, Z15, Z5
-	VPMOVZXBD 0(R10)(AX*1), Z15
+	VPMOVZXBD 0(R9)(AX*1), Z15
 	VPDPWSSD Z12, Z15, Z6
-	VPMOVZXBD 16(R10)(AX*1), Z15
+	VPMOVZXBD 16(R9)(AX*1), Z15
 	VPDPWSSD Z13, Z15, Z7
-	VPMOVZXBD 32(R10)(AX*1), Z15
+	VPMOVZXBD 32(R9)(AX*1), Z15
 	VPDPWSSD Z14, Z15, Z8
-	VPMOVZXBD 0(R11)(AX*1), Z15
+	VPMOVZXBD 0(R10)(AX*1), Z15
 	VPDPWSSD Z12, Z15, Z9
-	VPMOVZXBD 16(R11)(AX*1), Z15
+	VPMOVZXBD 16(R10)(AX*1), Z15
 	VPDPWSSD Z13, Z15, Z10
-	VPMOVZXBD 32(R11)(AX*1), Z15
+	VPMOVZXBD 32(R10)(AX*1), Z15
 	VPDPWSSD Z14, Z15, Z11
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -1885,25 +1885,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntWeighted4x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -1935,37 +1935,37 @@ l2:
 	VMOVUPS 128(BX), Z18
 	VMOVUPS 192(BX), Z19
 	ADDQ $256, BX
-	VPMOVZXBD 0(R8)(AX*1), Z20
+	VPMOVZXBD 0(SI)(AX*1), Z20
 	VPDPWSSD Z16, Z20, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z20
+	VPMOVZXBD 16(SI)(AX*1), Z20
 	VPDPWSSD Z17, Z20, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z20
+	VPMOVZXBD 32(SI)(AX*1), Z20
 	VPDPWSSD Z18, Z20, Z2
-	VPMOVZXBD 48(R8)(AX*1), Z20
+	VPMOVZXBD 48(SI)(AX*1), Z20
 	VPDPWSSD Z19, Z20, Z3
-	VPMOVZXBD 0(R9)(AX*1), Z20
+	VPMOVZXBD 0(R8)(AX*1), Z20
 	VPDPWSSD Z16, Z20, Z4
-	VPMOVZXBD 16(R9)(AX*1), Z20
+	VPMOVZXBD 16(R8)(AX*1), Z20
 	VPDPWSSD Z17, Z20, Z5
-	VPMOVZXBD 32(R9)(AX*1), Z20
+	VPMOVZXBD 32(R8)(AX*1), Z20
 	VPDPWSSD Z18, Z20, Z6
-	VPMOVZXBD 48(R9)(AX*1), Z20
+	VPMOVZXBD 48(R8)(AX*1), Z20
 	VPDPWSSD Z19, Z20, Z7
-	VPMOVZXBD 0(R10)(AX*1), Z20
+	VPMOVZXBD 0(R9)(AX*1), Z20
 	VPDPWSSD Z16, Z20, Z8
-	VPMOVZXBD 16(R10)(AX*1), Z20
+	VPMOVZXBD 16(R9)(AX*1), Z20
 	VPDPWSSD Z17, Z20, Z9
-	VPMOVZXBD 32(R10)(AX*1), Z20
+	VPMOVZXBD 32(R9)(AX*1), Z20
 	VPDPWSSD Z18, Z20, Z10
-	VPMOVZXBD 48(R10)(AX*1), Z20
+	VPMOVZXBD 48(R9)(AX*1), Z20
 	VPDPWSSD Z19, Z20, Z11
-	VPMOVZXBD 0(R11)(AX*1), Z20
+	VPMOVZXBD 0(R10)(AX*1), Z20
 	VPDPWSSD Z16, Z20, Z12
-	VPMOVZXBD 16(R11)(AX*1), Z20
+	VPMOVZXBD 16(R10)(AX*1), Z20
 	VPDPWSSD Z17, Z20, Z13
-	VPMOVZXBD 32(R11)(AX*1), Z20
+	VPMOVZXBD 32(R10)(AX*1), Z20
 	VPDPWSSD Z18, Z20, Z14
-	VPMOVZXBD 48(R11)(AX*1), Z20
+	VPMOVZXBD 48(R10)(AX*1), Z20
 	VPDPWSSD Z19, Z20, Z15
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2087,19 +2087,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntWeighted1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2113,7 +2113,7 @@ l2:
 	ADDQ $8, CX
 	VMOVUPS 0(BX), Z1
 	ADDQ $64, BX
-	VPMOVZXBD 0(R8)(AX*1), Z2
+	VPMOVZXBD 0(SI)(AX*1), Z2
 	VPDPWSSD Z1, Z2, Z0
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2143,19 +2143,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntWeighted1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2171,9 +2171,9 @@ l2:
 	VMOVUPS 0(BX), Z2
 	VMOVUPS 64(BX), Z3
 	ADDQ $128, BX
-	VPMOVZXBD 0(R8)(AX*1), Z4
+	VPMOVZXBD 0(SI)(AX*1), Z4
 	VPDPWSSD Z2, Z4, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z4
+	VPMOVZXBD 16(SI)(AX*1), Z4
 	VPDPWSSD Z3, Z4, Z1
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2208,19 +2208,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntWeighted1x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2238,11 +2238,11 @@ l2:
 	VMOVUPS 64(BX), Z4
 	VMOVUPS 128(BX), Z5
 	ADDQ $192, BX
-	VPMOVZXBD 0(R8)(AX*1), Z6
+	VPMOVZXBD 0(SI)(AX*1), Z6
 	VPDPWSSD Z3, Z6, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z6
+	VPMOVZXBD 16(SI)(AX*1), Z6
 	VPDPWSSD Z4, Z6, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z6
+	VPMOVZXBD 32(SI)(AX*1), Z6
 	VPDPWSSD Z5, Z6, Z2
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2284,19 +2284,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntWeighted1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2316,13 +2316,13 @@ l2:
 	VMOVUPS 128(BX), Z6
 	VMOVUPS 192(BX), Z7
 	ADDQ $256, BX
-	VPMOVZXBD 0(R8)(AX*1), Z8
+	VPMOVZXBD 0(SI)(AX*1), Z8
 	VPDPWSSD Z4, Z8, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z8
+	VPMOVZXBD 16(SI)(AX*1), Z8
 	VPDPWSSD Z5, Z8, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z8
+	VPMOVZXBD 32(SI)(AX*1), Z8
 	VPDPWSSD Z6, Z8, Z2
-	VPMOVZXBD 48(R8)(AX*1), Z8
+	VPMOVZXBD 48(SI)(AX*1), Z8
 	VPDPWSSD Z7, Z8, Z3
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2369,25 +2369,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntSummed4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2402,13 +2402,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z5
+	VPMOVZXBD 0(SI)(AX*1), Z5
 	VPADDD Z5, Z0, Z0
-	VPMOVZXBD 0(R9)(AX*1), Z5
+	VPMOVZXBD 0(R8)(AX*1), Z5
 	VPADDD Z5, Z1, Z1
-	VPMOVZXBD 0(R10)(AX*1), Z5
+	VPMOVZXBD 0(R9)(AX*1), Z5
 	VPADDD Z5, Z2, Z2
-	VPMOVZXBD 0(R11)(AX*1), Z5
+	VPMOVZXBD 0(R10)(AX*1), Z5
 	VPADDD Z5, Z3, Z3
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2471,25 +2471,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntSummed4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2508,21 +2508,21 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z10
+	VPMOVZXBD 0(SI)(AX*1), Z10
 	VPADDD Z10, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z10
+	VPMOVZXBD 16(SI)(AX*1), Z10
 	VPADDD Z10, Z1, Z1
-	VPMOVZXBD 0(R9)(AX*1), Z10
+	VPMOVZXBD 0(R8)(AX*1), Z10
 	VPADDD Z10, Z2, Z2
-	VPMOVZXBD 16(R9)(AX*1), Z10
+	VPMOVZXBD 16(R8)(AX*1), Z10
 	VPADDD Z10, Z3, Z3
-	VPMOVZXBD 0(R10)(AX*1), Z10
+	VPMOVZXBD 0(R9)(AX*1), Z10
 	VPADDD Z10, Z4, Z4
-	VPMOVZXBD 16(R10)(AX*1), Z10
+	VPMOVZXBD 16(R9)(AX*1), Z10
 	VPADDD Z10, Z5, Z5
-	VPMOVZXBD 0(R11)(AX*1), Z10
+	VPMOVZXBD 0(R10)(AX*1), Z10
 	VPADDD Z10, Z6, Z6
-	VPMOVZXBD 16(R11)(AX*1), Z10
+	VPMOVZXBD 16(R10)(AX*1), Z10
 	VPADDD Z10, Z7, Z7
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2602,25 +2602,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntSummed4x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2643,29 +2643,29 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z15
+	VPMOVZXBD 0(SI)(AX*1), Z15
 	VPADDD Z15, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z15
+	VPMOVZXBD 16(SI)(AX*1), Z15
 	VPADDD Z15, Z1, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z15
+	VPMOVZXBD 32(SI)(AX*1), Z15
 	VPADDD Z15, Z2, Z2
-	VPMOVZXBD 0(R9)(AX*1), Z15
+	VPMOVZXBD 0(R8)(AX*1), Z15
 	VPADDD Z15, Z3, Z3
-	VPMOVZXBD 16(R9)(AX*1), Z15
+	VPMOVZXBD 16(R8)(AX*1), Z15
 	VPADDD Z15, Z4, Z4
-	VPMOVZXBD 32(R9)(AX*1), Z15
+	VPMOVZXBD 32(R8)(AX*1), Z15
 	VPADDD Z15, Z5, Z5
-	VPMOVZXBD 0(R10)(AX*1), Z15
+	VPMOVZXBD 0(R9)(AX*1), Z15
 	VPADDD Z15, Z6, Z6
-	VPMOVZXBD 16(R10)(AX*1), Z15
+	VPMOVZXBD 16(R9)(AX*1), Z15
 	VPADDD Z15, Z7, Z7
-	VPMOVZXBD 32(R10)(AX*1), Z15
+	VPMOVZXBD 32(R9)(AX*1), Z15
 	VPADDD Z15, Z8, Z8
-	VPMOVZXBD 0(R11)(AX*1), Z15
+	VPMOVZXBD 0(R10)(AX*1), Z15
 	VPADDD Z15, Z9, Z9
-	VPMOVZXBD 16(R11)(AX*1), Z15
+	VPMOVZXBD 16(R10)(AX*1), Z15
 	VPADDD Z15, Z10, Z10
-	VPMOVZXBD 32(R11)(AX*1), Z15
+	VPMOVZXBD 32(R10)(AX*1), Z15
 	VPADDD Z15, Z11, Z11
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2770,25 +2770,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntSummed4x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2815,37 +2815,37 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z20
+	VPMOVZXBD 0(SI)(AX*1), Z20
 	VPADDD Z20, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z20
+	VPMOVZXBD 16(SI)(AX*1), Z20
 	VPADDD Z20, Z1, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z20
+	VPMOVZXBD 32(SI)(AX*1), Z20
 	VPADDD Z20, Z2, Z2
-	VPMOVZXBD 48(R8)(AX*1), Z20
+	VPMOVZXBD 48(SI)(AX*1), Z20
 	VPADDD Z20, Z3, Z3
-	VPMOVZXBD 0(R9)(AX*1), Z20
+	VPMOVZXBD 0(R8)(AX*1), Z20
 	VPADDD Z20, Z4, Z4
-	VPMOVZXBD 16(R9)(AX*1), Z20
+	VPMOVZXBD 16(R8)(AX*1), Z20
 	VPADDD Z20, Z5, Z5
-	VPMOVZXBD 32(R9)(AX*1), Z20
+	VPMOVZXBD 32(R8)(AX*1), Z20
 	VPADDD Z20, Z6, Z6
-	VPMOVZXBD 48(R9)(AX*1), Z20
+	VPMOVZXBD 48(R8)(AX*1), Z20
 	VPADDD Z20, Z7, Z7
-	VPMOVZXBD 0(R10)(AX*1), Z20
+	VPMOVZXBD 0(R9)(AX*1), Z20
 	VPADDD Z20, Z8, Z8
-	VPMOVZXBD 16(R10)(AX*1), Z20
+	VPMOVZXBD 16(R9)(AX*1), Z20
 	VPADDD Z20, Z9, Z9
-	VPMOVZXBD 32(R10)(AX*1), Z20
+	VPMOVZXBD 32(R9)(AX*1), Z20
 	VPADDD Z20, Z10, Z10
-	VPMOVZXBD 48(R10)(AX*1), Z20
+	VPMOVZXBD 48(R9)(AX*1), Z20
 	VPADDD Z20, Z11, Z11
-	VPMOVZXBD 0(R11)(AX*1), Z20
+	VPMOVZXBD 0(R10)(AX*1), Z20
 	VPADDD Z20, Z12, Z12
-	VPMOVZXBD 16(R11)(AX*1), Z20
+	VPMOVZXBD 16(R10)(AX*1), Z20
 	VPADDD Z20, Z13, Z13
-	VPMOVZXBD 32(R11)(AX*1), Z20
+	VPMOVZXBD 32(R10)(AX*1), Z20
 	VPADDD Z20, Z14, Z14
-	VPMOVZXBD 48(R11)(AX*1), Z20
+	VPMOVZXBD 48(R10)(AX*1), Z20
 	VPADDD Z20, Z15, Z15
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -2967,19 +2967,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntSummed1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -2991,7 +2991,7 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z2
+	VPMOVZXBD 0(SI)(AX*1), Z2
 	VPADDD Z2, Z0, Z0
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3021,19 +3021,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntSummed1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3046,9 +3046,9 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z4
+	VPMOVZXBD 0(SI)(AX*1), Z4
 	VPADDD Z4, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z4
+	VPMOVZXBD 16(SI)(AX*1), Z4
 	VPADDD Z4, Z1, Z1
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3083,19 +3083,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntSummed1x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3109,11 +3109,11 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z6
+	VPMOVZXBD 0(SI)(AX*1), Z6
 	VPADDD Z6, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z6
+	VPMOVZXBD 16(SI)(AX*1), Z6
 	VPADDD Z6, Z1, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z6
+	VPMOVZXBD 32(SI)(AX*1), Z6
 	VPADDD Z6, Z2, Z2
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3155,19 +3155,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntSummed1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3182,13 +3182,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z8
+	VPMOVZXBD 0(SI)(AX*1), Z8
 	VPADDD Z8, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z8
+	VPMOVZXBD 16(SI)(AX*1), Z8
 	VPADDD Z8, Z1, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z8
+	VPMOVZXBD 32(SI)(AX*1), Z8
 	VPADDD Z8, Z2, Z2
-	VPMOVZXBD 48(R8)(AX*1), Z8
+	VPMOVZXBD 48(SI)(AX*1), Z8
 	VPADDD Z8, Z3, Z3
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3235,25 +3235,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntGreatest4x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3268,13 +3268,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z5
+	VPMOVZXBD 0(SI)(AX*1), Z5
 	VPMAXSD Z5, Z0, Z0
-	VPMOVZXBD 0(R9)(AX*1), Z5
+	VPMOVZXBD 0(R8)(AX*1), Z5
 	VPMAXSD Z5, Z1, Z1
-	VPMOVZXBD 0(R10)(AX*1), Z5
+	VPMOVZXBD 0(R9)(AX*1), Z5
 	VPMAXSD Z5, Z2, Z2
-	VPMOVZXBD 0(R11)(AX*1), Z5
+	VPMOVZXBD 0(R10)(AX*1), Z5
 	VPMAXSD Z5, Z3, Z3
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3337,25 +3337,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntGreatest4x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3374,21 +3374,21 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z10
+	VPMOVZXBD 0(SI)(AX*1), Z10
 	VPMAXSD Z10, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z10
+	VPMOVZXBD 16(SI)(AX*1), Z10
 	VPMAXSD Z10, Z1, Z1
-	VPMOVZXBD 0(R9)(AX*1), Z10
+	VPMOVZXBD 0(R8)(AX*1), Z10
 	VPMAXSD Z10, Z2, Z2
-	VPMOVZXBD 16(R9)(AX*1), Z10
+	VPMOVZXBD 16(R8)(AX*1), Z10
 	VPMAXSD Z10, Z3, Z3
-	VPMOVZXBD 0(R10)(AX*1), Z10
+	VPMOVZXBD 0(R9)(AX*1), Z10
 	VPMAXSD Z10, Z4, Z4
-	VPMOVZXBD 16(R10)(AX*1), Z10
+	VPMOVZXBD 16(R9)(AX*1), Z10
 	VPMAXSD Z10, Z5, Z5
-	VPMOVZXBD 0(R11)(AX*1), Z10
+	VPMOVZXBD 0(R10)(AX*1), Z10
 	VPMAXSD Z10, Z6, Z6
-	VPMOVZXBD 16(R11)(AX*1), Z10
+	VPMOVZXBD 16(R10)(AX*1), Z10
 	VPMAXSD Z10, Z7, Z7
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3468,25 +3468,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntGreatest4x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3509,29 +3509,29 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z15
+	VPMOVZXBD 0(SI)(AX*1), Z15
 	VPMAXSD Z15, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z15
+	VPMOVZXBD 16(SI)(AX*1), Z15
 	VPMAXSD Z15, Z1, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z15
+	VPMOVZXBD 32(SI)(AX*1), Z15
 	VPMAXSD Z15, Z2, Z2
-	VPMOVZXBD 0(R9)(AX*1), Z15
+	VPMOVZXBD 0(R8)(AX*1), Z15
 	VPMAXSD Z15, Z3, Z3
-	VPMOVZXBD 16(R9)(AX*1), Z15
+	VPMOVZXBD 16(R8)(AX*1), Z15
 	VPMAXSD Z15, Z4, Z4
-	VPMOVZXBD 32(R9)(AX*1), Z15
+	VPMOVZXBD 32(R8)(AX*1), Z15
 	VPMAXSD Z15, Z5, Z5
-	VPMOVZXBD 0(R10)(AX*1), Z15
+	VPMOVZXBD 0(R9)(AX*1), Z15
 	VPMAXSD Z15, Z6, Z6
-	VPMOVZXBD 16(R10)(AX*1), Z15
+	VPMOVZXBD 16(R9)(AX*1), Z15
 	VPMAXSD Z15, Z7, Z7
-	VPMOVZXBD 32(R10)(AX*1), Z15
+	VPMOVZXBD 32(R9)(AX*1), Z15
 	VPMAXSD Z15, Z8, Z8
-	VPMOVZXBD 0(R11)(AX*1), Z15
+	VPMOVZXBD 0(R10)(AX*1), Z15
 	VPMAXSD Z15, Z9, Z9
-	VPMOVZXBD 16(R11)(AX*1), Z15
+	VPMOVZXBD 16(R10)(AX*1), Z15
 	VPMAXSD Z15, Z10, Z10
-	VPMOVZXBD 32(R11)(AX*1), Z15
+	VPMOVZXBD 32(R10)(AX*1), Z15
 	VPMAXSD Z15, Z11, Z11
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3636,25 +3636,25 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntGreatest4x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R11
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
-	ADDQ intTileArgs_in(DI), R11
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $32, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3681,37 +3681,37 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z20
+	VPMOVZXBD 0(SI)(AX*1), Z20
 	VPMAXSD Z20, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z20
+	VPMOVZXBD 16(SI)(AX*1), Z20
 	VPMAXSD Z20, Z1, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z20
+	VPMOVZXBD 32(SI)(AX*1), Z20
 	VPMAXSD Z20, Z2, Z2
-	VPMOVZXBD 48(R8)(AX*1), Z20
+	VPMOVZXBD 48(SI)(AX*1), Z20
 	VPMAXSD Z20, Z3, Z3
-	VPMOVZXBD 0(R9)(AX*1), Z20
+	VPMOVZXBD 0(R8)(AX*1), Z20
 	VPMAXSD Z20, Z4, Z4
-	VPMOVZXBD 16(R9)(AX*1), Z20
+	VPMOVZXBD 16(R8)(AX*1), Z20
 	VPMAXSD Z20, Z5, Z5
-	VPMOVZXBD 32(R9)(AX*1), Z20
+	VPMOVZXBD 32(R8)(AX*1), Z20
 	VPMAXSD Z20, Z6, Z6
-	VPMOVZXBD 48(R9)(AX*1), Z20
+	VPMOVZXBD 48(R8)(AX*1), Z20
 	VPMAXSD Z20, Z7, Z7
-	VPMOVZXBD 0(R10)(AX*1), Z20
+	VPMOVZXBD 0(R9)(AX*1), Z20
 	VPMAXSD Z20, Z8, Z8
-	VPMOVZXBD 16(R10)(AX*1), Z20
+	VPMOVZXBD 16(R9)(AX*1), Z20
 	VPMAXSD Z20, Z9, Z9
-	VPMOVZXBD 32(R10)(AX*1), Z20
+	VPMOVZXBD 32(R9)(AX*1), Z20
 	VPMAXSD Z20, Z10, Z10
-	VPMOVZXBD 48(R10)(AX*1), Z20
+	VPMOVZXBD 48(R9)(AX*1), Z20
 	VPMAXSD Z20, Z11, Z11
-	VPMOVZXBD 0(R11)(AX*1), Z20
+	VPMOVZXBD 0(R10)(AX*1), Z20
 	VPMAXSD Z20, Z12, Z12
-	VPMOVZXBD 16(R11)(AX*1), Z20
+	VPMOVZXBD 16(R10)(AX*1), Z20
 	VPMAXSD Z20, Z13, Z13
-	VPMOVZXBD 32(R11)(AX*1), Z20
+	VPMOVZXBD 32(R10)(AX*1), Z20
 	VPMAXSD Z20, Z14, Z14
-	VPMOVZXBD 48(R11)(AX*1), Z20
+	VPMOVZXBD 48(R10)(AX*1), Z20
 	VPMAXSD Z20, Z15, Z15
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3833,19 +3833,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R11, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntGreatest1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3857,7 +3857,7 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z2
+	VPMOVZXBD 0(SI)(AX*1), Z2
 	VPMAXSD Z2, Z0, Z0
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3887,19 +3887,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntGreatest1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3912,9 +3912,9 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z4
+	VPMOVZXBD 0(SI)(AX*1), Z4
 	VPMAXSD Z4, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z4
+	VPMOVZXBD 16(SI)(AX*1), Z4
 	VPMAXSD Z4, Z1, Z1
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -3949,19 +3949,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntGreatest1x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -3975,11 +3975,11 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z6
+	VPMOVZXBD 0(SI)(AX*1), Z6
 	VPMAXSD Z6, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z6
+	VPMOVZXBD 16(SI)(AX*1), Z6
 	VPMAXSD Z6, Z1, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z6
+	VPMOVZXBD 32(SI)(AX*1), Z6
 	VPMAXSD Z6, Z2, Z2
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -4021,19 +4021,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntGreatest1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -4048,13 +4048,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	VPMOVZXBD 0(R8)(AX*1), Z8
+	VPMOVZXBD 0(SI)(AX*1), Z8
 	VPMAXSD Z8, Z0, Z0
-	VPMOVZXBD 16(R8)(AX*1), Z8
+	VPMOVZXBD 16(SI)(AX*1), Z8
 	VPMAXSD Z8, Z1, Z1
-	VPMOVZXBD 32(R8)(AX*1), Z8
+	VPMOVZXBD 32(SI)(AX*1), Z8
 	VPMAXSD Z8, Z2, Z2
-	VPMOVZXBD 48(R8)(AX*1), Z8
+	VPMOVZXBD 48(SI)(AX*1), Z8
 	VPMAXSD Z8, Z3, Z3
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -4101,7 +4101,7 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
@@ -5355,23 +5355,23 @@ l4:
 
 TEXT ·avx512IntQuads6x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -5388,21 +5388,21 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Z6
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Z7
+	VBROADCASTSS 0(SI)(AX*1), Z7
 	VPDPBUSD Z6, Z7, Z0
-	VBROADCASTSS 0(R9)(AX*1), Z7
+	VBROADCASTSS 0(R8)(AX*1), Z7
 	VPDPBUSD Z6, Z7, Z1
-	VBROADCASTSS 0(R10)(AX*1), Z7
+	VBROADCASTSS 0(R9)(AX*1), Z7
 	VPDPBUSD Z6, Z7, Z2
-	VBROADCASTSS 0(R11)(AX*1), Z7
+	VBROADCASTSS 0(R10)(AX*1), Z7
 	VPDPBUSD Z6, Z7, Z3
-	VBROADCASTSS 0(R12)(AX*1), Z7
+	VBROADCASTSS 0(R11)(AX*1), Z7
 	VPDPBUSD Z6, Z7, Z4
-	VBROADCASTSS 0(R13)(AX*1), Z7
+	VBROADCASTSS 0(R12)(AX*1), Z7
 	VPDPBUSD Z6, Z7, Z5
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -5487,29 +5487,29 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads6x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -5532,27 +5532,27 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Z12
 	VMOVUPS 64(BX), Z13
 	ADDQ $128, BX
-	VBROADCASTSS 0(R8)(AX*1), Z14
+	VBROADCASTSS 0(SI)(AX*1), Z14
 	VPDPBUSD Z12, Z14, Z0
 	VPDPBUSD Z13, Z14, Z1
-	VBROADCASTSS 0(R9)(AX*1), Z14
+	VBROADCASTSS 0(R8)(AX*1), Z14
 	VPDPBUSD Z12, Z14, Z2
 	VPDPBUSD Z13, Z14, Z3
-	VBROADCASTSS 0(R10)(AX*1), Z14
+	VBROADCASTSS 0(R9)(AX*1), Z14
 	VPDPBUSD Z12, Z14, Z4
 	VPDPBUSD Z13, Z14, Z5
-	VBROADCASTSS 0(R11)(AX*1), Z14
+	VBROADCASTSS 0(R10)(AX*1), Z14
 	VPDPBUSD Z12, Z14, Z6
 	VPDPBUSD Z13, Z14, Z7
-	VBROADCASTSS 0(R12)(AX*1), Z14
+	VBROADCASTSS 0(R11)(AX*1), Z14
 	VPDPBUSD Z12, Z14, Z8
 	VPDPBUSD Z13, Z14, Z9
-	VBROADCASTSS 0(R13)(AX*1), Z14
+	VBROADCASTSS 0(R12)(AX*1), Z14
 	VPDPBUSD Z12, Z14, Z10
 	VPDPBUSD Z13, Z14, Z11
 	ADDQ $-1, DX
@@ -5663,29 +5663,29 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads6x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -5714,33 +5714,33 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Z18
 	VMOVUPS 64(BX), Z19
 	VMOVUPS 128(BX), Z20
 	ADDQ $192, BX
-	VBROADCASTSS 0(R8)(AX*1), Z21
+	VBROADCASTSS 0(SI)(AX*1), Z21
 	VPDPBUSD Z18, Z21, Z0
 	VPDPBUSD Z19, Z21, Z1
 	VPDPBUSD Z20, Z21, Z2
-	VBROADCASTSS 0(R9)(AX*1), Z21
+	VBROADCASTSS 0(R8)(AX*1), Z21
 	VPDPBUSD Z18, Z21, Z3
 	VPDPBUSD Z19, Z21, Z4
 	VPDPBUSD Z20, Z21, Z5
-	VBROADCASTSS 0(R10)(AX*1), Z21
+	VBROADCASTSS 0(R9)(AX*1), Z21
 	VPDPBUSD Z18, Z21, Z6
 	VPDPBUSD Z19, Z21, Z7
 	VPDPBUSD Z20, Z21, Z8
-	VBROADCASTSS 0(R11)(AX*1), Z21
+	VBROADCASTSS 0(R10)(AX*1), Z21
 	VPDPBUSD Z18, Z21, Z9
 	VPDPBUSD Z19, Z21, Z10
 	VPDPBUSD Z20, Z21, Z11
-	VBROADCASTSS 0(R12)(AX*1), Z21
+	VBROADCASTSS 0(R11)(AX*1), Z21
 	VPDPBUSD Z18, Z21, Z12
 	VPDPBUSD Z19, Z21, Z13
 	VPDPBUSD Z20, Z21, Z14
-	VBROADCASTSS 0(R13)(AX*1), Z21
+	VBROADCASTSS 0(R12)(AX*1), Z21
 	VPDPBUSD Z18, Z21, Z15
 	VPDPBUSD Z19, Z21, Z16
 	VPDPBUSD Z20, Z21, Z17
@@ -5889,29 +5889,29 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads6x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R13
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
+	MOVQ 16(AX), R9
 	ADDQ intTileArgs_in(DI), R9
-	MOVQ 16(AX), R10
+	MOVQ 24(AX), R10
 	ADDQ intTileArgs_in(DI), R10
-	MOVQ 24(AX), R11
+	MOVQ 32(AX), R11
 	ADDQ intTileArgs_in(DI), R11
-	MOVQ 32(AX), R12
+	MOVQ 40(AX), R12
 	ADDQ intTileArgs_in(DI), R12
-	MOVQ 40(AX), R13
-	ADDQ intTileArgs_in(DI), R13
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $48, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -5946,39 +5946,39 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R13)
+	ADDQ intTileArgs_aheadStep(DI), R13
 	VMOVUPS 0(BX), Z24
 	VMOVUPS 64(BX), Z25
 	VMOVUPS 128(BX), Z26
 	VMOVUPS 192(BX), Z27
 	ADDQ $256, BX
-	VBROADCASTSS 0(R8)(AX*1), Z28
+	VBROADCASTSS 0(SI)(AX*1), Z28
 	VPDPBUSD Z24, Z28, Z0
 	VPDPBUSD Z25, Z28, Z1
 	VPDPBUSD Z26, Z28, Z2
 	VPDPBUSD Z27, Z28, Z3
-	VBROADCASTSS 0(R9)(AX*1), Z28
+	VBROADCASTSS 0(R8)(AX*1), Z28
 	VPDPBUSD Z24, Z28, Z4
 	VPDPBUSD Z25, Z28, Z5
 	VPDPBUSD Z26, Z28, Z6
 	VPDPBUSD Z27, Z28, Z7
-	VBROADCASTSS 0(R10)(AX*1), Z28
+	VBROADCASTSS 0(R9)(AX*1), Z28
 	VPDPBUSD Z24, Z28, Z8
 	VPDPBUSD Z25, Z28, Z9
 	VPDPBUSD Z26, Z28, Z10
 	VPDPBUSD Z27, Z28, Z11
-	VBROADCASTSS 0(R11)(AX*1), Z28
+	VBROADCASTSS 0(R10)(AX*1), Z28
 	VPDPBUSD Z24, Z28, Z12
 	VPDPBUSD Z25, Z28, Z13
 	VPDPBUSD Z26, Z28, Z14
 	VPDPBUSD Z27, Z28, Z15
-	VBROADCASTSS 0(R12)(AX*1), Z28
+	VBROADCASTSS 0(R11)(AX*1), Z28
 	VPDPBUSD Z24, Z28, Z16
 	VPDPBUSD Z25, Z28, Z17
 	VPDPBUSD Z26, Z28, Z18
 	VPDPBUSD Z27, Z28, Z19
-	VBROADCASTSS 0(R13)(AX*1), Z28
+	VBROADCASTSS 0(R12)(AX*1), Z28
 	VPDPBUSD Z24, Z28, Z20
 	VPDPBUSD Z25, Z28, Z21
 	VPDPBUSD Z26, Z28, Z22
@@ -6153,21 +6153,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R13, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads2x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -6180,13 +6180,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Z2
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Z3
+	VBROADCASTSS 0(SI)(AX*1), Z3
 	VPDPBUSD Z2, Z3, Z0
-	VBROADCASTSS 0(R9)(AX*1), Z3
+	VBROADCASTSS 0(R8)(AX*1), Z3
 	VPDPBUSD Z2, Z3, Z1
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -6227,21 +6227,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads2x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -6256,15 +6256,15 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Z4
 	VMOVUPS 64(BX), Z5
 	ADDQ $128, BX
-	VBROADCASTSS 0(R8)(AX*1), Z6
+	VBROADCASTSS 0(SI)(AX*1), Z6
 	VPDPBUSD Z4, Z6, Z0
 	VPDPBUSD Z5, Z6, Z1
-	VBROADCASTSS 0(R9)(AX*1), Z6
+	VBROADCASTSS 0(R8)(AX*1), Z6
 	VPDPBUSD Z4, Z6, Z2
 	VPDPBUSD Z5, Z6, Z3
 	ADDQ $-1, DX
@@ -6315,21 +6315,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads2x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -6346,17 +6346,17 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Z6
 	VMOVUPS 64(BX), Z7
 	VMOVUPS 128(BX), Z8
 	ADDQ $192, BX
-	VBROADCASTSS 0(R8)(AX*1), Z9
+	VBROADCASTSS 0(SI)(AX*1), Z9
 	VPDPBUSD Z6, Z9, Z0
 	VPDPBUSD Z7, Z9, Z1
 	VPDPBUSD Z8, Z9, Z2
-	VBROADCASTSS 0(R9)(AX*1), Z9
+	VBROADCASTSS 0(R8)(AX*1), Z9
 	VPDPBUSD Z6, Z9, Z3
 	VPDPBUSD Z7, Z9, Z4
 	VPDPBUSD Z8, Z9, Z5
@@ -6421,21 +6421,21 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads2x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R9
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
 	ADDQ intTileArgs_in(DI), R8
-	MOVQ 8(AX), R9
-	ADDQ intTileArgs_in(DI), R9
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $16, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -6454,19 +6454,19 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R9)
+	ADDQ intTileArgs_aheadStep(DI), R9
 	VMOVUPS 0(BX), Z8
 	VMOVUPS 64(BX), Z9
 	VMOVUPS 128(BX), Z10
 	VMOVUPS 192(BX), Z11
 	ADDQ $256, BX
-	VBROADCASTSS 0(R8)(AX*1), Z12
+	VBROADCASTSS 0(SI)(AX*1), Z12
 	VPDPBUSD Z8, Z12, Z0
 	VPDPBUSD Z9, Z12, Z1
 	VPDPBUSD Z10, Z12, Z2
 	VPDPBUSD Z11, Z12, Z3
-	VBROADCASTSS 0(R9)(AX*1), Z12
+	VBROADCASTSS 0(R8)(AX*1), Z12
 	VPDPBUSD Z8, Z12, Z4
 	VPDPBUSD Z9, Z12, Z5
 	VPDPBUSD Z10, Z12, Z6
@@ -6541,19 +6541,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R9, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads1x1(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -6565,11 +6565,11 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Z1
 	ADDQ $64, BX
-	VBROADCASTSS 0(R8)(AX*1), Z2
+	VBROADCASTSS 0(SI)(AX*1), Z2
 	VPDPBUSD Z1, Z2, Z0
 	ADDQ $-1, DX
 	TESTQ DX, DX
@@ -6599,19 +6599,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads1x2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -6624,12 +6624,12 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Z2
 	VMOVUPS 64(BX), Z3
 	ADDQ $128, BX
-	VBROADCASTSS 0(R8)(AX*1), Z4
+	VBROADCASTSS 0(SI)(AX*1), Z4
 	VPDPBUSD Z2, Z4, Z0
 	VPDPBUSD Z3, Z4, Z1
 	ADDQ $-1, DX
@@ -6665,19 +6665,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads1x3(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -6691,13 +6691,13 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Z3
 	VMOVUPS 64(BX), Z4
 	VMOVUPS 128(BX), Z5
 	ADDQ $192, BX
-	VBROADCASTSS 0(R8)(AX*1), Z6
+	VBROADCASTSS 0(SI)(AX*1), Z6
 	VPDPBUSD Z3, Z6, Z0
 	VPDPBUSD Z4, Z6, Z1
 	VPDPBUSD Z5, Z6, Z2
@@ -6741,19 +6741,19 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
 TEXT ·avx512IntQuads1x4(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ intTileArgs_ahead(DI), SI
+	MOVQ intTileArgs_ahead(DI), R8
 	MOVQ intTileArgs_tiles(DI), AX
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 l1:
 	MOVQ intTileArgs_rows(DI), AX
-	MOVQ 0(AX), R8
-	ADDQ intTileArgs_in(DI), R8
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
 	MOVQ intTileArgs_rows(DI), AX
 	ADDQ $8, AX
 	MOVQ AX, intTileArgs_rows(DI)
@@ -6768,14 +6768,14 @@ l1:
 l2:
 	MOVQ 0(CX), AX
 	ADDQ $8, CX
-	PREFETCHT1 0(SI)
-	ADDQ intTileArgs_aheadStep(DI), SI
+	PREFETCHT1 0(R8)
+	ADDQ intTileArgs_aheadStep(DI), R8
 	VMOVUPS 0(BX), Z4
 	VMOVUPS 64(BX), Z5
 	VMOVUPS 128(BX), Z6
 	VMOVUPS 192(BX), Z7
 	ADDQ $256, BX
-	VBROADCASTSS 0(R8)(AX*1), Z8
+	VBROADCASTSS 0(SI)(AX*1), Z8
 	VPDPBUSD Z4, Z8, Z0
 	VPDPBUSD Z5, Z8, Z1
 	VPDPBUSD Z6, Z8, Z2
@@ -6825,7 +6825,7 @@ l2:
 	MOVQ AX, (intTileArgs_counters+0)(DI)
 	TESTQ AX, AX
 	JNZ l1
-	MOVQ SI, intTileArgs_ahead(DI)
+	MOVQ R8, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 
@@ -6883,6 +6883,327 @@ l4:
 	ADDQ $-1, BX
 	TESTQ BX, BX
 	JNZ l1
+	VZEROUPPER
+	RET
+
+TEXT ·avx512IntTriples4x4(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ intTileArgs_ahead(DI), R13
+	MOVQ intTileArgs_tiles(DI), AX
+	MOVQ AX, (intTileArgs_counters+0)(DI)
+l1:
+	MOVQ intTileArgs_rows(DI), AX
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ 8(AX), R8
+	ADDQ intTileArgs_in(DI), R8
+	MOVQ 16(AX), R9
+	ADDQ intTileArgs_in(DI), R9
+	MOVQ 24(AX), R10
+	ADDQ intTileArgs_in(DI), R10
+	MOVQ intTileArgs_rows(DI), AX
+	ADDQ $32, AX
+	MOVQ AX, intTileArgs_rows(DI)
+	MOVQ intTileArgs_start(DI), AX
+	VMOVUPS 0(AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 0(AX), Z4
+	VMOVUPS 64(AX), Z5
+	VMOVUPS 128(AX), Z6
+	VMOVUPS 192(AX), Z7
+	VMOVUPS 0(AX), Z8
+	VMOVUPS 64(AX), Z9
+	VMOVUPS 128(AX), Z10
+	VMOVUPS 192(AX), Z11
+	VMOVUPS 0(AX), Z12
+	VMOVUPS 64(AX), Z13
+	VMOVUPS 128(AX), Z14
+	VMOVUPS 192(AX), Z15
+	MOVQ intTileArgs_weights(DI), BX
+	MOVQ intTileArgs_steps(DI), CX
+	MOVQ intTileArgs_stepCount(DI), DX
+l2:
+	MOVQ 0(CX), AX
+	MOVQ 8(CX), R11
+	MOVQ 16(CX), R12
+	ADDQ $24, CX
+	VMOVUPS 0(BX), Z16
+	VMOVUPS 64(BX), Z17
+	VMOVUPS 128(BX), Z18
+	VMOVUPS 192(BX), Z19
+	ADDQ $256, BX
+	VMOVUPS 0(SI)(AX*1), Z20
+	VMOVUPS 0(SI)(R11*1), Z21
+	VMOVUPS 0(SI)(R12*1), Z22
+	VPUNPCKLBW Z21, Z20, Z23
+	VPUNPCKLBW Z22, Z22, Z24
+	VPUNPCKLWD Z24, Z23, Z25
+	VPDPBUSD Z16, Z25, Z0
+	VPUNPCKHWD Z24, Z23, Z25
+	VPDPBUSD Z17, Z25, Z1
+	VPUNPCKHBW Z21, Z20, Z23
+	VPUNPCKHBW Z22, Z22, Z24
+	VPUNPCKLWD Z24, Z23, Z25
+	VPDPBUSD Z18, Z25, Z2
+	VPUNPCKHWD Z24, Z23, Z25
+	VPDPBUSD Z19, Z25, Z3
+	VMOVUPS 0(R8)(AX*1), Z20
+	VMOVUPS 0(R8)(R11*1), Z21
+	VMOVUPS 0(R8)(R12*1), Z22
+	VPUNPCKLBW Z21, Z20, Z23
+	VPUNPCKLBW Z22, Z22, Z24
+	VPUNPCKLWD Z24, Z23, Z25
+	VPDPBUSD Z16, Z25, Z4
+	VPUNPCKHWD Z24, Z23, Z25
+	VPDPBUSD Z17, Z25, Z5
+	VPUNPCKHBW Z21, Z20, Z23
+	VPUNPCKHBW Z22, Z22, Z24
+	VPUNPCKLWD Z24, Z23, Z25
+	VPDPBUSD Z18, Z25, Z6
+	VPUNPCKHWD Z24, Z23, Z25
+	VPDPBUSD Z19, Z25, Z7
+	VMOVUPS 0(R9)(AX*1), Z20
+	VMOVUPS 0(R9)(R11*1), Z21
+	VMOVUPS 0(R9)(R12*1), Z22
+	VPUNPCKLBW Z21, Z20, Z23
+	VPUNPCKLBW Z22, Z22, Z24
+	VPUNPCKLWD Z24, Z23, Z25
+	VPDPBUSD Z16, Z25, Z8
+	VPUNPCKHWD Z24, Z23, Z25
+	VPDPBUSD Z17, Z25, Z9
+	VPUNPCKHBW Z21, Z20, Z23
+	VPUNPCKHBW Z22, Z22, Z24
+	VPUNPCKLWD Z24, Z23, Z25
+	VPDPBUSD Z18, Z25, Z10
+	VPUNPCKHWD Z24, Z23, Z25
+	VPDPBUSD Z19, Z25, Z11
+	VMOVUPS 0(R10)(AX*1), Z20
+	VMOVUPS 0(R10)(R11*1), Z21
+	VMOVUPS 0(R10)(R12*1), Z22
+	VPUNPCKLBW Z21, Z20, Z23
+	VPUNPCKLBW Z22, Z22, Z24
+	VPUNPCKLWD Z24, Z23, Z25
+	VPDPBUSD Z16, Z25, Z12
+	VPUNPCKHWD Z24, Z23, Z25
+	VPDPBUSD Z17, Z25, Z13
+	VPUNPCKHBW Z21, Z20, Z23
+	VPUNPCKHBW Z22, Z22, Z24
+	VPUNPCKLWD Z24, Z23, Z25
+	VPDPBUSD Z18, Z25, Z14
+	VPUNPCKHWD Z24, Z23, Z25
+	VPDPBUSD Z19, Z25, Z15
+	ADDQ $-1, DX
+	TESTQ DX, DX
+	JNZ l2
+	MOVQ intTileArgs_scales(DI), AX
+	VMOVUPS 0(AX), Z16
+	VCVTDQ2PS Z0, Z0
+	VMULPS Z16, Z0, Z0
+	VCVTDQ2PS Z4, Z4
+	VMULPS Z16, Z4, Z4
+	VCVTDQ2PS Z8, Z8
+	VMULPS Z16, Z8, Z8
+	VCVTDQ2PS Z12, Z12
+	VMULPS Z16, Z12, Z12
+	VMOVUPS 64(AX), Z16
+	VCVTDQ2PS Z1, Z1
+	VMULPS Z16, Z1, Z1
+	VCVTDQ2PS Z5, Z5
+	VMULPS Z16, Z5, Z5
+	VCVTDQ2PS Z9, Z9
+	VMULPS Z16, Z9, Z9
+	VCVTDQ2PS Z13, Z13
+	VMULPS Z16, Z13, Z13
+	VMOVUPS 128(AX), Z16
+	VCVTDQ2PS Z2, Z2
+	VMULPS Z16, Z2, Z2
+	VCVTDQ2PS Z6, Z6
+	VMULPS Z16, Z6, Z6
+	VCVTDQ2PS Z10, Z10
+	VMULPS Z16, Z10, Z10
+	VCVTDQ2PS Z14, Z14
+	VMULPS Z16, Z14, Z14
+	VMOVUPS 192(AX), Z16
+	VCVTDQ2PS Z3, Z3
+	VMULPS Z16, Z3, Z3
+	VCVTDQ2PS Z7, Z7
+	VMULPS Z16, Z7, Z7
+	VCVTDQ2PS Z11, Z11
+	VMULPS Z16, Z11, Z11
+	VCVTDQ2PS Z15, Z15
+	VMULPS Z16, Z15, Z15
+	VBROADCASTSS (intTileArgs_clamp+clampArgs_ceiling)(DI), Z16
+	VMINPS Z0, Z16, Z0
+	VMINPS Z1, Z16, Z1
+	VMINPS Z2, Z16, Z2
+	VMINPS Z3, Z16, Z3
+	VMINPS Z4, Z16, Z4
+	VMINPS Z5, Z16, Z5
+	VMINPS Z6, Z16, Z6
+	VMINPS Z7, Z16, Z7
+	VMINPS Z8, Z16, Z8
+	VMINPS Z9, Z16, Z9
+	VMINPS Z10, Z16, Z10
+	VMINPS Z11, Z16, Z11
+	VMINPS Z12, Z16, Z12
+	VMINPS Z13, Z16, Z13
+	VMINPS Z14, Z16, Z14
+	VMINPS Z15, Z16, Z15
+	VCVTPS2DQ Z0, Z0
+	VCVTPS2DQ Z1, Z1
+	VCVTPS2DQ Z2, Z2
+	VCVTPS2DQ Z3, Z3
+	VCVTPS2DQ Z4, Z4
+	VCVTPS2DQ Z5, Z5
+	VCVTPS2DQ Z6, Z6
+	VCVTPS2DQ Z7, Z7
+	VCVTPS2DQ Z8, Z8
+	VCVTPS2DQ Z9, Z9
+	VCVTPS2DQ Z10, Z10
+	VCVTPS2DQ Z11, Z11
+	VCVTPS2DQ Z12, Z12
+	VCVTPS2DQ Z13, Z13
+	VCVTPS2DQ Z14, Z14
+	VCVTPS2DQ Z15, Z15
+	VBROADCASTSS (intTileArgs_clamp+clampArgs_lowHalves)(DI), Z16
+	VBROADCASTSS (intTileArgs_clamp+clampArgs_lowBytes)(DI), Z17
+	VMOVUPS byteOrder<>(SB), Z18
+	MOVQ intTileArgs_out(DI), AX
+	KMOVQ intTileArgs_edge(DI), K1
+	VPACKSSDW Z1, Z0, Z0
+	VPSUBSW Z16, Z0, Z0
+	VPACKSSDW Z3, Z2, Z2
+	VPSUBSW Z16, Z2, Z2
+	VPACKUSWB Z2, Z0, Z0
+	VPADDB Z17, Z0, Z0
+	VMOVDQU8 Z0, K1, 0(AX)
+	ADDQ intTileArgs_outStride(DI), AX
+	VPACKSSDW Z5, Z4, Z4
+	VPSUBSW Z16, Z4, Z4
+	VPACKSSDW Z7, Z6, Z6
+	VPSUBSW Z16, Z6, Z6
+	VPACKUSWB Z6, Z4, Z4
+	VPADDB Z17, Z4, Z4
+	VMOVDQU8 Z4, K1, 0(AX)
+	ADDQ intTileArgs_outStride(DI), AX
+	VPACKSSDW Z9, Z8, Z8
+	VPSUBSW Z16, Z8, Z8
+	VPACKSSDW Z11, Z10, Z10
+	VPSUBSW Z16, Z10, Z10
+	VPACKUSWB Z10, Z8, Z8
+	VPADDB Z17, Z8, Z8
+	VMOVDQU8 Z8, K1, 0(AX)
+	ADDQ intTileArgs_outStride(DI), AX
+	VPACKSSDW Z13, Z12, Z12
+	VPSUBSW Z16, Z12, Z12
+	VPACKSSDW Z15, Z14, Z14
+	VPSUBSW Z16, Z14, Z14
+	VPACKUSWB Z14, Z12, Z12
+	VPADDB Z17, Z12, Z12
+	VMOVDQU8 Z12, K1, 0(AX)
+	ADDQ intTileArgs_outStride(DI), AX
+	MOVQ AX, intTileArgs_out(DI)
+	MOVQ (intTileArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (intTileArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	MOVQ R13, intTileArgs_ahead(DI)
+	VZEROUPPER
+	RET
+
+TEXT ·avx512IntTriples1x4(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ intTileArgs_ahead(DI), R10
+	MOVQ intTileArgs_tiles(DI), AX
+	MOVQ AX, (intTileArgs_counters+0)(DI)
+l1:
+	MOVQ intTileArgs_rows(DI), AX
+	MOVQ 0(AX), SI
+	ADDQ intTileArgs_in(DI), SI
+	MOVQ intTileArgs_rows(DI), AX
+	ADDQ $8, AX
+	MOVQ AX, intTileArgs_rows(DI)
+	MOVQ intTileArgs_start(DI), AX
+	VMOVUPS 0(AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	MOVQ intTileArgs_weights(DI), BX
+	MOVQ intTileArgs_steps(DI), CX
+	MOVQ intTileArgs_stepCount(DI), DX
+l2:
+	MOVQ 0(CX), AX
+	MOVQ 8(CX), R8
+	MOVQ 16(CX), R9
+	ADDQ $24, CX
+	VMOVUPS 0(BX), Z4
+	VMOVUPS 64(BX), Z5
+	VMOVUPS 128(BX), Z6
+	VMOVUPS 192(BX), Z7
+	ADDQ $256, BX
+	VMOVUPS 0(SI)(AX*1), Z8
+	VMOVUPS 0(SI)(R8*1), Z9
+	VMOVUPS 0(SI)(R9*1), Z10
+	VPUNPCKLBW Z9, Z8, Z11
+	VPUNPCKLBW Z10, Z10, Z12
+	VPUNPCKLWD Z12, Z11, Z13
+	VPDPBUSD Z4, Z13, Z0
+	VPUNPCKHWD Z12, Z11, Z13
+	VPDPBUSD Z5, Z13, Z1
+	VPUNPCKHBW Z9, Z8, Z11
+	VPUNPCKHBW Z10, Z10, Z12
+	VPUNPCKLWD Z12, Z11, Z13
+	VPDPBUSD Z6, Z13, Z2
+	VPUNPCKHWD Z12, Z11, Z13
+	VPDPBUSD Z7, Z13, Z3
+	ADDQ $-1, DX
+	TESTQ DX, DX
+	JNZ l2
+	MOVQ intTileArgs_scales(DI), AX
+	VMOVUPS 0(AX), Z4
+	VCVTDQ2PS Z0, Z0
+	VMULPS Z4, Z0, Z0
+	VMOVUPS 64(AX), Z4
+	VCVTDQ2PS Z1, Z1
+	VMULPS Z4, Z1, Z1
+	VMOVUPS 128(AX), Z4
+	VCVTDQ2PS Z2, Z2
+	VMULPS Z4, Z2, Z2
+	VMOVUPS 192(AX), Z4
+	VCVTDQ2PS Z3, Z3
+	VMULPS Z4, Z3, Z3
+	VBROADCASTSS (intTileArgs_clamp+clampArgs_ceiling)(DI), Z4
+	VMINPS Z0, Z4, Z0
+	VMINPS Z1, Z4, Z1
+	VMINPS Z2, Z4, Z2
+	VMINPS Z3, Z4, Z3
+	VCVTPS2DQ Z0, Z0
+	VCVTPS2DQ Z1, Z1
+	VCVTPS2DQ Z2, Z2
+	VCVTPS2DQ Z3, Z3
+	VBROADCASTSS (intTileArgs_clamp+clampArgs_lowHalves)(DI), Z4
+	VBROADCASTSS (intTileArgs_clamp+clampArgs_lowBytes)(DI), Z5
+	VMOVUPS byteOrder<>(SB), Z6
+	MOVQ intTileArgs_out(DI), AX
+	KMOVQ intTileArgs_edge(DI), K1
+	VPACKSSDW Z1, Z0, Z0
+	VPSUBSW Z4, Z0, Z0
+	VPACKSSDW Z3, Z2, Z2
+	VPSUBSW Z4, Z2, Z2
+	VPACKUSWB Z2, Z0, Z0
+	VPADDB Z5, Z0, Z0
+	VMOVDQU8 Z0, K1, 0(AX)
+	ADDQ intTileArgs_outStride(DI), AX
+	MOVQ AX, intTileArgs_out(DI)
+	MOVQ (intTileArgs_counters+0)(DI), AX
+	ADDQ $-1, AX
+	MOVQ AX, (intTileArgs_counters+0)(DI)
+	TESTQ AX, AX
+	JNZ l1
+	MOVQ R10, intTileArgs_ahead(DI)
 	VZEROUPPER
 	RET
 

@@ -10,6 +10,7 @@ func init() {
 	avx512Set.integers = &avx2Integers
 	if cpu.X86.HasAVX512VNNI && cpu.X86.HasAVX512VL {
 		avx512Set.integers = avx512Integers.withQuads(avx512Quads, false)
+		avx512Set.integers.tiles[intTriples] = avx512Triples
 		if cpu.X86.HasAVX512VBMI {
 			avx512Set.integers.maps[intTable][0] = avx512IntTable
 		}

@@ -81,7 +81,7 @@ func (s *Set) newFilter(kind tileKind, g Geometry, in Coding, columns int) *IntF
 	}
 	f.padding = int32(in.ZeroPoint) + f.offset
 	f.panels = ceilDiv(f.vectors(), set.tileVectors)
-	if f.vectors() >= 3*set.tileVectors { // so that two threads can have the same share
+	if kind.isProduct() && f.vectors() >= 3*set.tileVectors { // so that two threads can have the same share
 		f.panels = roundUp(f.panels, 2)
 	}
 	return f
@@ -104,6 +104,9 @@ func (s *Set) NewProductFilter(g Geometry, in Coding, channels int, weights *Int
 
 // NewDepthwiseFilter makes the filter of a depthwise convolution. Place and Fill complete it.
 func (s *Set) NewDepthwiseFilter(g Geometry, in Coding, weights *IntWeights) *IntFilter {
+	if s.integers.tiles[intTriples] != nil && weights.areCentred() && weights.Columns > maxLanes {
+		return s.newFilter(intTriples, g, in, weights.Columns)
+	}
 	return s.newFilter(intWeighted, g, in, weights.Columns)
 }
 
@@ -145,7 +148,13 @@ func forPanel[T any](set *integerSet, value T) []T {
 	return slices.Repeat([]T{value}, set.lanes*set.tileVectors)
 }
 
-func (f *IntFilter) vectors() int { return ceilDiv(f.columns, f.set.lanes) }
+func (f *IntFilter) vectors() int {
+	vectors := ceilDiv(f.columns, f.set.lanes)
+	if f.kind == intTriples {
+		return roundUp(vectors, f.set.tileVectors)
+	}
+	return vectors
+}
 
 // Panels is the number of panels.
 func (f *IntFilter) Panels() int { return f.panels }
@@ -161,7 +170,7 @@ func (f *IntFilter) stagedSize() int { return elementSizes[f.stage.kind][0] }
 
 func (f *IntFilter) runSteps() int { return ceilDiv(f.runLength*f.stagedSize(), floatBytes) }
 
-func (f *IntFilter) steps() int { return f.runs * f.runSteps() }
+func (f *IntFilter) steps() int { return ceilDiv(f.runs*f.runSteps(), f.kind.placesInStep()) }
 
 // Size is the number of floats that Place needs.
 func (f *IntFilter) Size() int { return (f.steps() + 2) * f.vectors() * f.set.lanes }
@@ -180,12 +189,28 @@ func (f *IntFilter) Fill(panel int, weights *IntWeights) {
 	words := f.wordsOf(panel)
 	for column := first; column < min(first+width, f.columns); column++ {
 		var sum int32
-		for run := range f.runs {
-			sum += f.fillRun(words[run*f.runSteps()*width+column-first:], width, weights, column, run*f.runLength)
+		lane := column
+		if f.kind == intTriples {
+			lane = shuffled(column)
+			sum = f.fillTriples(words[lane-first:], width, weights, column)
+		} else {
+			for run := range f.runs {
+				sum += f.fillRun(words[run*f.runSteps()*width+lane-first:], width, weights, column, run*f.runLength)
+			}
 		}
-		f.start[column] = weights.bias(column) - f.padding*sum
-		f.scales[column] = ofColumn(weights.Scales, column)
+		f.start[lane] = weights.bias(column) - f.padding*sum
+		f.scales[lane] = ofColumn(weights.Scales, column)
 	}
+}
+
+// fillTriples packs all taps of a column into words that lie width apart, and gives the sum of its weights.
+func (f *IntFilter) fillTriples(words []int32, width int, weights *IntWeights, column int) (sum int32) {
+	for tap := range f.runs {
+		weight := weights.at(column, tap)
+		sum += weight
+		tensors.Cast[int8](words[tap/tapsInTriple*width:])[tap%tapsInTriple] = int8(weight)
+	}
+	return sum
 }
 
 // fillRun packs one run of a column into words that lie width apart, and gives the sum of its weights.

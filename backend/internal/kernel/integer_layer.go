@@ -1,5 +1,7 @@
 package kernel
 
+import "github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
+
 // IntImage is an NHWC tensor of bytes. Its pixels may lie further apart than it has channels.
 type IntImage struct {
 	Bytes
@@ -61,7 +63,12 @@ func (l *IntLayer) Plan(t *Team) {
 }
 
 // pixelBytes is the size of a staged pixel.
-func (l *IntLayer) pixelBytes() int { return l.In.Channels * l.Filter.stagedSize() }
+func (l *IntLayer) pixelBytes() int {
+	if l.Filter.kind == intTriples && l.In.Channels > memory.Line { // so that no load spans two lines
+		return roundUp(l.In.Channels, memory.Line)
+	}
+	return l.In.Channels * l.Filter.stagedSize()
+}
 
 func (l *IntLayer) listSteps() {
 	f := l.Filter
@@ -73,13 +80,16 @@ func (l *IntLayer) listSteps() {
 			l.steps = append(l.steps, start+floatBytes*step)
 		}
 	}
+	for len(l.steps)%f.kind.placesInStep() != 0 { // the weights of these are zero
+		l.steps = append(l.steps, l.steps[len(l.steps)-1])
+	}
 }
 
 // divide shares the columns among the threads if the weights outweigh the input, and otherwise the pixels.
 func (l *IntLayer) divide(t *Team) {
 	f := l.Filter
 	weightBytes := floatBytes * f.steps() * f.columns
-	if f.kind > intWeighted {
+	if !f.kind.hasWeights() {
 		weightBytes = 0
 	}
 	work := l.Out.pixels()*f.columns*(f.steps()+ElementWork/2) + weightBytes
@@ -185,7 +195,7 @@ func (l *IntLayer) computePanels(w *Worker, all intPanel, first, end int) {
 			p.in = all.in[column:]
 		}
 		if f.words != nil {
-			p.words = f.words[column*len(l.steps):]
+			p.words = f.wordsOf(panel)
 			p.start = f.start[column:]
 			p.scales = f.scales[column:]
 		}

@@ -13,7 +13,9 @@ const (
 	// Pairs serve the sets without a dot product of bytes, and the weights whose zero point is off centre.
 	intQuads tileKind = iota
 	intPairs
-	// In the others, each column reads its own unsigned byte.
+	// In the others, each column reads its own unsigned byte. Triples are weighted too, but take three taps in a step,
+	// and whole panels in the order of shuffled.
+	intTriples
 	intWeighted
 	intSummed
 	intGreatest
@@ -21,6 +23,26 @@ const (
 )
 
 func (k tileKind) isProduct() bool { return k <= intPairs }
+
+func (k tileKind) hasWeights() bool { return k <= intWeighted }
+
+const tapsInTriple = 3
+
+// placesInStep is the number of places in a row that one step reads.
+func (k tileKind) placesInStep() int {
+	if k == intTriples {
+		return tapsInTriple
+	}
+	return 1
+}
+
+// shuffled gives the lane of a column of triples. A panel is four vectors of four parts of four lanes, in which
+// vectors and parts have changed places.
+func shuffled(column int) int {
+	const side, panel = 4, 4 * maxLanes
+	part, vector := column%panel/maxLanes, column/side%side
+	return column/panel*panel + vector*maxLanes + part*side + column%side
+}
 
 // tileKernels has the kernels of one kind: for tall tiles first, and last for single rows.
 type tileKernels []struct {
@@ -89,15 +111,15 @@ func (w *Worker) computeTiles(p *intPanel, out Bytes, columns int) {
 		in:        address(p.in, p.origins[rows-1]+p.steps[len(p.steps)-1]+reach),
 		rows:      address(p.origins, rows),
 		steps:     address(p.steps, len(p.steps)),
-		stepCount: len(p.steps),
+		stepCount: len(p.steps) / p.kind.placesInStep(),
 		start:     address(p.start, p.width),
 		scales:    address(p.scales, p.width),
 		out:       address(out.Data, extent(rows, out.Stride, columns)),
 		outStride: out.Stride,
 		edge:      firstBits(columns),
 	}
-	if p.kind <= intWeighted {
-		a.weights = address(p.words, p.width*len(p.steps))
+	if p.kind.hasWeights() {
+		a.weights = address(p.words, p.width*a.stepCount)
 		a.ahead = a.weights
 	}
 	if len(p.next) > 0 {
@@ -114,7 +136,7 @@ func (w *Worker) computeTiles(p *intPanel, out Bytes, columns int) {
 	}
 }
 
-// computePortably takes no quads, since only a set with kernels for them packs any.
+// computePortably takes no quads or triples, since only a set with kernels for them packs any.
 func (p *intPanel) computePortably() {
 	var all [maxLanes]int32
 	sums := all[:p.columns]

@@ -5,29 +5,29 @@
 
 TEXT ·neonIntPairs6x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R11
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
+	MOVD 32(R1), R9
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R9
-	MOVD 32(R1), R10
+	MOVD 40(R1), R10
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R10
-	MOVD 40(R1), R11
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R11
 	MOVD intTileArgs_rows(R0), R1
 	ADD $48, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -44,47 +44,47 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R11), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R11
 	FMOVQ 0(R2), F6
 	ADD $16, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x0e66c0e8 // smull v8.4s, v7.4h, v6.4h
 	WORD $0x4e66c0e9 // smull2 v9.4s, v7.8h, v6.8h
 	WORD $0x4ea9bd08 // addp v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x0e66c0e8 // smull v8.4s, v7.4h, v6.4h
 	WORD $0x4e66c0e9 // smull2 v9.4s, v7.8h, v6.8h
 	WORD $0x4ea9bd08 // addp v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x0e66c0e8 // smull v8.4s, v7.4h, v6.4h
 	WORD $0x4e66c0e9 // smull2 v9.4s, v7.8h, v6.8h
 	WORD $0x4ea9bd08 // addp v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x0e66c0e8 // smull v8.4s, v7.4h, v6.4h
 	WORD $0x4e66c0e9 // smull2 v9.4s, v7.8h, v6.8h
 	WORD $0x4ea9bd08 // addp v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
-	ADD R1, R10, R15
+	ADD R1, R9, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x0e66c0e8 // smull v8.4s, v7.4h, v6.4h
 	WORD $0x4e66c0e9 // smull2 v9.4s, v7.8h, v6.8h
 	WORD $0x4ea9bd08 // addp v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	ADD R1, R11, R15
+	ADD R1, R10, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x0e66c0e8 // smull v8.4s, v7.4h, v6.4h
@@ -181,34 +181,34 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R11, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs6x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R11
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
+	MOVD 32(R1), R9
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R9
-	MOVD 32(R1), R10
+	MOVD 40(R1), R10
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R10
-	MOVD 40(R1), R11
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R11
 	MOVD intTileArgs_rows(R0), R1
 	ADD $48, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -231,13 +231,13 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R11), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R11
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	ADD $32, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x0e6cc1cf // smull v15.4s, v14.4h, v12.4h
@@ -248,7 +248,7 @@ l2:
 	WORD $0x4e6dc1d0 // smull2 v16.4s, v14.8h, v13.8h
 	WORD $0x4eb0bdef // addp v15.4s, v15.4s, v16.4s
 	WORD $0x4eaf8421 // add v1.4s, v1.4s, v15.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x0e6cc1cf // smull v15.4s, v14.4h, v12.4h
@@ -259,7 +259,7 @@ l2:
 	WORD $0x4e6dc1d0 // smull2 v16.4s, v14.8h, v13.8h
 	WORD $0x4eb0bdef // addp v15.4s, v15.4s, v16.4s
 	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x0e6cc1cf // smull v15.4s, v14.4h, v12.4h
@@ -270,7 +270,7 @@ l2:
 	WORD $0x4e6dc1d0 // smull2 v16.4s, v14.8h, v13.8h
 	WORD $0x4eb0bdef // addp v15.4s, v15.4s, v16.4s
 	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x0e6cc1cf // smull v15.4s, v14.4h, v12.4h
@@ -281,7 +281,7 @@ l2:
 	WORD $0x4e6dc1d0 // smull2 v16.4s, v14.8h, v13.8h
 	WORD $0x4eb0bdef // addp v15.4s, v15.4s, v16.4s
 	WORD $0x4eaf84e7 // add v7.4s, v7.4s, v15.4s
-	ADD R1, R10, R15
+	ADD R1, R9, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x0e6cc1cf // smull v15.4s, v14.4h, v12.4h
@@ -292,7 +292,7 @@ l2:
 	WORD $0x4e6dc1d0 // smull2 v16.4s, v14.8h, v13.8h
 	WORD $0x4eb0bdef // addp v15.4s, v15.4s, v16.4s
 	WORD $0x4eaf8529 // add v9.4s, v9.4s, v15.4s
-	ADD R1, R11, R15
+	ADD R1, R10, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x0e6cc1cf // smull v15.4s, v14.4h, v12.4h
@@ -454,34 +454,34 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R11, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs6x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R11
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
+	MOVD 32(R1), R9
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R9
-	MOVD 32(R1), R10
+	MOVD 40(R1), R10
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R10
-	MOVD 40(R1), R11
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R11
 	MOVD intTileArgs_rows(R0), R1
 	ADD $48, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -510,14 +510,14 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R11), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R11
 	FMOVQ 0(R2), F18
 	FMOVQ 16(R2), F19
 	FMOVQ 32(R2), F20
 	ADD $48, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x0e72c2b6 // smull v22.4s, v21.4h, v18.4h
@@ -532,7 +532,7 @@ l2:
 	WORD $0x4e74c2b7 // smull2 v23.4s, v21.8h, v20.8h
 	WORD $0x4eb7bed6 // addp v22.4s, v22.4s, v23.4s
 	WORD $0x4eb68442 // add v2.4s, v2.4s, v22.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x0e72c2b6 // smull v22.4s, v21.4h, v18.4h
@@ -547,7 +547,7 @@ l2:
 	WORD $0x4e74c2b7 // smull2 v23.4s, v21.8h, v20.8h
 	WORD $0x4eb7bed6 // addp v22.4s, v22.4s, v23.4s
 	WORD $0x4eb684a5 // add v5.4s, v5.4s, v22.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x0e72c2b6 // smull v22.4s, v21.4h, v18.4h
@@ -562,7 +562,7 @@ l2:
 	WORD $0x4e74c2b7 // smull2 v23.4s, v21.8h, v20.8h
 	WORD $0x4eb7bed6 // addp v22.4s, v22.4s, v23.4s
 	WORD $0x4eb68508 // add v8.4s, v8.4s, v22.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x0e72c2b6 // smull v22.4s, v21.4h, v18.4h
@@ -577,7 +577,7 @@ l2:
 	WORD $0x4e74c2b7 // smull2 v23.4s, v21.8h, v20.8h
 	WORD $0x4eb7bed6 // addp v22.4s, v22.4s, v23.4s
 	WORD $0x4eb6856b // add v11.4s, v11.4s, v22.4s
-	ADD R1, R10, R15
+	ADD R1, R9, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x0e72c2b6 // smull v22.4s, v21.4h, v18.4h
@@ -592,7 +592,7 @@ l2:
 	WORD $0x4e74c2b7 // smull2 v23.4s, v21.8h, v20.8h
 	WORD $0x4eb7bed6 // addp v22.4s, v22.4s, v23.4s
 	WORD $0x4eb685ce // add v14.4s, v14.4s, v22.4s
-	ADD R1, R11, R15
+	ADD R1, R10, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x0e72c2b6 // smull v22.4s, v21.4h, v18.4h
@@ -819,34 +819,34 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R11, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs6x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R11
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
+	MOVD 32(R1), R9
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R9
-	MOVD 32(R1), R10
+	MOVD 40(R1), R10
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R10
-	MOVD 40(R1), R11
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R11
 	MOVD intTileArgs_rows(R0), R1
 	ADD $48, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -881,15 +881,15 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R11), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R11
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
 	FMOVQ 32(R2), F26
 	FMOVQ 48(R2), F27
 	ADD $64, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x0e78c39d // smull v29.4s, v28.4h, v24.4h
@@ -908,7 +908,7 @@ l2:
 	WORD $0x4e7bc39e // smull2 v30.4s, v28.8h, v27.8h
 	WORD $0x4ebebfbd // addp v29.4s, v29.4s, v30.4s
 	WORD $0x4ebd8463 // add v3.4s, v3.4s, v29.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x0e78c39d // smull v29.4s, v28.4h, v24.4h
@@ -927,7 +927,7 @@ l2:
 	WORD $0x4e7bc39e // smull2 v30.4s, v28.8h, v27.8h
 	WORD $0x4ebebfbd // addp v29.4s, v29.4s, v30.4s
 	WORD $0x4ebd84e7 // add v7.4s, v7.4s, v29.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x0e78c39d // smull v29.4s, v28.4h, v24.4h
@@ -946,7 +946,7 @@ l2:
 	WORD $0x4e7bc39e // smull2 v30.4s, v28.8h, v27.8h
 	WORD $0x4ebebfbd // addp v29.4s, v29.4s, v30.4s
 	WORD $0x4ebd856b // add v11.4s, v11.4s, v29.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x0e78c39d // smull v29.4s, v28.4h, v24.4h
@@ -965,7 +965,7 @@ l2:
 	WORD $0x4e7bc39e // smull2 v30.4s, v28.8h, v27.8h
 	WORD $0x4ebebfbd // addp v29.4s, v29.4s, v30.4s
 	WORD $0x4ebd85ef // add v15.4s, v15.4s, v29.4s
-	ADD R1, R10, R15
+	ADD R1, R9, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x0e78c39d // smull v29.4s, v28.4h, v24.4h
@@ -984,7 +984,7 @@ l2:
 	WORD $0x4e7bc39e // smull2 v30.4s, v28.8h, v27.8h
 	WORD $0x4ebebfbd // addp v29.4s, v29.4s, v30.4s
 	WORD $0x4ebd8673 // add v19.4s, v19.4s, v29.4s
-	ADD R1, R11, R15
+	ADD R1, R10, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x0e78c39d // smull v29.4s, v28.4h, v24.4h
@@ -1276,22 +1276,22 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R11, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs2x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R7
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R7
 	MOVD intTileArgs_rows(R0), R1
 	ADD $16, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -1304,19 +1304,19 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R7), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R7
 	FMOVQ 0(R2), F2
 	ADD $16, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F3
 	VDUP V3.S[0], V3.S4
 	WORD $0x0e62c064 // smull v4.4s, v3.4h, v2.4h
 	WORD $0x4e62c065 // smull2 v5.4s, v3.8h, v2.8h
 	WORD $0x4ea5bc84 // addp v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F3
 	VDUP V3.S[0], V3.S4
 	WORD $0x0e62c064 // smull v4.4s, v3.4h, v2.4h
@@ -1365,22 +1365,22 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R7, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs2x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R7
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R7
 	MOVD intTileArgs_rows(R0), R1
 	ADD $16, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -1395,13 +1395,13 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R7), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R7
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	ADD $32, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x0e64c0c7 // smull v7.4s, v6.4h, v4.4h
@@ -1412,7 +1412,7 @@ l2:
 	WORD $0x4e65c0c8 // smull2 v8.4s, v6.8h, v5.8h
 	WORD $0x4ea8bce7 // addp v7.4s, v7.4s, v8.4s
 	WORD $0x4ea78421 // add v1.4s, v1.4s, v7.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x0e64c0c7 // smull v7.4s, v6.4h, v4.4h
@@ -1486,22 +1486,22 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R7, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs2x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R7
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R7
 	MOVD intTileArgs_rows(R0), R1
 	ADD $16, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -1518,14 +1518,14 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R7), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R7
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
 	FMOVQ 32(R2), F8
 	ADD $48, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F9
 	VDUP V9.S[0], V9.S4
 	WORD $0x0e66c12a // smull v10.4s, v9.4h, v6.4h
@@ -1540,7 +1540,7 @@ l2:
 	WORD $0x4e68c12b // smull2 v11.4s, v9.8h, v8.8h
 	WORD $0x4eabbd4a // addp v10.4s, v10.4s, v11.4s
 	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F9
 	VDUP V9.S[0], V9.S4
 	WORD $0x0e66c12a // smull v10.4s, v9.4h, v6.4h
@@ -1639,22 +1639,22 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R7, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs2x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R7
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R7
 	MOVD intTileArgs_rows(R0), R1
 	ADD $16, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -1673,15 +1673,15 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R7), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R7
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
 	ADD $64, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x0e68c18d // smull v13.4s, v12.4h, v8.4h
@@ -1700,7 +1700,7 @@ l2:
 	WORD $0x4e6bc18e // smull2 v14.4s, v12.8h, v11.8h
 	WORD $0x4eaebdad // addp v13.4s, v13.4s, v14.4s
 	WORD $0x4ead8463 // add v3.4s, v3.4s, v13.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x0e68c18d // smull v13.4s, v12.4h, v8.4h
@@ -1824,19 +1824,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R7, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -1848,12 +1848,12 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R6
 	FMOVQ 0(R2), F1
 	ADD $16, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F2
 	VDUP V2.S[0], V2.S4
 	WORD $0x0e61c043 // smull v3.4s, v2.4h, v1.4h
@@ -1890,19 +1890,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -1915,13 +1915,13 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R6
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
 	ADD $32, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F4
 	VDUP V4.S[0], V4.S4
 	WORD $0x0e62c085 // smull v5.4s, v4.4h, v2.4h
@@ -1973,19 +1973,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -1999,14 +1999,14 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R6
 	FMOVQ 0(R2), F3
 	FMOVQ 16(R2), F4
 	FMOVQ 32(R2), F5
 	ADD $48, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x0e63c0c7 // smull v7.4s, v6.4h, v3.4h
@@ -2073,19 +2073,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntPairs1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -2100,15 +2100,15 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R6
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
 	ADD $64, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x0e64c109 // smull v9.4s, v8.4h, v4.4h
@@ -2190,28 +2190,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntWeighted4x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -2228,22 +2228,22 @@ l2:
 	ADD $8, R3
 	FMOVQ 0(R2), F4
 	ADD $16, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea494a1 // mla v1.4s, v5.4s, v4.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea494a2 // mla v2.4s, v5.4s, v4.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
@@ -2314,28 +2314,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntWeighted4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -2357,42 +2357,42 @@ l2:
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	ADD $32, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4ea89540 // mla v0.4s, v10.4s, v8.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4ea99541 // mla v1.4s, v10.4s, v9.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4ea89542 // mla v2.4s, v10.4s, v8.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4ea99543 // mla v3.4s, v10.4s, v9.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4ea89544 // mla v4.4s, v10.4s, v8.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4ea99545 // mla v5.4s, v10.4s, v9.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4ea89546 // mla v6.4s, v10.4s, v8.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
@@ -2504,28 +2504,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntWeighted4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -2552,62 +2552,62 @@ l2:
 	FMOVQ 16(R2), F13
 	FMOVQ 32(R2), F14
 	ADD $48, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eac95e0 // mla v0.4s, v15.4s, v12.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4ead95e1 // mla v1.4s, v15.4s, v13.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eae95e2 // mla v2.4s, v15.4s, v14.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eac95e3 // mla v3.4s, v15.4s, v12.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4ead95e4 // mla v4.4s, v15.4s, v13.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eae95e5 // mla v5.4s, v15.4s, v14.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eac95e6 // mla v6.4s, v15.4s, v12.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4ead95e7 // mla v7.4s, v15.4s, v13.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eae95e8 // mla v8.4s, v15.4s, v14.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eac95e9 // mla v9.4s, v15.4s, v12.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4ead95ea // mla v10.4s, v15.4s, v13.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
@@ -2760,28 +2760,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntWeighted4x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -2813,82 +2813,82 @@ l2:
 	FMOVQ 32(R2), F18
 	FMOVQ 48(R2), F19
 	ADD $64, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb09680 // mla v0.4s, v20.4s, v16.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb19681 // mla v1.4s, v20.4s, v17.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb29682 // mla v2.4s, v20.4s, v18.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb39683 // mla v3.4s, v20.4s, v19.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb09684 // mla v4.4s, v20.4s, v16.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb19685 // mla v5.4s, v20.4s, v17.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb29686 // mla v6.4s, v20.4s, v18.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb39687 // mla v7.4s, v20.4s, v19.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb09688 // mla v8.4s, v20.4s, v16.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb19689 // mla v9.4s, v20.4s, v17.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb2968a // mla v10.4s, v20.4s, v18.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb3968b // mla v11.4s, v20.4s, v19.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb0968c // mla v12.4s, v20.4s, v16.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb1968d // mla v13.4s, v20.4s, v17.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb2968e // mla v14.4s, v20.4s, v18.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
@@ -3082,19 +3082,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntWeighted1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -3108,7 +3108,7 @@ l2:
 	ADD $8, R3
 	FMOVQ 0(R2), F1
 	ADD $16, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F2
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
@@ -3143,19 +3143,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntWeighted1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -3171,12 +3171,12 @@ l2:
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
 	ADD $32, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F4
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x4ea29480 // mla v0.4s, v4.4s, v2.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F4
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
@@ -3222,19 +3222,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntWeighted1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -3252,17 +3252,17 @@ l2:
 	FMOVQ 16(R2), F4
 	FMOVQ 32(R2), F5
 	ADD $48, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4ea394c0 // mla v0.4s, v6.4s, v3.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4ea494c1 // mla v1.4s, v6.4s, v4.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
@@ -3319,19 +3319,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntWeighted1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -3351,22 +3351,22 @@ l2:
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
 	ADD $64, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea49500 // mla v0.4s, v8.4s, v4.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea59501 // mla v1.4s, v8.4s, v5.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea69502 // mla v2.4s, v8.4s, v6.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 12(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
@@ -3434,28 +3434,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntSummed4x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -3470,22 +3470,22 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea58400 // add v0.4s, v0.4s, v5.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
@@ -3556,28 +3556,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntSummed4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -3596,42 +3596,42 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa8421 // add v1.4s, v1.4s, v10.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa8463 // add v3.4s, v3.4s, v10.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa84a5 // add v5.4s, v5.4s, v10.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
@@ -3743,28 +3743,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntSummed4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -3787,62 +3787,62 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf8421 // add v1.4s, v1.4s, v15.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf8484 // add v4.4s, v4.4s, v15.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf84a5 // add v5.4s, v5.4s, v15.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf84c6 // add v6.4s, v6.4s, v15.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf84e7 // add v7.4s, v7.4s, v15.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf8508 // add v8.4s, v8.4s, v15.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf8529 // add v9.4s, v9.4s, v15.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf854a // add v10.4s, v10.4s, v15.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
@@ -3995,28 +3995,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntSummed4x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -4043,82 +4043,82 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb48400 // add v0.4s, v0.4s, v20.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb48421 // add v1.4s, v1.4s, v20.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb48442 // add v2.4s, v2.4s, v20.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb48463 // add v3.4s, v3.4s, v20.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb48484 // add v4.4s, v4.4s, v20.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb484a5 // add v5.4s, v5.4s, v20.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb484c6 // add v6.4s, v6.4s, v20.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb484e7 // add v7.4s, v7.4s, v20.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb48508 // add v8.4s, v8.4s, v20.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb48529 // add v9.4s, v9.4s, v20.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb4854a // add v10.4s, v10.4s, v20.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb4856b // add v11.4s, v11.4s, v20.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb4858c // add v12.4s, v12.4s, v20.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb485ad // add v13.4s, v13.4s, v20.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb485ce // add v14.4s, v14.4s, v20.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
@@ -4312,19 +4312,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntSummed1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -4336,7 +4336,7 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F2
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
@@ -4371,19 +4371,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntSummed1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -4396,12 +4396,12 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F4
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F4
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
@@ -4447,19 +4447,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntSummed1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -4473,17 +4473,17 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
@@ -4540,19 +4540,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntSummed1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -4567,22 +4567,22 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 12(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
@@ -4650,28 +4650,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntGreatest4x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -4686,22 +4686,22 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea56400 // smax v0.4s, v0.4s, v5.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea56421 // smax v1.4s, v1.4s, v5.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4ea56442 // smax v2.4s, v2.4s, v5.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F5
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
@@ -4772,28 +4772,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntGreatest4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -4812,42 +4812,42 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa6400 // smax v0.4s, v0.4s, v10.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa6421 // smax v1.4s, v1.4s, v10.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa6442 // smax v2.4s, v2.4s, v10.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa6463 // smax v3.4s, v3.4s, v10.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa6484 // smax v4.4s, v4.4s, v10.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa64a5 // smax v5.4s, v5.4s, v10.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x4eaa64c6 // smax v6.4s, v6.4s, v10.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F10
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
@@ -4959,28 +4959,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntGreatest4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -5003,62 +5003,62 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf6400 // smax v0.4s, v0.4s, v15.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf6421 // smax v1.4s, v1.4s, v15.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf6442 // smax v2.4s, v2.4s, v15.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf6463 // smax v3.4s, v3.4s, v15.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf6484 // smax v4.4s, v4.4s, v15.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf64a5 // smax v5.4s, v5.4s, v15.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf64c6 // smax v6.4s, v6.4s, v15.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf64e7 // smax v7.4s, v7.4s, v15.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf6508 // smax v8.4s, v8.4s, v15.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf6529 // smax v9.4s, v9.4s, v15.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x4eaf654a // smax v10.4s, v10.4s, v15.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 8(R15), F15
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
@@ -5211,28 +5211,28 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntGreatest4x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R9
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R9
 	MOVD intTileArgs_rows(R0), R1
 	ADD $32, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -5259,82 +5259,82 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb46400 // smax v0.4s, v0.4s, v20.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb46421 // smax v1.4s, v1.4s, v20.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb46442 // smax v2.4s, v2.4s, v20.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb46463 // smax v3.4s, v3.4s, v20.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb46484 // smax v4.4s, v4.4s, v20.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb464a5 // smax v5.4s, v5.4s, v20.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb464c6 // smax v6.4s, v6.4s, v20.4s
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb464e7 // smax v7.4s, v7.4s, v20.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb46508 // smax v8.4s, v8.4s, v20.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb46529 // smax v9.4s, v9.4s, v20.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb4654a // smax v10.4s, v10.4s, v20.4s
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb4656b // smax v11.4s, v11.4s, v20.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb4658c // smax v12.4s, v12.4s, v20.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 4(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb465ad // smax v13.4s, v13.4s, v20.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 8(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
 	WORD $0x4eb465ce // smax v14.4s, v14.4s, v20.4s
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 12(R15), F20
 	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
 	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
@@ -5528,19 +5528,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R9, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntGreatest1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -5552,7 +5552,7 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F2
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
@@ -5587,19 +5587,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntGreatest1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -5612,12 +5612,12 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F4
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x4ea46400 // smax v0.4s, v0.4s, v4.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F4
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
@@ -5663,19 +5663,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntGreatest1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -5689,17 +5689,17 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4ea66400 // smax v0.4s, v0.4s, v6.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x4ea66421 // smax v1.4s, v1.4s, v6.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F6
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
@@ -5756,19 +5756,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntGreatest1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -5783,22 +5783,22 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea86400 // smax v0.4s, v0.4s, v8.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 4(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea86421 // smax v1.4s, v1.4s, v8.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 8(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x4ea86442 // smax v2.4s, v2.4s, v8.4s
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 12(R15), F8
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
@@ -5866,7 +5866,7 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntFlip(SB), NOSPLIT, $0-8
@@ -6894,29 +6894,29 @@ l2:
 
 TEXT ·neonIntQuads6x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R11
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
+	MOVD 32(R1), R9
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R9
-	MOVD 32(R1), R10
+	MOVD 40(R1), R10
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R10
-	MOVD 40(R1), R11
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R11
 	MOVD intTileArgs_rows(R0), R1
 	ADD $48, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -6933,32 +6933,32 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R11), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R11
 	FMOVQ 0(R2), F6
 	ADD $16, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x4e8694e0 // sdot v0.4s, v7.16b, v6.16b
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x4e8694e1 // sdot v1.4s, v7.16b, v6.16b
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x4e8694e2 // sdot v2.4s, v7.16b, v6.16b
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x4e8694e3 // sdot v3.4s, v7.16b, v6.16b
-	ADD R1, R10, R15
+	ADD R1, R9, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x4e8694e4 // sdot v4.4s, v7.16b, v6.16b
-	ADD R1, R11, R15
+	ADD R1, R10, R15
 	FMOVS 0(R15), F7
 	VDUP V7.S[0], V7.S4
 	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
@@ -7052,34 +7052,34 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R11, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads6x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R11
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
+	MOVD 32(R1), R9
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R9
-	MOVD 32(R1), R10
+	MOVD 40(R1), R10
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R10
-	MOVD 40(R1), R11
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R11
 	MOVD intTileArgs_rows(R0), R1
 	ADD $48, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -7102,38 +7102,38 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R11), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R11
 	FMOVQ 0(R2), F12
 	FMOVQ 16(R2), F13
 	ADD $32, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x4e8c95c0 // sdot v0.4s, v14.16b, v12.16b
 	WORD $0x4e8d95c1 // sdot v1.4s, v14.16b, v13.16b
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x4e8c95c2 // sdot v2.4s, v14.16b, v12.16b
 	WORD $0x4e8d95c3 // sdot v3.4s, v14.16b, v13.16b
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x4e8c95c4 // sdot v4.4s, v14.16b, v12.16b
 	WORD $0x4e8d95c5 // sdot v5.4s, v14.16b, v13.16b
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x4e8c95c6 // sdot v6.4s, v14.16b, v12.16b
 	WORD $0x4e8d95c7 // sdot v7.4s, v14.16b, v13.16b
-	ADD R1, R10, R15
+	ADD R1, R9, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x4e8c95c8 // sdot v8.4s, v14.16b, v12.16b
 	WORD $0x4e8d95c9 // sdot v9.4s, v14.16b, v13.16b
-	ADD R1, R11, R15
+	ADD R1, R10, R15
 	FMOVS 0(R15), F14
 	VDUP V14.S[0], V14.S4
 	WORD $0x4e8c95ca // sdot v10.4s, v14.16b, v12.16b
@@ -7289,34 +7289,34 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R11, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads6x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R11
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
+	MOVD 32(R1), R9
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R9
-	MOVD 32(R1), R10
+	MOVD 40(R1), R10
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R10
-	MOVD 40(R1), R11
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R11
 	MOVD intTileArgs_rows(R0), R1
 	ADD $48, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -7345,44 +7345,44 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R11), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R11
 	FMOVQ 0(R2), F18
 	FMOVQ 16(R2), F19
 	FMOVQ 32(R2), F20
 	ADD $48, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x4e9296a0 // sdot v0.4s, v21.16b, v18.16b
 	WORD $0x4e9396a1 // sdot v1.4s, v21.16b, v19.16b
 	WORD $0x4e9496a2 // sdot v2.4s, v21.16b, v20.16b
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x4e9296a3 // sdot v3.4s, v21.16b, v18.16b
 	WORD $0x4e9396a4 // sdot v4.4s, v21.16b, v19.16b
 	WORD $0x4e9496a5 // sdot v5.4s, v21.16b, v20.16b
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x4e9296a6 // sdot v6.4s, v21.16b, v18.16b
 	WORD $0x4e9396a7 // sdot v7.4s, v21.16b, v19.16b
 	WORD $0x4e9496a8 // sdot v8.4s, v21.16b, v20.16b
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x4e9296a9 // sdot v9.4s, v21.16b, v18.16b
 	WORD $0x4e9396aa // sdot v10.4s, v21.16b, v19.16b
 	WORD $0x4e9496ab // sdot v11.4s, v21.16b, v20.16b
-	ADD R1, R10, R15
+	ADD R1, R9, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x4e9296ac // sdot v12.4s, v21.16b, v18.16b
 	WORD $0x4e9396ad // sdot v13.4s, v21.16b, v19.16b
 	WORD $0x4e9496ae // sdot v14.4s, v21.16b, v20.16b
-	ADD R1, R11, R15
+	ADD R1, R10, R15
 	FMOVS 0(R15), F21
 	VDUP V21.S[0], V21.S4
 	WORD $0x4e9296af // sdot v15.4s, v21.16b, v18.16b
@@ -7600,34 +7600,34 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R11, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads6x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R11
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
+	MOVD 16(R1), R7
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R7
-	MOVD 16(R1), R8
+	MOVD 24(R1), R8
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R8
-	MOVD 24(R1), R9
+	MOVD 32(R1), R9
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R9
-	MOVD 32(R1), R10
+	MOVD 40(R1), R10
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R10
-	MOVD 40(R1), R11
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R11
 	MOVD intTileArgs_rows(R0), R1
 	ADD $48, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -7662,50 +7662,50 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R11), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R11
 	FMOVQ 0(R2), F24
 	FMOVQ 16(R2), F25
 	FMOVQ 32(R2), F26
 	FMOVQ 48(R2), F27
 	ADD $64, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x4e989780 // sdot v0.4s, v28.16b, v24.16b
 	WORD $0x4e999781 // sdot v1.4s, v28.16b, v25.16b
 	WORD $0x4e9a9782 // sdot v2.4s, v28.16b, v26.16b
 	WORD $0x4e9b9783 // sdot v3.4s, v28.16b, v27.16b
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x4e989784 // sdot v4.4s, v28.16b, v24.16b
 	WORD $0x4e999785 // sdot v5.4s, v28.16b, v25.16b
 	WORD $0x4e9a9786 // sdot v6.4s, v28.16b, v26.16b
 	WORD $0x4e9b9787 // sdot v7.4s, v28.16b, v27.16b
-	ADD R1, R8, R15
+	ADD R1, R7, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x4e989788 // sdot v8.4s, v28.16b, v24.16b
 	WORD $0x4e999789 // sdot v9.4s, v28.16b, v25.16b
 	WORD $0x4e9a978a // sdot v10.4s, v28.16b, v26.16b
 	WORD $0x4e9b978b // sdot v11.4s, v28.16b, v27.16b
-	ADD R1, R9, R15
+	ADD R1, R8, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x4e98978c // sdot v12.4s, v28.16b, v24.16b
 	WORD $0x4e99978d // sdot v13.4s, v28.16b, v25.16b
 	WORD $0x4e9a978e // sdot v14.4s, v28.16b, v26.16b
 	WORD $0x4e9b978f // sdot v15.4s, v28.16b, v27.16b
-	ADD R1, R10, R15
+	ADD R1, R9, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x4e989790 // sdot v16.4s, v28.16b, v24.16b
 	WORD $0x4e999791 // sdot v17.4s, v28.16b, v25.16b
 	WORD $0x4e9a9792 // sdot v18.4s, v28.16b, v26.16b
 	WORD $0x4e9b9793 // sdot v19.4s, v28.16b, v27.16b
-	ADD R1, R11, R15
+	ADD R1, R10, R15
 	FMOVS 0(R15), F28
 	VDUP V28.S[0], V28.S4
 	WORD $0x4e989794 // sdot v20.4s, v28.16b, v24.16b
@@ -7985,22 +7985,22 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R11, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads2x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R7
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R7
 	MOVD intTileArgs_rows(R0), R1
 	ADD $16, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -8013,16 +8013,16 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R7), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R7
 	FMOVQ 0(R2), F2
 	ADD $16, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F3
 	VDUP V3.S[0], V3.S4
 	WORD $0x4e829460 // sdot v0.4s, v3.16b, v2.16b
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F3
 	VDUP V3.S[0], V3.S4
 	WORD $0x4e829461 // sdot v1.4s, v3.16b, v2.16b
@@ -8068,22 +8068,22 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R7, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads2x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R7
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R7
 	MOVD intTileArgs_rows(R0), R1
 	ADD $16, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -8098,18 +8098,18 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R7), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R7
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	ADD $32, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x4e8494c0 // sdot v0.4s, v6.16b, v4.16b
 	WORD $0x4e8594c1 // sdot v1.4s, v6.16b, v5.16b
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x4e8494c2 // sdot v2.4s, v6.16b, v4.16b
@@ -8177,22 +8177,22 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R7, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads2x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R7
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R7
 	MOVD intTileArgs_rows(R0), R1
 	ADD $16, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -8209,20 +8209,20 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R7), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R7
 	FMOVQ 0(R2), F6
 	FMOVQ 16(R2), F7
 	FMOVQ 32(R2), F8
 	ADD $48, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F9
 	VDUP V9.S[0], V9.S4
 	WORD $0x4e869520 // sdot v0.4s, v9.16b, v6.16b
 	WORD $0x4e879521 // sdot v1.4s, v9.16b, v7.16b
 	WORD $0x4e889522 // sdot v2.4s, v9.16b, v8.16b
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F9
 	VDUP V9.S[0], V9.S4
 	WORD $0x4e869523 // sdot v3.4s, v9.16b, v6.16b
@@ -8312,22 +8312,22 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R7, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads2x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R7
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
+	MOVD intTileArgs_in(R0), R15
+	ADD R15, R5
+	MOVD 8(R1), R6
 	MOVD intTileArgs_in(R0), R15
 	ADD R15, R6
-	MOVD 8(R1), R7
-	MOVD intTileArgs_in(R0), R15
-	ADD R15, R7
 	MOVD intTileArgs_rows(R0), R1
 	ADD $16, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -8346,22 +8346,22 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R7), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R7
 	FMOVQ 0(R2), F8
 	FMOVQ 16(R2), F9
 	FMOVQ 32(R2), F10
 	FMOVQ 48(R2), F11
 	ADD $64, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x4e889580 // sdot v0.4s, v12.16b, v8.16b
 	WORD $0x4e899581 // sdot v1.4s, v12.16b, v9.16b
 	WORD $0x4e8a9582 // sdot v2.4s, v12.16b, v10.16b
 	WORD $0x4e8b9583 // sdot v3.4s, v12.16b, v11.16b
-	ADD R1, R7, R15
+	ADD R1, R6, R15
 	FMOVS 0(R15), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x4e889584 // sdot v4.4s, v12.16b, v8.16b
@@ -8473,19 +8473,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R7, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -8497,12 +8497,12 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R6
 	FMOVQ 0(R2), F1
 	ADD $16, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F2
 	VDUP V2.S[0], V2.S4
 	WORD $0x4e819440 // sdot v0.4s, v2.16b, v1.16b
@@ -8536,19 +8536,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -8561,13 +8561,13 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R6
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
 	ADD $32, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F4
 	VDUP V4.S[0], V4.S4
 	WORD $0x4e829480 // sdot v0.4s, v4.16b, v2.16b
@@ -8613,19 +8613,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -8639,14 +8639,14 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R6
 	FMOVQ 0(R2), F3
 	FMOVQ 16(R2), F4
 	FMOVQ 32(R2), F5
 	ADD $48, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x4e8394c0 // sdot v0.4s, v6.16b, v3.16b
@@ -8704,19 +8704,19 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET
 
 TEXT ·neonIntQuads1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD intTileArgs_ahead(R0), R5
+	MOVD intTileArgs_ahead(R0), R6
 	MOVD intTileArgs_tiles(R0), R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 l1:
 	MOVD intTileArgs_rows(R0), R1
-	MOVD 0(R1), R6
+	MOVD 0(R1), R5
 	MOVD intTileArgs_in(R0), R15
-	ADD R15, R6
+	ADD R15, R5
 	MOVD intTileArgs_rows(R0), R1
 	ADD $8, R1
 	MOVD R1, intTileArgs_rows(R0)
@@ -8731,15 +8731,15 @@ l1:
 l2:
 	MOVD 0(R3), R1
 	ADD $8, R3
-	PRFM 0(R5), PLDL2KEEP
+	PRFM 0(R6), PLDL2KEEP
 	MOVD intTileArgs_aheadStep(R0), R15
-	ADD R15, R5
+	ADD R15, R6
 	FMOVQ 0(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
 	ADD $64, R2
-	ADD R1, R6, R15
+	ADD R1, R5, R15
 	FMOVS 0(R15), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e849500 // sdot v0.4s, v8.16b, v4.16b
@@ -8809,5 +8809,5 @@ l2:
 	ADD $-1, R1
 	MOVD R1, (intTileArgs_counters+0)(R0)
 	CBNZ R1, l1
-	MOVD R5, intTileArgs_ahead(R0)
+	MOVD R6, intTileArgs_ahead(R0)
 	RET

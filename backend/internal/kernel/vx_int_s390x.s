@@ -5,19 +5,19 @@
 
 TEXT ·vxIntPairs4x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -32,20 +32,20 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe310c000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r12)
+	ADD intTileArgs_aheadStep(R1), R12
 	VL 0(R3), V4
 	ADD $16, R3
-	VLREPF 0(R7)(R2*1), V5
+	VLREPF 0(R6)(R2*1), V5
 	VMAEH V5, V4, V0, V0
 	VMAOH V5, V4, V0, V0
-	VLREPF 0(R8)(R2*1), V5
+	VLREPF 0(R7)(R2*1), V5
 	VMAEH V5, V4, V1, V1
 	VMAOH V5, V4, V1, V1
-	VLREPF 0(R9)(R2*1), V5
+	VLREPF 0(R8)(R2*1), V5
 	VMAEH V5, V4, V2, V2
 	VMAOH V5, V4, V2, V2
-	VLREPF 0(R12)(R2*1), V5
+	VLREPF 0(R9)(R2*1), V5
 	VMAEH V5, V4, V3, V3
 	VMAOH V5, V4, V3, V3
 	ADD $-1, R5
@@ -143,24 +143,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -179,27 +179,27 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe310c000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r12)
+	ADD intTileArgs_aheadStep(R1), R12
 	VL 0(R3), V8
 	VL 16(R3), V9
 	ADD $32, R3
-	VLREPF 0(R7)(R2*1), V10
+	VLREPF 0(R6)(R2*1), V10
 	VMAEH V10, V8, V0, V0
 	VMAOH V10, V8, V0, V0
 	VMAEH V10, V9, V1, V1
 	VMAOH V10, V9, V1, V1
-	VLREPF 0(R8)(R2*1), V10
+	VLREPF 0(R7)(R2*1), V10
 	VMAEH V10, V8, V2, V2
 	VMAOH V10, V8, V2, V2
 	VMAEH V10, V9, V3, V3
 	VMAOH V10, V9, V3, V3
-	VLREPF 0(R9)(R2*1), V10
+	VLREPF 0(R8)(R2*1), V10
 	VMAEH V10, V8, V4, V4
 	VMAOH V10, V8, V4, V4
 	VMAEH V10, V9, V5, V5
 	VMAOH V10, V9, V5, V5
-	VLREPF 0(R12)(R2*1), V10
+	VLREPF 0(R9)(R2*1), V10
 	VMAEH V10, V8, V6, V6
 	VMAOH V10, V8, V6, V6
 	VMAEH V10, V9, V7, V7
@@ -376,24 +376,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -416,34 +416,34 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe310c000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r12)
+	ADD intTileArgs_aheadStep(R1), R12
 	VL 0(R3), V12
 	VL 16(R3), V13
 	VL 32(R3), V14
 	ADD $48, R3
-	VLREPF 0(R7)(R2*1), V15
+	VLREPF 0(R6)(R2*1), V15
 	VMAEH V15, V12, V0, V0
 	VMAOH V15, V12, V0, V0
 	VMAEH V15, V13, V1, V1
 	VMAOH V15, V13, V1, V1
 	VMAEH V15, V14, V2, V2
 	VMAOH V15, V14, V2, V2
-	VLREPF 0(R8)(R2*1), V15
+	VLREPF 0(R7)(R2*1), V15
 	VMAEH V15, V12, V3, V3
 	VMAOH V15, V12, V3, V3
 	VMAEH V15, V13, V4, V4
 	VMAOH V15, V13, V4, V4
 	VMAEH V15, V14, V5, V5
 	VMAOH V15, V14, V5, V5
-	VLREPF 0(R9)(R2*1), V15
+	VLREPF 0(R8)(R2*1), V15
 	VMAEH V15, V12, V6, V6
 	VMAOH V15, V12, V6, V6
 	VMAEH V15, V13, V7, V7
 	VMAOH V15, V13, V7, V7
 	VMAEH V15, V14, V8, V8
 	VMAOH V15, V14, V8, V8
-	VLREPF 0(R12)(R2*1), V15
+	VLREPF 0(R9)(R2*1), V15
 	VMAEH V15, V12, V9, V9
 	VMAOH V15, V12, V9, V9
 	VMAEH V15, V13, V10, V10
@@ -699,24 +699,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs4x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -743,14 +743,14 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe310c000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r12)
+	ADD intTileArgs_aheadStep(R1), R12
 	VL 0(R3), V16
 	VL 16(R3), V17
 	VL 32(R3), V18
 	VL 48(R3), V19
 	ADD $64, R3
-	VLREPF 0(R7)(R2*1), V20
+	VLREPF 0(R6)(R2*1), V20
 	VMAEH V20, V16, V0, V0
 	VMAOH V20, V16, V0, V0
 	VMAEH V20, V17, V1, V1
@@ -759,7 +759,7 @@ l2:
 	VMAOH V20, V18, V2, V2
 	VMAEH V20, V19, V3, V3
 	VMAOH V20, V19, V3, V3
-	VLREPF 0(R8)(R2*1), V20
+	VLREPF 0(R7)(R2*1), V20
 	VMAEH V20, V16, V4, V4
 	VMAOH V20, V16, V4, V4
 	VMAEH V20, V17, V5, V5
@@ -768,7 +768,7 @@ l2:
 	VMAOH V20, V18, V6, V6
 	VMAEH V20, V19, V7, V7
 	VMAOH V20, V19, V7, V7
-	VLREPF 0(R9)(R2*1), V20
+	VLREPF 0(R8)(R2*1), V20
 	VMAEH V20, V16, V8, V8
 	VMAOH V20, V16, V8, V8
 	VMAEH V20, V17, V9, V9
@@ -777,7 +777,7 @@ l2:
 	VMAOH V20, V18, V10, V10
 	VMAEH V20, V19, V11, V11
 	VMAOH V20, V19, V11, V11
-	VLREPF 0(R12)(R2*1), V20
+	VLREPF 0(R9)(R2*1), V20
 	VMAEH V20, V16, V12, V12
 	VMAOH V20, V16, V12, V12
 	VMAEH V20, V17, V13, V13
@@ -1112,20 +1112,20 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs2x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R8
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
-	ADD intTileArgs_in(R1), R8
 	MOVD intTileArgs_rows(R1), R2
 	ADD $16, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -1138,14 +1138,14 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe3108000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r8)
+	ADD intTileArgs_aheadStep(R1), R8
 	VL 0(R3), V2
 	ADD $16, R3
-	VLREPF 0(R7)(R2*1), V3
+	VLREPF 0(R6)(R2*1), V3
 	VMAEH V3, V2, V0, V0
 	VMAOH V3, V2, V0, V0
-	VLREPF 0(R8)(R2*1), V3
+	VLREPF 0(R7)(R2*1), V3
 	VMAEH V3, V2, V1, V1
 	VMAOH V3, V2, V1, V1
 	ADD $-1, R5
@@ -1203,20 +1203,20 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R8, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs2x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R8
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
-	ADD intTileArgs_in(R1), R8
 	MOVD intTileArgs_rows(R1), R2
 	ADD $16, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -1231,17 +1231,17 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe3108000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r8)
+	ADD intTileArgs_aheadStep(R1), R8
 	VL 0(R3), V4
 	VL 16(R3), V5
 	ADD $32, R3
-	VLREPF 0(R7)(R2*1), V6
+	VLREPF 0(R6)(R2*1), V6
 	VMAEH V6, V4, V0, V0
 	VMAOH V6, V4, V0, V0
 	VMAEH V6, V5, V1, V1
 	VMAOH V6, V5, V1, V1
-	VLREPF 0(R8)(R2*1), V6
+	VLREPF 0(R7)(R2*1), V6
 	VMAEH V6, V4, V2, V2
 	VMAOH V6, V4, V2, V2
 	VMAEH V6, V5, V3, V3
@@ -1340,20 +1340,20 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R8, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs2x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R8
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
-	ADD intTileArgs_in(R1), R8
 	MOVD intTileArgs_rows(R1), R2
 	ADD $16, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -1370,20 +1370,20 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe3108000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r8)
+	ADD intTileArgs_aheadStep(R1), R8
 	VL 0(R3), V6
 	VL 16(R3), V7
 	VL 32(R3), V8
 	ADD $48, R3
-	VLREPF 0(R7)(R2*1), V9
+	VLREPF 0(R6)(R2*1), V9
 	VMAEH V9, V6, V0, V0
 	VMAOH V9, V6, V0, V0
 	VMAEH V9, V7, V1, V1
 	VMAOH V9, V7, V1, V1
 	VMAEH V9, V8, V2, V2
 	VMAOH V9, V8, V2, V2
-	VLREPF 0(R8)(R2*1), V9
+	VLREPF 0(R7)(R2*1), V9
 	VMAEH V9, V6, V3, V3
 	VMAOH V9, V6, V3, V3
 	VMAEH V9, V7, V4, V4
@@ -1523,20 +1523,20 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R8, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs2x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R8
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
-	ADD intTileArgs_in(R1), R8
 	MOVD intTileArgs_rows(R1), R2
 	ADD $16, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -1555,14 +1555,14 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe3108000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r8)
+	ADD intTileArgs_aheadStep(R1), R8
 	VL 0(R3), V8
 	VL 16(R3), V9
 	VL 32(R3), V10
 	VL 48(R3), V11
 	ADD $64, R3
-	VLREPF 0(R7)(R2*1), V12
+	VLREPF 0(R6)(R2*1), V12
 	VMAEH V12, V8, V0, V0
 	VMAOH V12, V8, V0, V0
 	VMAEH V12, V9, V1, V1
@@ -1571,7 +1571,7 @@ l2:
 	VMAOH V12, V10, V2, V2
 	VMAEH V12, V11, V3, V3
 	VMAOH V12, V11, V3, V3
-	VLREPF 0(R8)(R2*1), V12
+	VLREPF 0(R7)(R2*1), V12
 	VMAEH V12, V8, V4, V4
 	VMAOH V12, V8, V4, V4
 	VMAEH V12, V9, V5, V5
@@ -1752,18 +1752,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R8, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -1775,11 +1775,11 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe3107000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r7)
+	ADD intTileArgs_aheadStep(R1), R7
 	VL 0(R3), V1
 	ADD $16, R3
-	VLREPF 0(R7)(R2*1), V2
+	VLREPF 0(R6)(R2*1), V2
 	VMAEH V2, V1, V0, V0
 	VMAOH V2, V1, V0, V0
 	ADD $-1, R5
@@ -1817,18 +1817,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -1841,12 +1841,12 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe3107000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r7)
+	ADD intTileArgs_aheadStep(R1), R7
 	VL 0(R3), V2
 	VL 16(R3), V3
 	ADD $32, R3
-	VLREPF 0(R7)(R2*1), V4
+	VLREPF 0(R6)(R2*1), V4
 	VMAEH V4, V2, V0, V0
 	VMAOH V4, V2, V0, V0
 	VMAEH V4, V3, V1, V1
@@ -1906,18 +1906,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -1931,13 +1931,13 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe3107000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r7)
+	ADD intTileArgs_aheadStep(R1), R7
 	VL 0(R3), V3
 	VL 16(R3), V4
 	VL 32(R3), V5
 	ADD $48, R3
-	VLREPF 0(R7)(R2*1), V6
+	VLREPF 0(R6)(R2*1), V6
 	VMAEH V6, V3, V0, V0
 	VMAOH V6, V3, V0, V0
 	VMAEH V6, V4, V1, V1
@@ -2019,18 +2019,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntPairs1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -2045,14 +2045,14 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	WORD $0xe3106000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r6)
-	ADD intTileArgs_aheadStep(R1), R6
+	WORD $0xe3107000; BYTE $0x00; BYTE $0x36 // pfd 1,0(%r7)
+	ADD intTileArgs_aheadStep(R1), R7
 	VL 0(R3), V4
 	VL 16(R3), V5
 	VL 32(R3), V6
 	VL 48(R3), V7
 	ADD $64, R3
-	VLREPF 0(R7)(R2*1), V8
+	VLREPF 0(R6)(R2*1), V8
 	VMAEH V8, V4, V0, V0
 	VMAOH V8, V4, V0, V0
 	VMAEH V8, V5, V1, V1
@@ -2156,24 +2156,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntWeighted4x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -2190,19 +2190,19 @@ l2:
 	ADD $8, R4
 	VL 0(R3), V4
 	ADD $16, R3
-	VLREPF 0(R7)(R2*1), V5
+	VLREPF 0(R6)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VMAOH V5, V4, V0, V0
-	VLREPF 0(R8)(R2*1), V5
+	VLREPF 0(R7)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VMAOH V5, V4, V1, V1
-	VLREPF 0(R9)(R2*1), V5
+	VLREPF 0(R8)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VMAOH V5, V4, V2, V2
-	VLREPF 0(R12)(R2*1), V5
+	VLREPF 0(R9)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VMAOH V5, V4, V3, V3
@@ -2301,24 +2301,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntWeighted4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -2340,35 +2340,35 @@ l2:
 	VL 0(R3), V8
 	VL 16(R3), V9
 	ADD $32, R3
-	VLREPF 0(R7)(R2*1), V10
+	VLREPF 0(R6)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMAOH V10, V8, V0, V0
-	VLREPF 4(R7)(R2*1), V10
+	VLREPF 4(R6)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMAOH V10, V9, V1, V1
-	VLREPF 0(R8)(R2*1), V10
+	VLREPF 0(R7)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMAOH V10, V8, V2, V2
-	VLREPF 4(R8)(R2*1), V10
+	VLREPF 4(R7)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMAOH V10, V9, V3, V3
-	VLREPF 0(R9)(R2*1), V10
+	VLREPF 0(R8)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMAOH V10, V8, V4, V4
-	VLREPF 4(R9)(R2*1), V10
+	VLREPF 4(R8)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMAOH V10, V9, V5, V5
-	VLREPF 0(R12)(R2*1), V10
+	VLREPF 0(R9)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMAOH V10, V8, V6, V6
-	VLREPF 4(R12)(R2*1), V10
+	VLREPF 4(R9)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMAOH V10, V9, V7, V7
@@ -2544,24 +2544,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntWeighted4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -2588,51 +2588,51 @@ l2:
 	VL 16(R3), V13
 	VL 32(R3), V14
 	ADD $48, R3
-	VLREPF 0(R7)(R2*1), V15
+	VLREPF 0(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V12, V0, V0
-	VLREPF 4(R7)(R2*1), V15
+	VLREPF 4(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V13, V1, V1
-	VLREPF 8(R7)(R2*1), V15
+	VLREPF 8(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V14, V2, V2
-	VLREPF 0(R8)(R2*1), V15
+	VLREPF 0(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V12, V3, V3
-	VLREPF 4(R8)(R2*1), V15
+	VLREPF 4(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V13, V4, V4
-	VLREPF 8(R8)(R2*1), V15
+	VLREPF 8(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V14, V5, V5
-	VLREPF 0(R9)(R2*1), V15
+	VLREPF 0(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V12, V6, V6
-	VLREPF 4(R9)(R2*1), V15
+	VLREPF 4(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V13, V7, V7
-	VLREPF 8(R9)(R2*1), V15
+	VLREPF 8(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V14, V8, V8
-	VLREPF 0(R12)(R2*1), V15
+	VLREPF 0(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V12, V9, V9
-	VLREPF 4(R12)(R2*1), V15
+	VLREPF 4(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V13, V10, V10
-	VLREPF 8(R12)(R2*1), V15
+	VLREPF 8(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMAOH V15, V14, V11, V11
@@ -2885,24 +2885,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntWeighted4x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -2934,67 +2934,67 @@ l2:
 	VL 32(R3), V18
 	VL 48(R3), V19
 	ADD $64, R3
-	VLREPF 0(R7)(R2*1), V20
+	VLREPF 0(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V16, V0, V0
-	VLREPF 4(R7)(R2*1), V20
+	VLREPF 4(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V17, V1, V1
-	VLREPF 8(R7)(R2*1), V20
+	VLREPF 8(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V18, V2, V2
-	VLREPF 12(R7)(R2*1), V20
+	VLREPF 12(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V19, V3, V3
-	VLREPF 0(R8)(R2*1), V20
+	VLREPF 0(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V16, V4, V4
-	VLREPF 4(R8)(R2*1), V20
+	VLREPF 4(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V17, V5, V5
-	VLREPF 8(R8)(R2*1), V20
+	VLREPF 8(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V18, V6, V6
-	VLREPF 12(R8)(R2*1), V20
+	VLREPF 12(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V19, V7, V7
-	VLREPF 0(R9)(R2*1), V20
+	VLREPF 0(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V16, V8, V8
-	VLREPF 4(R9)(R2*1), V20
+	VLREPF 4(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V17, V9, V9
-	VLREPF 8(R9)(R2*1), V20
+	VLREPF 8(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V18, V10, V10
-	VLREPF 12(R9)(R2*1), V20
+	VLREPF 12(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V19, V11, V11
-	VLREPF 0(R12)(R2*1), V20
+	VLREPF 0(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V16, V12, V12
-	VLREPF 4(R12)(R2*1), V20
+	VLREPF 4(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V17, V13, V13
-	VLREPF 8(R12)(R2*1), V20
+	VLREPF 8(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V18, V14, V14
-	VLREPF 12(R12)(R2*1), V20
+	VLREPF 12(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMAOH V20, V19, V15, V15
@@ -3324,18 +3324,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntWeighted1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -3349,7 +3349,7 @@ l2:
 	ADD $8, R4
 	VL 0(R3), V1
 	ADD $16, R3
-	VLREPF 0(R7)(R2*1), V2
+	VLREPF 0(R6)(R2*1), V2
 	VUPLHB V2, V2
 	VUPLHH V2, V2
 	VMAOH V2, V1, V0, V0
@@ -3388,18 +3388,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntWeighted1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -3415,11 +3415,11 @@ l2:
 	VL 0(R3), V2
 	VL 16(R3), V3
 	ADD $32, R3
-	VLREPF 0(R7)(R2*1), V4
+	VLREPF 0(R6)(R2*1), V4
 	VUPLHB V4, V4
 	VUPLHH V4, V4
 	VMAOH V4, V2, V0, V0
-	VLREPF 4(R7)(R2*1), V4
+	VLREPF 4(R6)(R2*1), V4
 	VUPLHB V4, V4
 	VUPLHH V4, V4
 	VMAOH V4, V3, V1, V1
@@ -3478,18 +3478,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntWeighted1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -3507,15 +3507,15 @@ l2:
 	VL 16(R3), V4
 	VL 32(R3), V5
 	ADD $48, R3
-	VLREPF 0(R7)(R2*1), V6
+	VLREPF 0(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VMAOH V6, V3, V0, V0
-	VLREPF 4(R7)(R2*1), V6
+	VLREPF 4(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VMAOH V6, V4, V1, V1
-	VLREPF 8(R7)(R2*1), V6
+	VLREPF 8(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VMAOH V6, V5, V2, V2
@@ -3594,18 +3594,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntWeighted1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -3625,19 +3625,19 @@ l2:
 	VL 32(R3), V6
 	VL 48(R3), V7
 	ADD $64, R3
-	VLREPF 0(R7)(R2*1), V8
+	VLREPF 0(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VMAOH V8, V4, V0, V0
-	VLREPF 4(R7)(R2*1), V8
+	VLREPF 4(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VMAOH V8, V5, V1, V1
-	VLREPF 8(R7)(R2*1), V8
+	VLREPF 8(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VMAOH V8, V6, V2, V2
-	VLREPF 12(R7)(R2*1), V8
+	VLREPF 12(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VMAOH V8, V7, V3, V3
@@ -3736,24 +3736,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntSummed4x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -3768,19 +3768,19 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V5
+	VLREPF 0(R6)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VAF V0, V5, V0
-	VLREPF 0(R8)(R2*1), V5
+	VLREPF 0(R7)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VAF V1, V5, V1
-	VLREPF 0(R9)(R2*1), V5
+	VLREPF 0(R8)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VAF V2, V5, V2
-	VLREPF 0(R12)(R2*1), V5
+	VLREPF 0(R9)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VAF V3, V5, V3
@@ -3879,24 +3879,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntSummed4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -3915,35 +3915,35 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V10
+	VLREPF 0(R6)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VAF V0, V10, V0
-	VLREPF 4(R7)(R2*1), V10
+	VLREPF 4(R6)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VAF V1, V10, V1
-	VLREPF 0(R8)(R2*1), V10
+	VLREPF 0(R7)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VAF V2, V10, V2
-	VLREPF 4(R8)(R2*1), V10
+	VLREPF 4(R7)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VAF V3, V10, V3
-	VLREPF 0(R9)(R2*1), V10
+	VLREPF 0(R8)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VAF V4, V10, V4
-	VLREPF 4(R9)(R2*1), V10
+	VLREPF 4(R8)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VAF V5, V10, V5
-	VLREPF 0(R12)(R2*1), V10
+	VLREPF 0(R9)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VAF V6, V10, V6
-	VLREPF 4(R12)(R2*1), V10
+	VLREPF 4(R9)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VAF V7, V10, V7
@@ -4119,24 +4119,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntSummed4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -4159,51 +4159,51 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V15
+	VLREPF 0(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V0, V15, V0
-	VLREPF 4(R7)(R2*1), V15
+	VLREPF 4(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V1, V15, V1
-	VLREPF 8(R7)(R2*1), V15
+	VLREPF 8(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V2, V15, V2
-	VLREPF 0(R8)(R2*1), V15
+	VLREPF 0(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V3, V15, V3
-	VLREPF 4(R8)(R2*1), V15
+	VLREPF 4(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V4, V15, V4
-	VLREPF 8(R8)(R2*1), V15
+	VLREPF 8(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V5, V15, V5
-	VLREPF 0(R9)(R2*1), V15
+	VLREPF 0(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V6, V15, V6
-	VLREPF 4(R9)(R2*1), V15
+	VLREPF 4(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V7, V15, V7
-	VLREPF 8(R9)(R2*1), V15
+	VLREPF 8(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V8, V15, V8
-	VLREPF 0(R12)(R2*1), V15
+	VLREPF 0(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V9, V15, V9
-	VLREPF 4(R12)(R2*1), V15
+	VLREPF 4(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V10, V15, V10
-	VLREPF 8(R12)(R2*1), V15
+	VLREPF 8(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VAF V11, V15, V11
@@ -4456,24 +4456,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntSummed4x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -4500,67 +4500,67 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V20
+	VLREPF 0(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V0, V20, V0
-	VLREPF 4(R7)(R2*1), V20
+	VLREPF 4(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V1, V20, V1
-	VLREPF 8(R7)(R2*1), V20
+	VLREPF 8(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V2, V20, V2
-	VLREPF 12(R7)(R2*1), V20
+	VLREPF 12(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V3, V20, V3
-	VLREPF 0(R8)(R2*1), V20
+	VLREPF 0(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V4, V20, V4
-	VLREPF 4(R8)(R2*1), V20
+	VLREPF 4(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V5, V20, V5
-	VLREPF 8(R8)(R2*1), V20
+	VLREPF 8(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V6, V20, V6
-	VLREPF 12(R8)(R2*1), V20
+	VLREPF 12(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V7, V20, V7
-	VLREPF 0(R9)(R2*1), V20
+	VLREPF 0(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V8, V20, V8
-	VLREPF 4(R9)(R2*1), V20
+	VLREPF 4(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V9, V20, V9
-	VLREPF 8(R9)(R2*1), V20
+	VLREPF 8(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V10, V20, V10
-	VLREPF 12(R9)(R2*1), V20
+	VLREPF 12(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V11, V20, V11
-	VLREPF 0(R12)(R2*1), V20
+	VLREPF 0(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V12, V20, V12
-	VLREPF 4(R12)(R2*1), V20
+	VLREPF 4(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V13, V20, V13
-	VLREPF 8(R12)(R2*1), V20
+	VLREPF 8(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V14, V20, V14
-	VLREPF 12(R12)(R2*1), V20
+	VLREPF 12(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VAF V15, V20, V15
@@ -4890,18 +4890,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntSummed1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -4913,7 +4913,7 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V2
+	VLREPF 0(R6)(R2*1), V2
 	VUPLHB V2, V2
 	VUPLHH V2, V2
 	VAF V0, V2, V0
@@ -4952,18 +4952,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntSummed1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -4976,11 +4976,11 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V4
+	VLREPF 0(R6)(R2*1), V4
 	VUPLHB V4, V4
 	VUPLHH V4, V4
 	VAF V0, V4, V0
-	VLREPF 4(R7)(R2*1), V4
+	VLREPF 4(R6)(R2*1), V4
 	VUPLHB V4, V4
 	VUPLHH V4, V4
 	VAF V1, V4, V1
@@ -5039,18 +5039,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntSummed1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -5064,15 +5064,15 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V6
+	VLREPF 0(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VAF V0, V6, V0
-	VLREPF 4(R7)(R2*1), V6
+	VLREPF 4(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VAF V1, V6, V1
-	VLREPF 8(R7)(R2*1), V6
+	VLREPF 8(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VAF V2, V6, V2
@@ -5151,18 +5151,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntSummed1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -5177,19 +5177,19 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V8
+	VLREPF 0(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VAF V0, V8, V0
-	VLREPF 4(R7)(R2*1), V8
+	VLREPF 4(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VAF V1, V8, V1
-	VLREPF 8(R7)(R2*1), V8
+	VLREPF 8(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VAF V2, V8, V2
-	VLREPF 12(R7)(R2*1), V8
+	VLREPF 12(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VAF V3, V8, V3
@@ -5288,24 +5288,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntGreatest4x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -5320,19 +5320,19 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V5
+	VLREPF 0(R6)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VMXF V0, V5, V0
-	VLREPF 0(R8)(R2*1), V5
+	VLREPF 0(R7)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VMXF V1, V5, V1
-	VLREPF 0(R9)(R2*1), V5
+	VLREPF 0(R8)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VMXF V2, V5, V2
-	VLREPF 0(R12)(R2*1), V5
+	VLREPF 0(R9)(R2*1), V5
 	VUPLHB V5, V5
 	VUPLHH V5, V5
 	VMXF V3, V5, V3
@@ -5431,24 +5431,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntGreatest4x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -5467,35 +5467,35 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V10
+	VLREPF 0(R6)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMXF V0, V10, V0
-	VLREPF 4(R7)(R2*1), V10
+	VLREPF 4(R6)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMXF V1, V10, V1
-	VLREPF 0(R8)(R2*1), V10
+	VLREPF 0(R7)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMXF V2, V10, V2
-	VLREPF 4(R8)(R2*1), V10
+	VLREPF 4(R7)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMXF V3, V10, V3
-	VLREPF 0(R9)(R2*1), V10
+	VLREPF 0(R8)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMXF V4, V10, V4
-	VLREPF 4(R9)(R2*1), V10
+	VLREPF 4(R8)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMXF V5, V10, V5
-	VLREPF 0(R12)(R2*1), V10
+	VLREPF 0(R9)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMXF V6, V10, V6
-	VLREPF 4(R12)(R2*1), V10
+	VLREPF 4(R9)(R2*1), V10
 	VUPLHB V10, V10
 	VUPLHH V10, V10
 	VMXF V7, V10, V7
@@ -5671,24 +5671,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntGreatest4x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -5711,51 +5711,51 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V15
+	VLREPF 0(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V0, V15, V0
-	VLREPF 4(R7)(R2*1), V15
+	VLREPF 4(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V1, V15, V1
-	VLREPF 8(R7)(R2*1), V15
+	VLREPF 8(R6)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V2, V15, V2
-	VLREPF 0(R8)(R2*1), V15
+	VLREPF 0(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V3, V15, V3
-	VLREPF 4(R8)(R2*1), V15
+	VLREPF 4(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V4, V15, V4
-	VLREPF 8(R8)(R2*1), V15
+	VLREPF 8(R7)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V5, V15, V5
-	VLREPF 0(R9)(R2*1), V15
+	VLREPF 0(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V6, V15, V6
-	VLREPF 4(R9)(R2*1), V15
+	VLREPF 4(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V7, V15, V7
-	VLREPF 8(R9)(R2*1), V15
+	VLREPF 8(R8)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V8, V15, V8
-	VLREPF 0(R12)(R2*1), V15
+	VLREPF 0(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V9, V15, V9
-	VLREPF 4(R12)(R2*1), V15
+	VLREPF 4(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V10, V15, V10
-	VLREPF 8(R12)(R2*1), V15
+	VLREPF 8(R9)(R2*1), V15
 	VUPLHB V15, V15
 	VUPLHH V15, V15
 	VMXF V11, V15, V11
@@ -6008,24 +6008,24 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntGreatest4x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R12
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
+	MOVD 8(R2), R7
 	ADD intTileArgs_in(R1), R7
-	MOVD 8(R2), R8
+	MOVD 16(R2), R8
 	ADD intTileArgs_in(R1), R8
-	MOVD 16(R2), R9
+	MOVD 24(R2), R9
 	ADD intTileArgs_in(R1), R9
-	MOVD 24(R2), R12
-	ADD intTileArgs_in(R1), R12
 	MOVD intTileArgs_rows(R1), R2
 	ADD $32, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -6052,67 +6052,67 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V20
+	VLREPF 0(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V0, V20, V0
-	VLREPF 4(R7)(R2*1), V20
+	VLREPF 4(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V1, V20, V1
-	VLREPF 8(R7)(R2*1), V20
+	VLREPF 8(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V2, V20, V2
-	VLREPF 12(R7)(R2*1), V20
+	VLREPF 12(R6)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V3, V20, V3
-	VLREPF 0(R8)(R2*1), V20
+	VLREPF 0(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V4, V20, V4
-	VLREPF 4(R8)(R2*1), V20
+	VLREPF 4(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V5, V20, V5
-	VLREPF 8(R8)(R2*1), V20
+	VLREPF 8(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V6, V20, V6
-	VLREPF 12(R8)(R2*1), V20
+	VLREPF 12(R7)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V7, V20, V7
-	VLREPF 0(R9)(R2*1), V20
+	VLREPF 0(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V8, V20, V8
-	VLREPF 4(R9)(R2*1), V20
+	VLREPF 4(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V9, V20, V9
-	VLREPF 8(R9)(R2*1), V20
+	VLREPF 8(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V10, V20, V10
-	VLREPF 12(R9)(R2*1), V20
+	VLREPF 12(R8)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V11, V20, V11
-	VLREPF 0(R12)(R2*1), V20
+	VLREPF 0(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V12, V20, V12
-	VLREPF 4(R12)(R2*1), V20
+	VLREPF 4(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V13, V20, V13
-	VLREPF 8(R12)(R2*1), V20
+	VLREPF 8(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V14, V20, V14
-	VLREPF 12(R12)(R2*1), V20
+	VLREPF 12(R9)(R2*1), V20
 	VUPLHB V20, V20
 	VUPLHH V20, V20
 	VMXF V15, V20, V15
@@ -6442,18 +6442,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R12, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntGreatest1x1(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -6465,7 +6465,7 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V2
+	VLREPF 0(R6)(R2*1), V2
 	VUPLHB V2, V2
 	VUPLHH V2, V2
 	VMXF V0, V2, V0
@@ -6504,18 +6504,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntGreatest1x2(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -6528,11 +6528,11 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V4
+	VLREPF 0(R6)(R2*1), V4
 	VUPLHB V4, V4
 	VUPLHH V4, V4
 	VMXF V0, V4, V0
-	VLREPF 4(R7)(R2*1), V4
+	VLREPF 4(R6)(R2*1), V4
 	VUPLHB V4, V4
 	VUPLHH V4, V4
 	VMXF V1, V4, V1
@@ -6591,18 +6591,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntGreatest1x3(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -6616,15 +6616,15 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V6
+	VLREPF 0(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VMXF V0, V6, V0
-	VLREPF 4(R7)(R2*1), V6
+	VLREPF 4(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VMXF V1, V6, V1
-	VLREPF 8(R7)(R2*1), V6
+	VLREPF 8(R6)(R2*1), V6
 	VUPLHB V6, V6
 	VUPLHH V6, V6
 	VMXF V2, V6, V2
@@ -6703,18 +6703,18 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntGreatest1x4(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R1
-	MOVD intTileArgs_ahead(R1), R6
+	MOVD intTileArgs_ahead(R1), R7
 	MOVD intTileArgs_tiles(R1), R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 l1:
 	MOVD intTileArgs_rows(R1), R2
-	MOVD 0(R2), R7
-	ADD intTileArgs_in(R1), R7
+	MOVD 0(R2), R6
+	ADD intTileArgs_in(R1), R6
 	MOVD intTileArgs_rows(R1), R2
 	ADD $8, R2
 	MOVD R2, intTileArgs_rows(R1)
@@ -6729,19 +6729,19 @@ l1:
 l2:
 	MOVD 0(R4), R2
 	ADD $8, R4
-	VLREPF 0(R7)(R2*1), V8
+	VLREPF 0(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VMXF V0, V8, V0
-	VLREPF 4(R7)(R2*1), V8
+	VLREPF 4(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VMXF V1, V8, V1
-	VLREPF 8(R7)(R2*1), V8
+	VLREPF 8(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VMXF V2, V8, V2
-	VLREPF 12(R7)(R2*1), V8
+	VLREPF 12(R6)(R2*1), V8
 	VUPLHB V8, V8
 	VUPLHH V8, V8
 	VMXF V3, V8, V3
@@ -6840,7 +6840,7 @@ l2:
 	ADD $-1, R2
 	MOVD R2, (intTileArgs_counters+0)(R1)
 	CMPBNE R2, $0, l1
-	MOVD R6, intTileArgs_ahead(R1)
+	MOVD R7, intTileArgs_ahead(R1)
 	RET
 
 TEXT ·vxIntFlip(SB), NOSPLIT, $0-8
