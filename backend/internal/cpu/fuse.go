@@ -13,7 +13,7 @@ import (
 // Fuse joins a graph's nodes that can share one pass over memory, and says which values to compute inside
 // the concatenations that they end up in. It changes the graph. Fused nodes have ops that only this device runs.
 func (d *Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
-	fuseIntegers(g)
+	fuseIntegers(g, d.Team)
 	f := &fuser{reads: build.Reads(g)}
 	for _, node := range g.Nodes {
 		if node.Device == ir.NNPA || len(node.Outputs) != 1 || !isPlainFloat(node) {

@@ -128,7 +128,8 @@ func intMultiplier(node *ir.Node) int {
 }
 
 // setFilter gives one group of a layer its filter, whose weights are packed once for all sessions.
-func (d *Device) setFilter(k *kernel.IntLayer, node *ir.Node, group int) (err error) {
+func (d *Device) setFilter(k *kernel.IntLayer, l intLayer, group int) (err error) {
+	node := l.main
 	op := node.Op.(ops.Quantized)
 	in := codingOf(node.Inputs[0])
 	k.Storing = storingOf(op.Out, op.Act)
@@ -137,8 +138,12 @@ func (d *Device) setFilter(k *kernel.IntLayer, node *ir.Node, group int) (err er
 			k.Filter = d.Team.NewAverageFilter(k.Geometry, in.Signed, k.In.Channels)
 			k.Storing.ZeroPoint = 0
 		} else {
-			k.Filter = d.Team.NewPeakFilter(k.Geometry, in.Signed, k.In.Channels)
 			k.Storing.ZeroPoint, _ = ops.IntegerRange(op.Out.DType)
+			padding := k.Storing.ZeroPoint
+			if l.pad != nil {
+				padding = fillOf(l.pad)
+			}
+			k.Filter = d.Team.NewPeakFilter(k.Geometry, in.Signed, k.In.Channels, padding)
 		}
 		return nil
 	}
@@ -177,29 +182,52 @@ func (d *Device) fill(f *kernel.IntFilter, weights *kernel.IntWeights) (*kernel.
 func (b binding) intLayer(l intLayer) (device.Kernel, error) {
 	groups := make([]device.Kernel, intGroups(l.main))
 	for group := range groups {
-		k := &kernel.IntLayer{
-			Geometry: intGeometryOf(l.main),
-			In:       intImageOf(b.Inputs[0].Shape),
-			Out:      intImageOf(l.main.Outputs[0].Shape),
-			Source:   b.intSource(l),
-			Sink:     b.intSink(l),
-		}
-		k.Pad[0] += l.pad[0]
-		k.Pad[1] += l.pad[1]
-		k.In.Channels = k.In.Channels / len(groups) * intMultiplier(l.main)
-		k.Out.Channels /= len(groups)
-		if err := b.setFilter(k, l.main, group); err != nil {
+		k, err := b.planIntLayer(l, group)
+		if err != nil {
 			return nil, err
 		}
-		k.Plan(b.Team)
+		first := k
+		for first.Before != nil {
+			first = first.Before
+		}
 		groups[group] = func() error {
-			k.In.Bytes = bytesOf(b.in[0]).From(0, group*k.In.Channels)
+			first.In.Bytes = bytesOf(b.in[0]).From(0, group*k.In.Channels)
 			k.Out.Bytes = bytesOf(b.out[0]).From(0, group*k.Out.Channels)
 			k.Run(b.Team)
 			return nil
 		}
 	}
 	return inTurn(groups...), nil
+}
+
+// planIntLayer describes one group of a layer, without its data.
+func (b binding) planIntLayer(l intLayer, group int) (k *kernel.IntLayer, err error) {
+	k = &kernel.IntLayer{
+		Geometry: intGeometryOf(l.main),
+		In:       intImageOf(l.unpadded().Shape),
+		Out:      intImageOf(l.main.Outputs[0].Shape),
+		Source:   b.intSource(l),
+		Sink:     b.intSink(l),
+	}
+	if l.before != nil {
+		k.Before, err = b.planIntLayer(*l.before, 0)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if l.pad != nil {
+		const top, left = 2, 4
+		amounts := tensors.Ints(l.pad.Inputs[1].Tensor())
+		k.Pad[0] += amounts[top]
+		k.Pad[1] += amounts[left]
+	}
+	k.In.Channels = k.In.Channels / intGroups(l.main) * intMultiplier(l.main)
+	k.Out.Channels /= intGroups(l.main)
+	if err := b.setFilter(k, l, group); err != nil {
+		return nil, err
+	}
+	k.Plan(b.Team)
+	return k, nil
 }
 
 // intSource is nil if a layer reads its input as it is.

@@ -1,9 +1,11 @@
 package cpu
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/device"
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
@@ -40,11 +42,12 @@ func (t tabulated) Parts() []*ir.Node { return t.nodes }
 type intLayer struct {
 	nodes []*ir.Node
 	main  *ir.Node
-	// source, if it is set, is a unary map that computes main's input from input 0.
+	// pad, if it is set, gives main its input.
+	pad *ir.Node
+	// What that reads is input 0, or is made of it by a unary map, or by another layer.
 	source *ir.Node
-	// pad is what a Pad between the two adds at the top and at the left.
-	pad   [2]int
-	sinks []intSink
+	before *intLayer
+	sinks  []intSink
 }
 
 // intSink is a map of the result before it.
@@ -73,18 +76,21 @@ func intLayerOf(node *ir.Node) (intLayer, bool) {
 	return intLayer{nodes: []*ir.Node{node}, main: node}, isIntLayer(node)
 }
 
+// unpadded is the value that a layer slides over.
+func (l intLayer) unpadded() *ir.Value { return cmp.Or(l.pad, l.main).Inputs[0] }
+
 // isSimple reports whether a layer reads and writes its channels all at once and as they are.
 func (l intLayer) isSimple() bool { return intGroups(l.main) == 1 && intMultiplier(l.main) == 1 }
 
 // fuseIntegers makes tables, and then lets layers of 8-bit integers compute the maps around them.
 // A map that could join either of two layers joins the one before it.
-func fuseIntegers(g *ir.Graph) {
+func fuseIntegers(g *ir.Graph, team *kernel.Team) {
 	isQuantized := func(node *ir.Node) bool { return len(node.Outputs) == 1 && node.Outputs[0].Quant != nil }
 	if !slices.ContainsFunc(g.Nodes, isQuantized) {
 		return
 	}
-	passes := []func(*fuser, *ir.Node){(*fuser).tabulate, (*fuser).fuseIntLayer}
-	for _, pass := range passes {
+	fuseLayers := func(f *fuser, node *ir.Node) { f.fuseIntLayer(node, team) }
+	for _, pass := range []func(*fuser, *ir.Node){(*fuser).tabulate, fuseLayers} {
 		f := &fuser{reads: build.Reads(g)}
 		for _, node := range g.Nodes {
 			if node.Device != ir.NNPA && len(node.Outputs) == 1 {
@@ -136,7 +142,7 @@ func collectElementwise(nodes *[]*ir.Node, node *ir.Node, depth int) bool {
 	return true
 }
 
-func (f *fuser) fuseIntLayer(node *ir.Node) {
+func (f *fuser) fuseIntLayer(node *ir.Node, team *kernel.Team) {
 	switch {
 	case isUnaryMap(node):
 		f.fuseIntSink(node, 0)
@@ -145,7 +151,7 @@ func (f *fuser) fuseIntLayer(node *ir.Node) {
 			f.fuseIntSink(node, 0)
 		}
 	case isIntLayer(node):
-		f.fuseIntSource(node)
+		f.fuseIntSource(node, team)
 	}
 }
 
@@ -179,45 +185,72 @@ func (f *fuser) fuseIntSink(node *ir.Node, side int) bool {
 	return true
 }
 
-// fuseIntSource lets a layer read through a Pad, and through a unary map before that.
-func (f *fuser) fuseIntSource(node *ir.Node) {
+// fuseIntSource lets a layer read through a Pad, and compute a unary map or another layer before that.
+func (f *fuser) fuseIntSource(node *ir.Node, team *kernel.Team) {
 	l, _ := intLayerOf(f.original(node))
-	x := node.Inputs[0]
-	if before := f.alone(x); before != nil {
-		if pad, ok := paddingFor(l.main, before); ok {
-			l.pad, x = pad, before.Inputs[0]
-			l.nodes = slices.Insert(l.nodes, 0, before)
-		}
+	if pad := f.alone(node.Inputs[0]); pad != nil && canPadItself(l.main, pad) {
+		l.pad = pad
+		l.nodes = []*ir.Node{pad, l.main}
 	}
-	if before := f.alone(x); before != nil && isUnaryMap(before) && l.isSimple() {
-		l.source, x = before, before.Inputs[0]
-		l.nodes = slices.Insert(l.nodes, 0, before)
+	x := l.unpadded()
+	if before := f.alone(x); before != nil && l.isSimple() {
+		other, isLayer := intLayerOf(before)
+		switch {
+		case isUnaryMap(before):
+			l.source, x = before, before.Inputs[0]
+			l.nodes = slices.Insert(l.nodes, 0, before)
+		case isLayer && l.shouldCompute(other, team):
+			l.before, x = &other, before.Inputs[0]
+			l.nodes = slices.Concat(other.nodes, l.nodes)
+		}
 	}
 	if len(l.nodes) > 1 {
 		node.Op, node.Inputs = l, slices.Concat([]*ir.Value{x}, node.Inputs[1:])
 	}
 }
 
-// paddingFor gives what a Pad adds at the top and at the left, if that is the same as a layer's own padding.
-func paddingFor(layer, pad *ir.Node) (corner [2]int, ok bool) {
-	_, _, slides := intWindowOf(layer)
-	if pad.Op != ir.Op(ops.Pad{}) || !slides || !isQuantizedByte(pad.Inputs[0]) {
-		return corner, false
+// isLight reports whether a layer does so little with each element that its time goes to moving them.
+func (l intLayer) isLight() bool {
+	switch l.main.Op.(ops.Quantized).Op.(type) {
+	case ops.Depthwise, ops.Pool:
+		return true
 	}
-	x, amounts, fill := pad.Inputs[0], pad.Inputs[1], pad.Inputs[2]
-	padded := pad.Outputs[0].Shape
-	if !amounts.IsConstant() || !fill.IsConstant() || padded[0] != x.Shape[0] || padded[3] != x.Shape[3] {
-		return corner, false
-	}
-	neutral := codingOf(x).ZeroPoint
-	pool, isPool := layer.Op.(ops.Quantized).Op.(ops.Pool)
-	if isPool {
-		neutral, _ = ops.IntegerRange(x.DType)
-	}
-	const top, left = 2, 4
-	sides := tensors.Ints(amounts.Tensor())
-	return [2]int{sides[top], sides[left]}, !pool.Average && tensors.Ints(fill.Tensor())[0] == neutral
+	return false
 }
+
+// shouldCompute reports whether a layer gains by computing, block by block, the one that gives it its input.
+// The longest chain is a product, a light layer and a pointwise product.
+func (l intLayer) shouldCompute(before intLayer, team *kernel.Team) bool {
+	const leastPixels = 24 // for each thread, since the threads can then share no columns
+	hasPixels := pixelsOf(l.main.Outputs[0].Shape) >= leastPixels*team.Threads()
+	if !hasPixels || !before.isSimple() || len(before.sinks) > 0 || l.isLight() == before.isLight() {
+		return false
+	}
+	if before.isLight() {
+		return intGeometryOf(l.main) == kernel.Pointwise
+	}
+	terms := before.main.Inputs[1].Shape[1:].Elements()
+	return before.before == nil && team.OverlapPays(intGeometryOf(l.main), intImageOf(l.unpadded().Shape), terms)
+}
+
+// canPadItself reports whether a node is a Pad whose work a layer's own padding can do.
+func canPadItself(layer, pad *ir.Node) bool {
+	window, size, slides := intWindowOf(layer)
+	if pad.Op != ir.Op(ops.Pad{}) || !slides || !isQuantizedByte(pad.Inputs[0]) {
+		return false
+	}
+	x, padded := pad.Inputs[0], pad.Outputs[0].Shape
+	isFixed := pad.Inputs[1].IsConstant() && pad.Inputs[2].IsConstant()
+	if !isFixed || padded[0] != x.Shape[0] || padded[3] != x.Shape[3] {
+		return false
+	}
+	if pool, isPool := layer.Op.(ops.Quantized).Op.(ops.Pool); isPool {
+		return !pool.Average && window.Paddings(padded, size) == [2][2]int{}
+	}
+	return fillOf(pad) == codingOf(x).ZeroPoint
+}
+
+func fillOf(pad *ir.Node) int { return tensors.Ints(pad.Inputs[2].Tensor())[0] }
 
 // takesIntStrides reports whether a node of 8-bit integers takes any operand as a part of wider pixels.
 func takesIntStrides(node *ir.Node) bool {

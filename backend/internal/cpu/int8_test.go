@@ -101,6 +101,12 @@ func (t *intTrial) image(channels int) *ir.Value {
 	return t.input(t.among(1, 1, 2), 5+t.IntN(6), t.among(5, 7, 14, 31), channels)
 }
 
+func (t *intTrial) padded(x *ir.Value) *ir.Value {
+	fill := ir.QuantizedConstant(tensors.FromInts(t.dtype, nil, x.Quant.ZeroPoints[0]), x.Quant)
+	amounts := tensors.FromInts(tensor.Int32, tensor.Shape{4, 2}, 0, 0, 1, t.IntN(5), 2, t.IntN(5), 0, 0)
+	return t.b.One(ops.Pad{}, x, t.b.Constant(amounts), fill)
+}
+
 func (t *intTrial) operands(node *ir.Node) (in []*tensor.Tensor) {
 	for _, v := range node.Inputs {
 		if v.IsConstant() {
@@ -233,14 +239,34 @@ func TestAQuantizedProductTakesAndGivesFloats(t *testing.T) {
 func TestAQuantizedConvolutionComputesTheMapsAroundIt(t *testing.T) {
 	onEachType(t, 5, func(t *intTrial) {
 		x := t.layer(ops.Depthwise{Window: ops.UnitWindow}, t.image(20), 1, 1, 1, 20)
-		fill := ir.QuantizedConstant(tensors.FromInts(t.dtype, nil, x.Quant.ZeroPoints[0]), x.Quant)
-		amounts := tensors.FromInts(tensor.Int32, tensor.Shape{4, 2}, 0, 0, 1, 0, 2, 1, 0, 0)
-		x = t.b.One(ops.Pad{}, x, t.b.Constant(amounts), fill)
-		y := t.layer(ops.Conv{Window: t.window()}, x, 200, 3, 2, 20)
+		y := t.layer(ops.Conv{Window: t.window()}, t.padded(x), 200, 3, 2, 20)
 		scale := float64(y.Quant.Scales[0])
 		pair := []*ir.Value{y, t.feed(t.stored(y.Shape...), t.encoding(scale))}
 		t.Shuffle(len(pair), func(i, k int) { pair[i], pair[k] = pair[k], pair[i] })
 		y = t.b.Quantized(ops.Binary{Kind: ops.Sub}, t.act(), t.encoding(scale), pair...)
 		t.check(t.layer(ops.Depthwise{Window: ops.UnitWindow}, y, 1, 1, 1, 200))
+	})
+}
+
+func TestAQuantizedBottleneckRunsAsOne(t *testing.T) {
+	onEachType(t, 12, func(t *intTrial) {
+		x := t.input(t.among(1, 2), 19, t.among(19, 26), 5)
+		wide := t.among(24, 70)
+		y := t.layer(ops.Conv{Window: ops.UnitWindow}, x, wide, 1, 1, 5)
+		if t.IntN(2) == 0 {
+			y = t.padded(y)
+		}
+		y = t.layer(ops.Depthwise{Window: t.window()}, y, 1, t.among(1, 3), t.among(2, 3), wide)
+		t.check(t.layer(ops.Conv{Window: ops.UnitWindow}, y, 9, 1, 1, wide))
+	})
+}
+
+func TestAQuantizedPoolComputesTheConvolutionAndThePadBeforeIt(t *testing.T) {
+	onEachType(t, 4, func(t *intTrial) {
+		x := t.layer(ops.Conv{Window: ops.UnitWindow}, t.input(t.among(1, 2), 20, 23, 3), 40, 3, 3, 3)
+		pool := ops.Pool{Size: [2]int{3, 3}, Window: ops.UnitWindow}
+		pool.Stride = [2]int{2, 2}
+		name := t.check(t.b.Quantized(pool, ops.Linear, ops.EncodingOf(x.Type), t.padded(x)))
+		require.Equal(t, "QuantizedConv+Pad+QuantizedMaxPool", name)
 	})
 }

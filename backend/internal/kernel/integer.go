@@ -46,6 +46,8 @@ type integerSpace struct {
 	origins []int
 	// sourced is what a Source has made, unsunk what a Sink is to take, and ragged a panel that ends within a vector.
 	sourced, unsunk, ragged memory.Buffer
+	// made holds what the layers before one have computed for a block.
+	made [MostLayersBefore]memory.Buffer
 }
 
 // Bytes is a matrix. Its elements are single bytes, unless the routine that takes it says otherwise.

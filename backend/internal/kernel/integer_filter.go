@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
@@ -57,8 +58,10 @@ type IntFilter struct {
 	padding         int32
 	columns, panels int
 
-	words []int32
-	// start has the first value of each sum, and scales its factor. A pool has them for only one panel.
+	// isPool says that all panels share the words, start and scales of one.
+	isPool bool
+	words  []int32
+	// start has the first value of each sum, and scales its factor.
 	start  []int32
 	scales []float32
 	// averages, if it is set, has the scales for each number of taps within the image.
@@ -104,7 +107,7 @@ func (s *Set) NewProductFilter(g Geometry, in Coding, channels int, weights *Int
 
 // NewDepthwiseFilter makes the filter of a depthwise convolution. Place and Fill complete it.
 func (s *Set) NewDepthwiseFilter(g Geometry, in Coding, weights *IntWeights) *IntFilter {
-	if s.integers.tiles[intTriples] != nil && weights.areCentred() && weights.Columns > maxLanes {
+	if s.hasTriples(weights.Columns) && weights.areCentred() {
 		return s.newFilter(intTriples, g, in, weights.Columns)
 	}
 	return s.newFilter(intWeighted, g, in, weights.Columns)
@@ -112,7 +115,15 @@ func (s *Set) NewDepthwiseFilter(g Geometry, in Coding, weights *IntWeights) *In
 
 // NewMeanFilter scales the sum of a window.
 func (s *Set) NewMeanFilter(g Geometry, in Coding, channels int, scale float32) *IntFilter {
-	f := s.newFilter(intSummed, g, in, channels)
+	kind := intSummed
+	if s.hasTriples(channels) {
+		kind = intTriples
+	}
+	f := s.newFilter(kind, g, in, channels)
+	f.isPool = true
+	if kind == intTriples {
+		f.words = forTriples(f.runs)
+	}
 	f.start = forPanel(f.set, -f.padding*int32(f.runs))
 	f.scales = forPanel(f.set, scale)
 	return f
@@ -135,13 +146,29 @@ func (s *Set) NewAverageFilter(g Geometry, signed bool, channels int) *IntFilter
 }
 
 // NewPeakFilter gives the greatest value of a window, in steps from the lowest that a byte can store.
-// That must be the zero point of the layer's Storing.
-func (s *Set) NewPeakFilter(g Geometry, signed bool, channels int) *IntFilter {
-	f := s.newFilter(intGreatest, g, Coding{Signed: signed}, channels)
-	f.padding = 0
+// That must be the zero point of the layer's Storing. padding is a stored value.
+func (s *Set) NewPeakFilter(g Geometry, signed bool, channels, padding int) *IntFilter {
+	f := s.newFilter(intGreatest, g, Coding{signed, padding}, channels)
+	f.isPool = true
 	f.start = forPanel(f.set, int32(0))
 	f.scales = forPanel(f.set, float32(1))
 	return f
+}
+
+// hasTriples is false for so few channels that most of a panel would be wasted.
+func (s *Set) hasTriples(channels int) bool {
+	return s.integers.tiles[intTriples] != nil && channels > 2*maxLanes
+}
+
+// forTriples gives a panel with the weight 1 for each of some taps.
+func forTriples(taps int) (words []int32) {
+	for ; taps > 0; taps -= tapsInTriple {
+		var word [floatBytes]byte
+		Repeat(word[:min(taps, tapsInTriple)], 1)
+		ones := int32(binary.NativeEndian.Uint32(word[:]))
+		words = append(words, slices.Repeat([]int32{ones}, triplesWidth)...)
+	}
+	return words
 }
 
 func forPanel[T any](set *integerSet, value T) []T {
@@ -171,6 +198,14 @@ func (f *IntFilter) stagedSize() int { return elementSizes[f.stage.kind][0] }
 func (f *IntFilter) runSteps() int { return ceilDiv(f.runLength*f.stagedSize(), floatBytes) }
 
 func (f *IntFilter) steps() int { return ceilDiv(f.runs*f.runSteps(), f.kind.placesInStep()) }
+
+// weightBytes is the size of the weights that a layer reads.
+func (f *IntFilter) weightBytes() int {
+	if f.isPool {
+		return 0
+	}
+	return floatBytes * f.steps() * f.columns
+}
 
 // Size is the number of floats that Place needs.
 func (f *IntFilter) Size() int { return (f.steps() + 2) * f.vectors() * f.set.lanes }

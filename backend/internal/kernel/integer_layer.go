@@ -28,11 +28,16 @@ type IntLayer struct {
 	// Source and Sink, if they are set, take the place of the data of In and Out.
 	Source IntSource
 	Sink   IntSink
+	// Before, if it is set, takes the place of In's data too. It is a planned layer without a Sink, of which each
+	// block computes what it reads. So that layer's result never leaves the cache of one thread.
+	Before *IntLayer
 
 	clamp clampArgs
 	// pitch is the number of bytes in a staged row of the image, and steps says where each step reads in a window.
 	pitch int
 	steps []int
+	// tapsWithin counts, for each pixel of an average pool, the taps that lie within the image.
+	tapsWithin []uint16
 	// Each image has some blocks of pixels, and each block some parts of the panels. One of those is a task.
 	blocks, parts int
 	isShared      bool
@@ -59,6 +64,9 @@ func (l *IntLayer) Plan(t *Team) {
 	l.clamp = l.Storing.args()
 	l.pitch = l.reach(1, l.Out.Width) * l.pixelBytes()
 	l.listSteps()
+	if l.Filter.averages != nil {
+		l.countTaps()
+	}
 	l.divide(t)
 }
 
@@ -85,23 +93,30 @@ func (l *IntLayer) listSteps() {
 	}
 }
 
-// divide shares the columns among the threads if the weights outweigh the input, and otherwise the pixels.
+// work is that of a layer and of those before it.
+func (l *IntLayer) work() int {
+	f := l.Filter
+	work := l.Out.pixels()*f.columns*(f.steps()+2*ElementWork) + f.weightBytes()
+	if l.Before != nil {
+		work += l.Before.work()
+	}
+	return work
+}
+
+// divide shares the pixels among the threads, which then tend to read what they wrote themselves.
+// It shares the columns if that would leave too few pixels for each weight.
 func (l *IntLayer) divide(t *Team) {
 	f := l.Filter
-	weightBytes := floatBytes * f.steps() * f.columns
-	if !f.kind.hasWeights() {
-		weightBytes = 0
-	}
-	work := l.Out.pixels()*f.columns*(f.steps()+ElementWork/2) + weightBytes
-	threads := min(t.Parts(work), t.Threads())
+	threads := min(t.Parts(l.work()), t.Threads())
 	l.isShared = threads > 1
 	l.parts = 1
 	hasFewPixels := l.Out.pixels() < threads*blockUnit
-	if f.kind.isProduct() && (hasFewPixels || weightBytes > 2*l.In.pixels()*l.In.Channels) {
+	hasManyWeights := l.Out.pixels() < threads*leastBlockPixels && f.weightBytes() > 2*l.In.pixels()*l.In.Channels
+	if f.kind.isProduct() && l.Before == nil && (hasFewPixels || hasManyWeights) {
 		l.parts = min(threads, f.panels)
 	}
 	pixels := l.Out.Height * l.Out.Width
-	l.blocks = ceilDiv(pixels, l.mostPixels(weightBytes/l.parts))
+	l.blocks = ceilDiv(pixels, l.mostPixels(f.weightBytes()/l.parts))
 	if l.Out.Count < threads {
 		l.blocks = roundUp(l.blocks, threads/l.parts)
 	}
@@ -110,6 +125,9 @@ func (l *IntLayer) divide(t *Team) {
 
 // mostPixels is the size of a block, for which a thread reads some weights.
 func (l *IntLayer) mostPixels(weightBytes int) int {
+	if l.Before != nil {
+		return max(largeBlockBytes/l.madeBytes(), leastBlockPixels)
+	}
 	bytes := l.pixelBytes() * l.Stride[0] * l.Stride[1]
 	if l.Sink != nil {
 		bytes += l.Out.Channels / l.parts
@@ -165,15 +183,20 @@ func (l *IntLayer) Do(w *Worker, task int) {
 	} else {
 		out = ScratchBytes(&w.unsunk, area.Rows, area.Columns)
 	}
-	staged := l.stage(w, block)
-	if f.averages != nil {
-		l.average(w, staged, block, out)
-	} else {
-		l.computePanels(w, intPanel{in: staged, origins: w.origins, scales: f.scales, out: out}, firstPanel, endPanel)
-	}
+	l.computeBlock(w, out, block, firstPanel, endPanel)
 	if l.Sink != nil {
 		l.Sink(w, out, pixel, area)
 	}
+}
+
+func (l *IntLayer) computeBlock(w *Worker, out Bytes, block intBlock, firstPanel, endPanel int) {
+	staged := l.stage(w, block)
+	if l.Filter.averages != nil {
+		l.average(w, staged, block, out)
+		return
+	}
+	all := intPanel{in: staged, origins: w.origins, scales: l.Filter.scales, out: out}
+	l.computePanels(w, all, firstPanel, endPanel)
 }
 
 // computePanels takes the input, the origins, the scales and the result of some panels together.
@@ -183,7 +206,7 @@ func (l *IntLayer) computePanels(w *Worker, all intPanel, first, end int) {
 	p.kind = f.kind
 	p.steps = l.steps
 	p.clamp = &l.clamp
-	p.start = f.start
+	p.words, p.start = f.words, f.start
 	done := 0
 	for panel := first; panel < end; panel++ {
 		column, width := f.panel(panel)
@@ -194,15 +217,13 @@ func (l *IntLayer) computePanels(w *Worker, all intPanel, first, end int) {
 		if !f.kind.isProduct() {
 			p.in = all.in[column:]
 		}
-		if f.words != nil {
+		if !f.isPool {
 			p.words = f.wordsOf(panel)
 			p.start = f.start[column:]
 			p.scales = f.scales[column:]
 		}
-		p.next = nil
-		if f.kind.isProduct() && panel+1 < end {
-			p.next = f.wordsOf(panel + 1)
-		}
+		// Behind the last panel lie the next layer's weights.
+		p.prefetches = f.kind.isProduct() && (panel+1 < end || end == f.panels)
 		w.computePanel(&p)
 	}
 }
@@ -215,9 +236,9 @@ func (f *IntFilter) wordsOf(panel int) []int32 {
 // average computes together the neighbouring pixels that have the same number of taps within the image.
 func (l *IntLayer) average(w *Worker, staged []byte, block intBlock, out Bytes) {
 	for first := block.first; first < block.end; {
-		taps := l.tapsWithin(first)
+		taps := l.tapsWithin[first]
 		end := first + 1
-		for end < block.end && l.tapsWithin(end) == taps {
+		for end < block.end && l.tapsWithin[end] == taps {
 			end++
 		}
 		l.computePanels(w, intPanel{
@@ -230,8 +251,11 @@ func (l *IntLayer) average(w *Worker, staged []byte, block intBlock, out Bytes) 
 	}
 }
 
-func (l *IntLayer) tapsWithin(pixel int) int {
-	top, bottom, _ := l.taps(0, pixel/l.Out.Width, l.In.Height)
-	left, right, _ := l.taps(1, pixel%l.Out.Width, l.In.Width)
-	return (bottom - top) * (right - left)
+func (l *IntLayer) countTaps() {
+	l.tapsWithin = make([]uint16, l.Out.Height*l.Out.Width)
+	for pixel := range l.tapsWithin {
+		top, bottom, _ := l.taps(0, pixel/l.Out.Width, l.In.Height)
+		left, right, _ := l.taps(1, pixel%l.Out.Width, l.In.Width)
+		l.tapsWithin[pixel] = uint16((bottom - top) * (right - left))
+	}
 }

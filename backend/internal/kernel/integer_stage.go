@@ -7,6 +7,7 @@ const stagedSlack = floatBytes * maxLanes
 
 // stage gives the padded box of the input that a block reads, and lists in w.origins where its windows begin.
 func (l *IntLayer) stage(w *Worker, block intBlock) []byte {
+	in := l.input(w, block)
 	width := l.Out.Width
 	top, bottom := block.first/width, (block.end-1)/width
 	left, columns := 0, width
@@ -22,7 +23,7 @@ func (l *IntLayer) stage(w *Worker, block intBlock) []byte {
 		isUnread := l.Kernel[0] == 1 && row%l.Stride[0] != 0
 		if !isUnread {
 			y := top*l.Stride[0] - l.Pad[0] + row
-			l.stageRow(w, box[row*l.pitch:][:boxBytes], block.image, y, left*l.Stride[1]-l.Pad[1])
+			l.stageRow(w, box[row*l.pitch:][:boxBytes], in, block.image, y, left*l.Stride[1]-l.Pad[1])
 		}
 	}
 	return box
@@ -50,7 +51,7 @@ func (l *IntLayer) listOrigins(w *Worker, block intBlock, left int) {
 }
 
 // stageRow fills a row of the box, which begins at a place that may be outside the image.
-func (l *IntLayer) stageRow(w *Worker, to []byte, image, y, x int) {
+func (l *IntLayer) stageRow(w *Worker, to []byte, in inputRows, image, y, x int) {
 	f := l.Filter
 	size := l.pixelBytes()
 	// The pixels [first, end) of the row lie within the image.
@@ -66,7 +67,7 @@ func (l *IntLayer) stageRow(w *Worker, to []byte, image, y, x int) {
 	pixel := (image*l.In.Height+y)*l.In.Width + x + first
 	area := Area{Rows: end - first, Columns: l.In.Channels}
 	if l.Source == nil {
-		w.MapIntegers(f.stage, area, inside, l.In.From(pixel, 0))
+		w.MapIntegers(f.stage, area, inside, in.From(pixel-in.first, 0))
 		return
 	}
 	stored := inside

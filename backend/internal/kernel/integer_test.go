@@ -106,7 +106,7 @@ func TestIntegerLayersMatchTheirTwins(t *testing.T) {
 			case intSummed:
 				l.Filter = team.NewAverageFilter(g, coding.Signed, in.Channels)
 			case intGreatest:
-				l.Filter = team.NewPeakFilter(g, coding.Signed, in.Channels)
+				l.Filter = team.NewPeakFilter(g, coding.Signed, in.Channels, coding.ZeroPoint)
 			default:
 				l.Filter = filled(team.NewProductFilter(g, coding, in.Channels, weights), weights)
 			}

@@ -26,7 +26,12 @@ func (k tileKind) isProduct() bool { return k <= intPairs }
 
 func (k tileKind) hasWeights() bool { return k <= intWeighted }
 
-const tapsInTriple = 3
+const (
+	tapsInTriple = 3
+	triplesWidth = 4 * maxLanes
+	// leastAheadStep lets a small layer prefetch more than its own size.
+	leastAheadStep = 4
+)
 
 // placesInStep is the number of places in a row that one step reads.
 func (k tileKind) placesInStep() int {
@@ -39,7 +44,7 @@ func (k tileKind) placesInStep() int {
 // shuffled gives the lane of a column of triples. A panel is four vectors of four parts of four lanes, in which
 // vectors and parts have changed places.
 func shuffled(column int) int {
-	const side, panel = 4, 4 * maxLanes
+	const side, panel = 4, triplesWidth
 	part, vector := column%panel/maxLanes, column/side%side
 	return column/panel*panel + vector*maxLanes + part*side + column%side
 }
@@ -79,8 +84,8 @@ type intPanel struct {
 	scales         []float32
 	clamp          *clampArgs
 	out            Bytes
-	// next is the weights that will be needed after these.
-	next []int32
+	// prefetches says that the weights which will be needed next lie behind these.
+	prefetches bool
 }
 
 func (w *Worker) computePanel(p *intPanel) {
@@ -122,10 +127,11 @@ func (w *Worker) computeTiles(p *intPanel, out Bytes, columns int) {
 		a.weights = address(p.words, p.width*a.stepCount)
 		a.ahead = a.weights
 	}
-	if len(p.next) > 0 {
+	if p.prefetches {
+		bytes := floatBytes * len(p.words)
 		allSteps := ceilDiv(rows, kernels[0].rows) * len(p.steps)
-		a.ahead = address(p.next, len(p.next))
-		a.aheadStep = min(ceilDiv(floatBytes*len(p.next), allSteps), memory.Line)
+		a.ahead += uintptr(bytes)
+		a.aheadStep = min(max(ceilDiv(bytes, allSteps), leastAheadStep), memory.Line)
 	}
 	for _, k := range kernels { // each goes on where the last has stopped
 		a.tiles = rows / k.rows
