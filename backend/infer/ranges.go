@@ -6,8 +6,10 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/record"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
@@ -29,10 +31,20 @@ func calibratedRanges(pkg *frontend.Placed) (ranges []*calibratedRange) {
 	return ranges
 }
 
+// isSurelyNear looks at floats with the CPU's vectors, since FarOutside would take a tenth of a small model's time.
+func (r *calibratedRange) isSurelyNear(w *kernel.Worker, t *tensor.Tensor) bool {
+	if t.DType() != tensor.Float32 {
+		return false
+	}
+	least, most := w.Extent(tensors.F32(t))
+	low, high := r.Near()
+	return float64(least) >= low && float64(most) <= high
+}
+
 // checkRanges warns of inputs that are unlike the calibration data: what was measured does not hold for them.
-func (m *Model) checkRanges(inputs []*tensor.Tensor) {
+func (m *Model) checkRanges(w *kernel.Worker, inputs []*tensor.Tensor) {
 	for _, r := range m.ranges {
-		if r.hasWarned.Load() {
+		if r.hasWarned.Load() || r.isSurelyNear(w, inputs[r.input]) {
 			continue
 		}
 		value, isFar := r.FarOutside(inputs[r.input])

@@ -22,6 +22,7 @@ import (
 type Session struct {
 	model    *Model
 	machine  engine.Machine
+	team     *kernel.Team
 	driver   *nnpa.Driver
 	programs recent[*engine.Program]
 	outputs  []*tensor.Tensor
@@ -48,6 +49,7 @@ func (m *Model) NewSession() (*Session, error) {
 	}
 	s := &Session{
 		model:   m,
+		team:    resources.Team,
 		outputs: make([]*tensor.Tensor, len(m.pkg.Graph.Outputs)),
 		copies:  make([]*tensor.Tensor, len(m.pkg.Graph.Inputs)),
 	}
@@ -152,7 +154,7 @@ func (s *Session) runAsPlaced(ctx context.Context, inputs []*tensor.Tensor) ([]*
 	if err != nil {
 		return nil, err
 	}
-	s.model.checkRanges(inputs)
+	s.model.checkRanges(s.team.Caller(), inputs)
 	s.machine.Counts.Reset()
 	s.model.system.pool.Enter()
 	defer s.model.system.pool.Leave()

@@ -52,16 +52,22 @@ func extentOf[T number](t *tensor.Tensor) (least, most float64) {
 	return least, most
 }
 
-// FarOutside gives a value of a tensor that lies beyond the range by more than its width, if there is one.
+// Near gives the values that lie beyond the range by no more than its width.
 // A range of one value is as wide as that value is large.
-func (r Range) FarOutside(t *tensor.Tensor) (value float64, found bool) {
+func (r Range) Near() (low, high float64) {
 	width := r.Max - r.Min
 	if width == 0 {
 		width = math.Abs(r.Max)
 	}
+	return r.Min - width, r.Max + width
+}
+
+// FarOutside gives a finite value of a tensor that is not near the range, if there is one.
+func (r Range) FarOutside(t *tensor.Tensor) (value float64, found bool) {
+	low, high := r.Near()
 	least, most := Extent(t)
-	if most > r.Max+width {
+	if most > high {
 		return most, true
 	}
-	return least, least < r.Min-width
+	return least, least < low
 }

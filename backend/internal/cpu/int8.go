@@ -206,8 +206,13 @@ func (b binding) planIntLayer(l intLayer, group int) (k *kernel.IntLayer, err er
 		Geometry: intGeometryOf(l.main),
 		In:       intImageOf(l.unpadded().Shape),
 		Out:      intImageOf(l.main.Outputs[0].Shape),
-		Source:   b.intSource(l),
 		Sink:     b.intSink(l),
+	}
+	if times := intMultiplier(l.main); times > 1 {
+		k.Source = b.repeatChannels(times)
+	}
+	if l.source != nil {
+		k.First = intMapOf(l.source)
 	}
 	if l.before != nil {
 		k.Before, err = b.planIntLayer(*l.before, 0)
@@ -230,23 +235,14 @@ func (b binding) planIntLayer(l intLayer, group int) (k *kernel.IntLayer, err er
 	return k, nil
 }
 
-// intSource is nil if a layer reads its input as it is.
-func (b binding) intSource(l intLayer) kernel.IntSource {
+// repeatChannels gives each output of a depthwise convolution a copy of the channel that it reads.
+func (b binding) repeatChannels(times int) kernel.IntSource {
 	width := channels(b.Inputs[0].Shape)
-	if times := intMultiplier(l.main); times > 1 {
-		return func(_ *kernel.Worker, to kernel.Bytes, pixel, pixels int) {
-			from := bytesOf(b.in[0])
-			for i := range pixels {
-				repeatEach(to.From(i, 0).Data[:width*times], from.From(pixel+i, 0).Data, times)
-			}
+	return func(to kernel.Bytes, pixel, pixels int) {
+		from := bytesOf(b.in[0])
+		for i := range pixels {
+			repeatEach(to.From(i, 0).Data[:width*times], from.From(pixel+i, 0).Data, times)
 		}
-	}
-	if l.source == nil {
-		return nil
-	}
-	m := intMapOf(l.source)
-	return func(w *kernel.Worker, to kernel.Bytes, pixel, pixels int) {
-		w.MapIntegers(m, kernel.Area{Rows: pixels, Columns: width}, to, bytesOf(b.in[0]).From(pixel, 0))
 	}
 }
 

@@ -33,7 +33,7 @@ func (b binding) newIntProduct(op ops.Quantized, inner ops.MatMul) *intProduct {
 	p.Storing = storingOf(op.Out, op.Act)
 	p.Filter = b.Team.NewProductFilter(p.Geometry, codingOf(b.Inputs[0]), depth, &p.weights)
 	if inner.TransposeA {
-		p.Source = func(_ *kernel.Worker, to kernel.Bytes, first, count int) {
+		p.Source = func(to kernel.Bytes, first, count int) {
 			for term := range depth {
 				for i, x := range p.In.Data[term*rows+first:][:count] {
 					to.Data[i*to.Stride+term] = x

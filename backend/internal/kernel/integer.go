@@ -110,6 +110,12 @@ func (s Storing) args() clampArgs {
 	}
 }
 
+// flip makes the stored values signed if they were unsigned, and the reverse.
+func (c *clampArgs) flip() {
+	c.zeroPoint += byteSign
+	c.lowBytes ^= byteSign * eachByte
+}
+
 func (c *clampArgs) store(steps int32) byte {
 	return byte(min(max(steps, c.low), c.high) + c.zeroPoint)
 }

@@ -49,7 +49,8 @@ func (l *IntLayer) input(w *Worker, block intBlock) inputRows {
 		from, to = min(max(top, 0), l.In.Height)*width, min(max(bottom, 0), l.In.Height)*width
 	}
 	image := block.image * l.In.Height * width
-	made := ScratchBytes(&w.made[l.depth()-1], max(to-from, 0), l.In.Channels)
+	made := ScratchBytes(&w.made[l.depth()-1], 1, max(to-from, 0)*l.In.Channels+stagedSlack)
+	made.Stride = l.In.Channels
 	if first < end {
 		l.Before.computeRange(w, made.From(first-from, 0), image+first, image+end)
 	}

@@ -11,7 +11,7 @@ type IntImage struct {
 func (m *IntImage) pixels() int { return m.Count * m.Height * m.Width }
 
 // IntSource computes some pixels of a layer's input, as they would be stored.
-type IntSource func(w *Worker, to Bytes, pixel, pixels int)
+type IntSource func(to Bytes, pixel, pixels int)
 
 // IntSink takes a part of a layer's result, which it may change, while that is in the cache.
 type IntSink func(w *Worker, from Bytes, pixel int, area Area)
@@ -25,6 +25,8 @@ type IntLayer struct {
 	In, Out IntImage
 	Filter  *IntFilter
 	Storing Storing
+	// First, if it is set, makes the input of what In holds.
+	First *IntMap
 	// Source and Sink, if they are set, take the place of the data of In and Out.
 	Source IntSource
 	Sink   IntSink
@@ -33,6 +35,8 @@ type IntLayer struct {
 	Before *IntLayer
 
 	clamp clampArgs
+	// staging makes staged values of stored ones. It is nil if First, or Before, gives them as they are staged.
+	staging *IntMap
 	// pitch is the number of bytes in a staged row of the image, and steps says where each step reads in a window.
 	pitch int
 	steps []int
@@ -54,9 +58,9 @@ const (
 	leastImageRows   = 6
 )
 
-// Plan completes a layer for a team, once all but its data is set.
+// Plan completes a layer for a team. It is called once, when all but the data is set.
 func (l *IntLayer) Plan(t *Team) {
-	if l.Geometry == Pointwise && l.In.Height == l.Out.Height && l.In.Width == l.Out.Width {
+	if l.isFlat() {
 		for _, m := range []*IntImage{&l.In, &l.Out} {
 			m.Count, m.Height, m.Width = 1, 1, m.pixels()
 		}
@@ -64,10 +68,16 @@ func (l *IntLayer) Plan(t *Team) {
 	l.clamp = l.Storing.args()
 	l.pitch = l.reach(1, l.Out.Width) * l.pixelBytes()
 	l.listSteps()
+	l.planStaging()
 	if l.Filter.averages != nil {
 		l.countTaps()
 	}
 	l.divide(t)
+}
+
+// isFlat reports whether each pixel of the result comes from the same pixel of the input.
+func (l *IntLayer) isFlat() bool {
+	return l.Geometry == Pointwise && l.In.Height == l.Out.Height && l.In.Width == l.Out.Width
 }
 
 // pixelBytes is the size of a staged pixel.

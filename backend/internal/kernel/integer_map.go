@@ -108,6 +108,19 @@ func AffineMap(in Coding, weights *IntWeights, out Storing) *IntMap {
 // TableMap looks each byte up.
 func TableMap(entries [256]byte) *IntMap { return &IntMap{kind: intTable, table: &entries} }
 
+// flipped gives a map to bytes that is followed by flipMap.
+func (m IntMap) flipped() *IntMap {
+	m.clamp.flip()
+	if m.table != nil {
+		entries := *m.table
+		for i := range entries {
+			entries[i] ^= byteSign
+		}
+		m.table = &entries
+	}
+	return &m
+}
+
 // Area is some rows of a matrix that is given from its corner on.
 type Area struct {
 	Rows, Columns int

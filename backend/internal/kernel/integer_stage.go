@@ -5,6 +5,25 @@ import "github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 // stagedSlack is how far a kernel may read beyond the last window: less than a vector of bytes.
 const stagedSlack = floatBytes * maxLanes
 
+// planStaging saves a pass if what computes the input can store it as the kernels read it.
+func (l *IntLayer) planStaging() {
+	l.staging = l.Filter.stage
+	flips := l.staging == flipMap
+	switch {
+	case l.Filter.kind == intPairs:
+	case l.First != nil:
+		l.staging = nil
+		if flips {
+			l.First = l.First.flipped()
+		}
+	case l.Before != nil && l.Filter.kind == intQuads && l.isFlat():
+		l.staging = nil
+		if flips {
+			l.Before.clamp.flip()
+		}
+	}
+}
+
 // stage gives the padded box of the input that a block reads, and lists in w.origins where its windows begin.
 func (l *IntLayer) stage(w *Worker, block intBlock) []byte {
 	in := l.input(w, block)
@@ -15,6 +34,9 @@ func (l *IntLayer) stage(w *Worker, block intBlock) []byte {
 		left, columns = block.first%width, block.end-block.first
 	}
 	l.listOrigins(w, block, left)
+	if l.staging == nil && l.Before != nil {
+		return in.Data
+	}
 
 	boxRows := l.reach(0, bottom-top+1)
 	boxBytes := l.reach(1, columns) * l.pixelBytes()
@@ -66,18 +88,22 @@ func (l *IntLayer) stageRow(w *Worker, to []byte, in inputRows, image, y, x int)
 	inside := Bytes{to[first*size:], size}
 	pixel := (image*l.In.Height+y)*l.In.Width + x + first
 	area := Area{Rows: end - first, Columns: l.In.Channels}
-	if l.Source == nil {
-		w.MapIntegers(f.stage, area, inside, in.From(pixel-in.first, 0))
+	if l.staging == nil {
+		w.MapIntegers(l.First, area, inside, in.From(pixel, 0))
 		return
 	}
-	stored := inside
-	if f.kind == intPairs {
+	var stored Bytes
+	switch {
+	case l.First != nil:
 		stored = ScratchBytes(&w.sourced, area.Rows, area.Columns)
+		w.MapIntegers(l.First, area, stored, in.From(pixel, 0))
+	case l.Source != nil:
+		stored = ScratchBytes(&w.sourced, area.Rows, area.Columns)
+		l.Source(stored, pixel, area.Rows)
+	default:
+		stored = in.From(pixel-in.first, 0)
 	}
-	l.Source(w, stored, pixel, area.Rows)
-	if f.stage != CopyMap {
-		w.MapIntegers(f.stage, area, inside, stored)
-	}
+	w.MapIntegers(l.staging, area, inside, stored)
 }
 
 func (f *IntFilter) pad(staged []byte) {
