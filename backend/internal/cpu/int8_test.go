@@ -117,6 +117,12 @@ func (t *intTrial) operands(node *ir.Node) (in []*tensor.Tensor) {
 	return in
 }
 
+func flipBytes(data []byte) {
+	for i := range data {
+		data[i] = ^data[i]
+	}
+}
+
 // check requires that a graph runs as one kernel, with the bits of the reference evaluations. It gives its name.
 func (t *intTrial) check(result *ir.Value) string {
 	g := t.b.Graph(t.inputs, []*ir.Value{result})
@@ -137,6 +143,10 @@ func (t *intTrial) check(result *ir.Value) string {
 		got := tensors.Zeros(result.DType, result.Shape)
 		k, err := d.Prepare(g.Nodes[0], in, []device.Argument{{Tensor: got}})
 		require.NoError(t, err, what)
+		// The first run has other inputs, of which nothing may remain.
+		flipBytes(in[0].Bytes())
+		require.NoError(t, k())
+		flipBytes(in[0].Bytes())
 		require.NoError(t, k())
 		require.True(t, slices.Equal(t.known[result].Bytes(), got.Bytes()), what)
 	}
@@ -156,6 +166,10 @@ func TestQuantizedDenseLayersHaveTheBitsOfTheReference(t *testing.T) {
 		depth := t.among(1, 66, 301)
 		t.check(t.layer(ops.Dense{}, t.input(t.among(1, 5, 29), depth), t.among(2, 33, 200, 330), depth))
 	})
+}
+
+func TestALargeQuantizedProductHasTheBitsOfTheReference(t *testing.T) {
+	onEachType(t, 1, func(t *intTrial) { t.check(t.layer(ops.Dense{}, t.input(t.among(40, 150), 64), 1100, 64)) })
 }
 
 func TestQuantizedDepthwiseConvolutionsHaveTheBitsOfTheReference(t *testing.T) {

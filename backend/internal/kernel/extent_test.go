@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -13,5 +14,8 @@ func TestExtentFindsBothEnds(t *testing.T) {
 		values := random(r, pick(r, 1, 17, 2048, 5003))
 		least, most := team.Caller().Extent(values)
 		require.Equal(t, []float32{slices.Min(values), slices.Max(values)}, []float32{least, most})
+		values[r.IntN(len(values))] = float32(math.NaN())
+		least, most = team.Caller().Extent(values)
+		require.True(t, math.IsNaN(float64(least)) && math.IsNaN(float64(most)))
 	})
 }

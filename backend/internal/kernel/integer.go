@@ -44,6 +44,9 @@ type integerSpace struct {
 	// staged holds the input of a block of pixels, and origins where the window of each begins in that.
 	staged  memory.Buffer
 	origins []int
+	// box is the staged input of the block that holds names.
+	box   []byte
+	holds stagedBlock
 	// sourced is what a Source has made, unsunk what a Sink is to take, and ragged a panel that ends within a vector.
 	sourced, unsunk, ragged memory.Buffer
 	// made holds what the layers before one have computed for a block.

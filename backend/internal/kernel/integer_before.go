@@ -82,6 +82,7 @@ func (l *IntLayer) computeRange(w *Worker, out Bytes, first, end int) {
 		block := intBlock{image: pixel / pixels, first: pixel % pixels}
 		count := min(end-pixel, pixels-block.first, most)
 		block.end = block.first + count
+		w.holds = stagedBlock{} // a layer that runs within another does not count its runs
 		l.computeBlock(w, out.From(pixel-first, 0), block, 0, l.Filter.panels)
 		pixel += count
 	}

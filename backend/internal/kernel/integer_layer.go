@@ -45,6 +45,8 @@ type IntLayer struct {
 	// Each image has some blocks of pixels, and each block some parts of the panels. One of those is a task.
 	blocks, parts int
 	isShared      bool
+	// runs counts the runs, so that a thread knows whether what it has staged is current.
+	runs uint64
 }
 
 const (
@@ -56,6 +58,10 @@ const (
 	// leastBlockPixels are worth the calls of a block, and leastImageRows the rows that two blocks both stage.
 	leastBlockPixels = 48
 	leastImageRows   = 6
+	// A thread's share is cut into spareTasks, so that a faster thread can take some. That one must stage their block,
+	// which is worth it only for a task of leastSpareWork.
+	spareTasks     = 6
+	leastSpareWork = 8 * minTaskWork
 )
 
 // Plan completes a layer for a team. It is called once, when all but the data is set.
@@ -119,18 +125,23 @@ func (l *IntLayer) divide(t *Team) {
 	f := l.Filter
 	threads := min(t.Parts(l.work()), t.Threads())
 	l.isShared = threads > 1
-	l.parts = 1
+	pixels := l.Out.Height * l.Out.Width
+	canSplit := f.kind.isProduct() && l.Before == nil
 	hasFewPixels := l.Out.pixels() < threads*blockUnit
 	hasManyWeights := l.Out.pixels() < threads*leastBlockPixels && f.weightBytes() > 2*l.In.pixels()*l.In.Channels
-	if f.kind.isProduct() && l.Before == nil && (hasFewPixels || hasManyWeights) {
+	l.parts = 1
+	if canSplit && (hasFewPixels || hasManyWeights) {
 		l.parts = min(threads, f.panels)
 	}
-	pixels := l.Out.Height * l.Out.Width
 	l.blocks = ceilDiv(pixels, l.mostPixels(f.weightBytes()/l.parts))
 	if l.Out.Count < threads {
 		l.blocks = roundUp(l.blocks, threads/l.parts)
 	}
 	l.blocks = min(l.blocks, ceilDiv(pixels, blockUnit))
+	if canSplit && l.isShared {
+		tasks := min(l.work()/leastSpareWork, spareTasks*threads)
+		l.parts *= max(min(tasks/l.tasks(), f.panels/l.parts), 1)
+	}
 }
 
 // mostPixels is the size of a block, for which a thread reads some weights.
@@ -158,6 +169,7 @@ func (l *IntLayer) tasks() int { return l.Out.Count * l.blocks * l.parts }
 // Run computes the layer with a team's threads.
 func (l *IntLayer) Run(t *Team) {
 	if l.isShared {
+		l.runs++
 		t.Run(l.tasks(), l)
 	} else {
 		l.RunAlone(t.Caller())
@@ -166,6 +178,7 @@ func (l *IntLayer) Run(t *Team) {
 
 // RunAlone computes the layer on one thread.
 func (l *IntLayer) RunAlone(w *Worker) {
+	l.runs++
 	for task := range l.tasks() {
 		l.Do(w, task)
 	}
@@ -174,14 +187,21 @@ func (l *IntLayer) RunAlone(w *Worker) {
 // intBlock is the pixels [first, end) of one image of a layer's result.
 type intBlock struct{ image, first, end int }
 
+// stagedBlock names what a thread has staged.
+type stagedBlock struct {
+	layer *IntLayer
+	run   uint64
+	intBlock
+}
+
 // Do computes one part of the columns for one block.
 func (l *IntLayer) Do(w *Worker, task int) {
 	f := l.Filter
-	allBlocks := l.Out.Count * l.blocks
+	index := task / l.parts
 	pixels := l.Out.Height * l.Out.Width
-	from, to := Share(ceilDiv(pixels, blockUnit), l.blocks, task%l.blocks)
-	block := intBlock{task % allBlocks / l.blocks, from * blockUnit, min(to*blockUnit, pixels)}
-	firstPanel, endPanel := Share(f.panels, l.parts, task/allBlocks)
+	from, to := Share(ceilDiv(pixels, blockUnit), l.blocks, index%l.blocks)
+	block := intBlock{index / l.blocks, from * blockUnit, min(to*blockUnit, pixels)}
+	firstPanel, endPanel := Share(f.panels, l.parts, task%l.parts)
 	firstColumn, _ := f.panel(firstPanel)
 	endColumn, _ := f.panel(endPanel)
 	area := Area{Rows: block.end - block.first, Columns: min(endColumn, f.columns) - firstColumn, Column: firstColumn}
@@ -200,7 +220,12 @@ func (l *IntLayer) Do(w *Worker, task int) {
 }
 
 func (l *IntLayer) computeBlock(w *Worker, out Bytes, block intBlock, firstPanel, endPanel int) {
-	staged := l.stage(w, block)
+	name := stagedBlock{l, l.runs, block}
+	if l.parts == 1 || w.holds != name {
+		w.box = l.stage(w, block)
+		w.holds = name
+	}
+	staged := w.box
 	if l.Filter.averages != nil {
 		l.average(w, staged, block, out)
 		return
@@ -232,8 +257,6 @@ func (l *IntLayer) computePanels(w *Worker, all intPanel, first, end int) {
 			p.start = f.start[column:]
 			p.scales = f.scales[column:]
 		}
-		// Behind the last panel lie the next layer's weights.
-		p.prefetches = f.kind.isProduct() && (panel+1 < end || end == f.panels)
 		w.computePanel(&p)
 	}
 }

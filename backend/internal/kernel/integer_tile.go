@@ -84,8 +84,6 @@ type intPanel struct {
 	scales         []float32
 	clamp          *clampArgs
 	out            Bytes
-	// prefetches says that the weights which will be needed next lie behind these.
-	prefetches bool
 }
 
 func (w *Worker) computePanel(p *intPanel) {
@@ -127,7 +125,7 @@ func (w *Worker) computeTiles(p *intPanel, out Bytes, columns int) {
 		a.weights = address(p.words, p.width*a.stepCount)
 		a.ahead = a.weights
 	}
-	if p.prefetches {
+	if p.kind.isProduct() { // behind its weights lie those of the next panel, or of the next layer
 		bytes := floatBytes * len(p.words)
 		allSteps := ceilDiv(rows, kernels[0].rows) * len(p.steps)
 		a.ahead += uintptr(bytes)
