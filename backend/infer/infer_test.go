@@ -152,7 +152,8 @@ func TestManyGoroutinesAndShapesShareAModel(t *testing.T) {
 	goroutines := runtime.NumGoroutine()
 	model, err := OpenFS(t.Context(), os.DirFS(compiled(t, digits)))
 	require.NoError(t, err)
-	require.Equal(t, []Info{{"image", tensor.Float32, tensor.Shape{-1, 28, 28, 1}}}, model.Inputs())
+	image := Info{Name: "image", DType: tensor.Float32, Shape: tensor.Shape{-1, 28, 28, 1}}
+	require.Equal(t, []Info{image}, model.Inputs())
 	var callers sync.WaitGroup
 	results := make([][]*tensor.Tensor, 4*2*keptPrograms)
 	for caller := range 4 {
