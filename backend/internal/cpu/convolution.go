@@ -108,8 +108,7 @@ func (d *Device) packed(weights *ir.Value, first, count int) (kernel.Packed, err
 func (b binding) convolution(c convolution) (device.Kernel, error) {
 	in, out := imageOf(c.main.Inputs[0].Shape), imageOf(c.main.Outputs[0].Shape)
 	tiling, pays := kernel.ChooseTiling(c.geometry(), 1+len(c.more), in.Channels, out)
-	// Winograd's transforms would make an exact sum, such as a count of neighbours, inexact.
-	if pays && c.groups() == 1 && b.Inputs[1].IsConstant() && b.filters(&c).areTrained() {
+	if pays && c.groups() == 1 && b.Inputs[1].IsConstant() && b.mayRegroup(b.filters(&c)) {
 		return b.tiled(c, tiling)
 	}
 	return b.directly(c)

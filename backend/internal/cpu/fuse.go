@@ -20,7 +20,7 @@ func (d *Device) Fuse(g *ir.Graph) map[*ir.Value]device.Embedding {
 			continue
 		}
 		f.absorbPadding(node)
-		f.poolFirst(node)
+		f.poolFirst(node, d)
 		f.fuseSource(node)
 		f.fuseTerm(node)
 		f.fuseBias(node)

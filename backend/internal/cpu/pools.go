@@ -11,7 +11,7 @@ import (
 
 // poolFirst swaps a linear 1x1 convolution with the average pool that shrinks its result, as between the blocks of a
 // DenseNet. The convolution then has fewer pixels.
-func (f *fuser) poolFirst(node *ir.Node) {
+func (f *fuser) poolFirst(node *ir.Node, d *Device) {
 	pool, pools := node.Op.(ops.Pool)
 	if !pools || !pool.Average || pixelsOf(node.Outputs[0].Shape) >= pixelsOf(node.Inputs[0].Shape) {
 		return
@@ -23,8 +23,7 @@ func (f *fuser) poolFirst(node *ir.Node) {
 	c, _ := convolutionOf(f.original(first))
 	_, isConv := c.main.Op.(ops.Conv)
 	isLinear := isConv && c.isFixedPointwise() && c.params == kernel.Unbounded && !c.residualBefore
-	// Sums with round weights may be meant to be exact, and a mean is not.
-	if !isLinear || !tensors.HasUnround(tensors.F32(c.main.Inputs[1].Tensor()), 1) {
+	if !isLinear || !d.mayRegroup(filters{c.main.Inputs[1]}) {
 		return
 	}
 	// A source runs on its own again. Its node is still in the graph.

@@ -47,10 +47,11 @@ func (f filters) joined(run int) []float32 {
 	return all
 }
 
-// areTrained reports whether no term's weights were written by hand.
-func (f filters) areTrained() bool {
+// mayRegroup reports whether inputs may be added up before some constant weights multiply them. Sums with round
+// weights, such as a count of neighbours, may be meant to be exact. An infinite weight must meet each input's own sign.
+func (d *Device) mayRegroup(f filters) bool {
 	return !slices.ContainsFunc(f[:], func(v *ir.Value) bool {
-		return v != nil && !tensors.HasUnround(tensors.F32(v.Tensor()), 1)
+		return v != nil && (!tensors.HasUnround(tensors.F32(v.Tensor()), 1) || !d.isFinite(v))
 	})
 }
 

@@ -70,7 +70,8 @@ func thinOut(node *ir.Node, readers []*ir.Node, stride [2]int) (before []*ir.Nod
 	thin := replaceResult(node, shape)
 	rewire(node, c, window, node.Inputs[0])
 	if c.residualBefore || c.residualAfter {
-		pick := ops.Pool{Size: kernel.Pointwise.Kernel, Bottomless: true, Window: ops.UnitWindow}
+		// The mean of one pixel is that pixel. A maximum would pass over a NaN.
+		pick := ops.Pool{Average: true, Size: kernel.Pointwise.Kernel, Window: ops.UnitWindow}
 		pick.Stride = stride
 		picker := &ir.Node{Op: pick, Inputs: []*ir.Value{node.Inputs[ownInputs]}, Device: ir.CPU, Sources: node.Sources}
 		node.Inputs[ownInputs] = replaceResult(picker, shape)

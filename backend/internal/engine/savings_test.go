@@ -48,7 +48,7 @@ func TestPixelsThatNothingReadsAreNotComputed(t *testing.T) {
 	y := s.Unary(ops.Relu, s.Add(s.conv(s.Unary(ops.Tanh, s.conv(x, 3, 4, 8)), 1, 1, 9), x))
 	one := s.stridedConv(y, 1, 2, 3)
 	requireSteps(t, s, []*ir.Value{one, s.stridedConv(y, 1, 2, 3)},
-		"Conv+Tanh [5 4]", "MaxPool [5 4]", "Conv+Add+Relu [5 4]", "Conv [5 4]", "Conv [5 4]")
+		"Conv+Tanh [5 4]", "AvgPool [5 4]", "Conv+Add+Relu [5 4]", "Conv [5 4]", "Conv [5 4]")
 
 	first, second := "Conv+Tanh [10 11]", "Conv+Add+Relu [10 11]"
 	requireSteps(t, s, []*ir.Value{one, y}, first, second, "Conv [5 4]")
