@@ -5,7 +5,7 @@ FUZZ_TIME ?= 10m
 VERSION ?= 0.0.0
 export CGO_ENABLED = 0
 
-.PHONY: build demo test lint cross cross-all fuzz generate docs cases differential tflite bench bench-tabular bench-serve release clean
+.PHONY: build demo test lint cross cross-all fuzz generate docs cases differential tflite bench bench-reduced bench-tabular bench-serve release clean
 
 build:
 	$(GO) build -o bin/ ./cmd/...
@@ -103,6 +103,11 @@ bench: build
 	$(PYTHON) tools/bench/make_zoo.py build/zoo $(BENCH_MODELS) $(BATCH_MODELS)
 	$(PYTHON) tools/bench/bench.py --bin bin --threads 2 $(addprefix build/zoo/,$(BENCH_MODELS))
 	$(PYTHON) tools/bench/batch.py --bin bin --threads 2 $(addprefix build/zoo/,$(BATCH_MODELS))
+
+REDUCED_MODELS ?= inception_v3 resnet50 densenet121 xception mobilenet_v2 bert
+bench-reduced: build
+	$(PYTHON) tools/bench/make_zoo.py build/zoo $(REDUCED_MODELS)
+	$(PYTHON) tools/bench/reduced.py --bin bin --threads 2 $(addprefix build/zoo/,$(REDUCED_MODELS))
 
 bench-tabular: build
 	$(PYTHON) tools/bench/tabular.py --bin bin --threads 2

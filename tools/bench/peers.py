@@ -1,6 +1,7 @@
 """Does a case's job with the peers, one step a process, and prints the figures as JSON.
 
 python peers.py convert CASE MODEL.tflite
+python peers.py quantize CASE MODEL.tflite                   (to int8, calibrated on the case's input)
 python peers.py tensorflow CASE [--threads N] [--runs N]
 python peers.py tflite CASE MODEL.tflite [--threads N] [--runs N]
 python peers.py onnxruntime CASE [--threads N] [--runs N]    (needs tf2onnx and onnxruntime)
@@ -28,11 +29,14 @@ import numpy as np
 import tensorflow as tf
 
 
-def convert(case: Case, model: Path) -> dict[str, Any]:
+def convert(case: Case, model: Path, to_int8: bool) -> dict[str, Any]:
     inputs, outputs = ([name.removesuffix(":0") for name in case.tensor_names(kind)] for kind in ("input", "output"))
     shapes = {name: list(array.shape) for name, array in zip(inputs, case.arrays("input"))}
     start = time.perf_counter()
     converter = tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(str(case.graph), inputs, outputs, shapes)
+    if to_int8:
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: [case.arrays("input")]
     model.write_bytes(converter.convert())
     return {"seconds": time.perf_counter() - start}
 
@@ -102,14 +106,14 @@ def cut(case: Case, model: Path) -> dict[str, Any]:
 
 def step(words: list[str]) -> dict[str, Any]:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=("convert", "tensorflow", "tflite", "onnxruntime", "cut"))
+    parser.add_argument("step", choices=("convert", "quantize", "tensorflow", "tflite", "onnxruntime", "cut"))
     parser.add_argument("case", type=lambda text: Case(Path(text).resolve()))
     parser.add_argument("model", nargs="?", type=Path)
     parser.add_argument("--threads", default=1, type=int)
     parser.add_argument("--runs", default=5, type=int)
     args = parser.parse_args(words)
-    if args.step == "convert":
-        return convert(args.case, args.model)
+    if args.step in ("convert", "quantize"):
+        return convert(args.case, args.model, to_int8=args.step == "quantize")
     if args.step == "tensorflow":
         return measure(lambda: tensorflow(args.case, args.threads), args.case, args.runs)
     if args.step == "onnxruntime":

@@ -13,6 +13,17 @@ import numpy as np
 Infer = Callable[[], list[np.ndarray]]
 
 
+def relative_error(got: list[np.ndarray], want: list[np.ndarray]) -> float:
+    """The largest relative L2 error of the outputs."""
+    if [array.shape for array in got] != [array.shape for array in want]:
+        return float("inf")
+    errors = []
+    for ours, theirs in zip(got, want):
+        size = max(float(np.linalg.norm(theirs.astype(float))), 1e-30)
+        errors.append(float(np.linalg.norm(ours.astype(float) - theirs)) / size)
+    return max(errors)
+
+
 def measure(load: Callable[[], Infer], case: Case, runs: int) -> dict[str, Any]:
     start = time.perf_counter()
     infer = load()
@@ -26,4 +37,5 @@ def measure(load: Callable[[], Infer], case: Case, runs: int) -> dict[str, Any]:
         infer()
         times.append((time.perf_counter() - start) * 1e3)
     latency = {"min": min(times), "median": statistics.median(times)}
-    return {"latency_ms": latency, "first_ms": first_ms, "wrong": wrong}
+    error = relative_error(got, case.arrays("expected"))
+    return {"latency_ms": latency, "first_ms": first_ms, "wrong": wrong, "error": error}
