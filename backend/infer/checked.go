@@ -120,7 +120,7 @@ func (s *Session) releasePrograms() {
 }
 
 func (s *Session) withoutNNPA(cpu device.Processor, budget *device.Budget) *Session {
-	other := &Session{model: s.model, outputs: make([]*tensor.Tensor, len(s.outputs))}
+	other := &Session{model: s.model, team: s.team, outputs: make([]*tensor.Tensor, len(s.outputs))}
 	other.machine.CPU = cpu
 	other.machine.Handlers = chain{other}
 	other.machine.Counts = s.machine.Counts
