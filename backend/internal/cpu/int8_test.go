@@ -284,3 +284,16 @@ func TestAQuantizedPoolComputesTheConvolutionAndThePadBeforeIt(t *testing.T) {
 		require.Equal(t, "QuantizedConv+Pad+QuantizedMaxPool", name)
 	})
 }
+
+func TestQuantizedLayersAreComputedWithinTheirConcatenation(t *testing.T) {
+	onEachType(t, 1, func(t *intTrial) {
+		x := t.image(20)
+		left := t.layer(ops.Conv{Window: ops.UnitWindow}, x, 9, 1, 1, 20)
+		right := t.b.Quantize(t.layer(ops.Conv{Window: ops.UnitWindow}, x, 5, 1, 1, 20), ops.EncodingOf(left.Type))
+		whole := t.b.One(ops.Concat{Axis: 3}, left, right)
+		embedded := t.devices[0].Fuse(t.b.Graph(t.inputs, []*ir.Value{whole}))
+		require.Len(t, embedded, 2)
+		require.Equal(t, 9, embedded[right].Offset)
+		require.Same(t, whole, embedded[right].Whole)
+	})
+}
