@@ -52,7 +52,7 @@ func (c *calibrator) checkData() error {
 	}
 	if !c.rows.hasReal {
 		return fault.Errorf(ErrInput, "calibrating on %s: the rows hold only zeros and NaN, or give only NaN, "+
-			"and so show nothing about NNPA; give real inputs of the model", c.rows.origin)
+			"and so show nothing about the error; give real inputs of the model", c.rows.origin)
 	}
 	mayBeImage := func(path string) bool { return feed.KindOf(path) == feed.Image || feed.KindOf(path) == feed.Unknown }
 	isScaled := c.Calibrate.Mean != nil || c.Calibrate.Std != nil
