@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"testing"
 	"testing/fstest"
 
@@ -175,6 +176,25 @@ func TestComparingAQuantizedPackage(t *testing.T) {
 		require.Greater(t, layer.Error, 1e-4)
 		require.Less(t, layer.Error, 5e-2)
 	}
+}
+
+func TestAQuantizedTensorIsShownAsItsSourceHasIt(t *testing.T) {
+	rows := sevens(t, 1, 1)
+	shown := func(options tf2nnpkg.Options) (held *tensor.Tensor) {
+		options.Target = tf2nnpkg.CPU
+		pkg, _ := quantizeDigits(t, options)
+		require.NoError(t, sessionOf(t, pkg).WatchTensors(t.Context(), func(result infer.Result) error {
+			if slices.Contains(result.Names, "digits/re_lu/Relu") {
+				held = tensors.Clone(result.Tensor)
+			}
+			return nil
+		}, rows...))
+		return held
+	}
+	got := shown(tf2nnpkg.Options{Quantize: tf2nnpkg.QuantizeInt8, Calibrate: on(rows)})
+	relative := accuracy.Compare(got, shown(tf2nnpkg.Options{})).Error
+	require.Positive(t, relative)
+	require.Less(t, relative, 5e-2)
 }
 
 func TestTheRangesOfFakeQuantNeedNoData(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
@@ -15,7 +16,8 @@ type Result struct {
 	// or a branch, it has one made-up name with a # in it. No name comes twice in a run.
 	Names []string
 	// Node computed it. It is nil for an output that is an input or a constant.
-	Node   *ir.Node
+	Node *ir.Node
+	// Tensor has the real numbers of a value that the compiler quantised, since its source has those.
 	Tensor *tensor.Tensor
 }
 
@@ -34,9 +36,14 @@ func (s *Session) WatchTensors(ctx context.Context, watch func(Result) error, in
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	turns := map[*ir.Value]int{}
+	provenance := s.model.pkg.Provenance
+	sourceHasFloats := provenance != nil && provenance.Options["quantize"] != nil
 	var failure error
 	show := func(v *ir.Value, t *tensor.Tensor) {
 		turns[v]++
+		if v.Quant != nil && sourceHasFloats && !slices.Contains(g.Outputs, v) {
+			t = ops.RealValues(t, v.Quant)
+		}
 		if failure == nil {
 			failure = watch(Result{Names: names.onTurn(v, turns[v]), Node: v.Node, Tensor: t})
 		}
