@@ -15,17 +15,28 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
+// requireAlike is requireClose for results that may not be finite, and must then be so in the same way.
+func requireAlike(t *testing.T, want, got *tensor.Tensor) {
+	t.Helper()
+	expected := tensors.Floats(want)
+	for i, value := range tensors.Floats(got) {
+		isSame := value == expected[i] || math.IsNaN(value) && math.IsNaN(expected[i])
+		isClose := math.Abs(value-expected[i]) < accuracy.Float32*max(1, math.Abs(expected[i]))
+		if !isSame && !isClose {
+			t.Fatalf("element %d is %v, and should be %v", i, value, expected[i])
+		}
+	}
+}
+
 // requireSameNotFinite checks that a result has NaN and infinities just where the reference has them.
 func requireSameNotFinite(t *testing.T, g *ir.Graph, inputs ...*tensor.Tensor) {
-	want := tensors.Floats(reference.Run(t, g, inputs)[0])
-	require.False(t, ops.AllFinite(want))
+	want := reference.Run(t, g, inputs)[0]
+	require.False(t, ops.AllFinite(tensors.F32(want)))
 	for _, set := range kernel.Available() {
-		outputs, _ := runOnThreads(t, set, 1, g, inputs)
-		for i, got := range tensors.Floats(outputs[0]) {
-			isBothNaN := math.IsNaN(got) && math.IsNaN(want[i])
-			agrees := isBothNaN || got == want[i] || math.Abs(got-want[i]) < accuracy.Float32
-			require.True(t, agrees, "%s: element %d is %v, and the reference gives %v", set.Name(), i, got, want[i])
-		}
+		t.Run(set.Name(), func(t *testing.T) {
+			outputs, _ := runOnThreads(t, set, 1, g, inputs)
+			requireAlike(t, want, outputs[0])
+		})
 	}
 }
 
