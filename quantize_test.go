@@ -2,6 +2,7 @@ package tf2nnpkg_test
 
 import (
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -233,4 +234,34 @@ func TestAnUnknownWayToQuantizeIsRefused(t *testing.T) {
 	_, _, err := tf2nnpkg.CompileToFS(t.Context(), tf2nnpkg.Options{Model: "absent", Quantize: "int4"})
 	require.ErrorIs(t, err, tf2nnpkg.ErrOption)
 	require.ErrorContains(t, err, `"int4"`)
+}
+
+func TestInputsThatInt8WouldHideAreWarnedOf(t *testing.T) {
+	rows := tf2nnpkg.CalibrationOptions{Batches: [][]*tensor.Tensor{{digitsArray(t, "input_0.npy")}}}
+	packages := map[string]fs.FS{}
+	for _, mode := range []string{tf2nnpkg.QuantizeWeights, tf2nnpkg.QuantizeInt8} {
+		packages[mode], _ = quantizeDigits(t, tf2nnpkg.Options{Target: tf2nnpkg.CPU, Quantize: mode, Calibrate: rows})
+	}
+	warningsFor := func(mode string, pixel float64) []string {
+		model, err := startSystem(t, infer.CPU).OpenFS(t.Context(), packages[mode])
+		require.NoError(t, err)
+		defer model.Close()
+		before := len(model.Warnings())
+		image := tensors.Clone(digitsArray(t, "input_0.npy"))
+		tensors.F32(image)[100] = float32(pixel)
+		_, err = model.Run(t.Context(), image)
+		require.NoError(t, err)
+		return model.Warnings()[before:]
+	}
+	require.Empty(t, warningsFor(tf2nnpkg.QuantizeInt8, 1.2)) // the image's own pixels reach 1.09
+	for pixel, want := range map[float64]string{
+		math.NaN():   `input "image" has a NaN or an infinity`,
+		math.Inf(-1): `input "image" has a NaN or an infinity`,
+		2:            `input "image" has the value 2, far outside`,
+	} {
+		warnings := warningsFor(tf2nnpkg.QuantizeInt8, pixel)
+		require.Len(t, warnings, 1)
+		require.Contains(t, warnings[0], want)
+		require.Empty(t, warningsFor(tf2nnpkg.QuantizeWeights, pixel))
+	}
 }

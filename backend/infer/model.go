@@ -30,6 +30,7 @@ type Model struct {
 	// ownsSystem says that Close also ends the use of the default system.
 	ownsSystem bool
 	ranges     []*calibratedRange
+	rounded    []*roundedInput
 	// auditor is nil unless the model checks its accuracy.
 	auditor *auditor
 	monitor atomic.Pointer[func(error)]

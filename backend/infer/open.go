@@ -154,7 +154,8 @@ func (s *System) admit(fresh *store, signature int) (*Model, error) {
 		return nil, ErrClosed
 	}
 	src := s.cache.share(fresh).sources[signature]
-	m := &Model{system: s, source: src, ranges: calibratedRanges(src.pkg)}
+	m := &Model{system: s, source: src, rounded: roundedInputs(src.pkg.Graph)}
+	m.ranges = calibratedRanges(src.pkg, m.rounded)
 	m.auditor = s.newAuditor(m.source)
 	s.models[m] = true
 	return m, nil

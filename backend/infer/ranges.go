@@ -13,20 +13,33 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
+// How far a value may lie outside its range without a warning, in widths of that range.
+// Floats only lose some precision there, but integers clip.
+const (
+	marginInFloats   = 1
+	marginInIntegers = 0.25
+)
+
 // calibratedRange is the range that an input had when its package was calibrated.
 type calibratedRange struct {
 	record.Range
-	input int
+	input  int
+	margin float64
 	// hasWarned ends the looking, since one warning is enough.
 	hasWarned atomic.Bool
 }
 
-func calibratedRanges(pkg *frontend.Placed) (ranges []*calibratedRange) {
+func calibratedRanges(pkg *frontend.Placed, rounded []*roundedInput) (ranges []*calibratedRange) {
 	if pkg.Calibration == nil {
 		return nil
 	}
 	for _, r := range pkg.Calibration.Ranges {
-		ranges = append(ranges, &calibratedRange{Range: r, input: slices.Index(pkg.Graph.InputNames, r.Input)})
+		input := slices.Index(pkg.Graph.InputNames, r.Input)
+		watched := &calibratedRange{Range: r, input: input, margin: marginInFloats}
+		if slices.ContainsFunc(rounded, func(r *roundedInput) bool { return r.input == input }) {
+			watched.margin = marginInIntegers
+		}
+		ranges = append(ranges, watched)
 	}
 	return ranges
 }
@@ -37,7 +50,7 @@ func (r *calibratedRange) isSurelyNear(w *kernel.Worker, t *tensor.Tensor) bool 
 		return false
 	}
 	least, most := w.Extent(tensors.F32(t))
-	low, high := r.Near()
+	low, high := r.Near(r.margin)
 	return float64(least) >= low && float64(most) <= high
 }
 
@@ -47,7 +60,7 @@ func (m *Model) checkRanges(w *kernel.Worker, inputs []*tensor.Tensor) {
 		if r.hasWarned.Load() || r.isSurelyNear(w, inputs[r.input]) {
 			continue
 		}
-		value, isFar := r.FarOutside(inputs[r.input])
+		value, isFar := r.FarOutside(inputs[r.input], r.margin)
 		if !isFar || r.hasWarned.Swap(true) {
 			continue
 		}

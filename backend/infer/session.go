@@ -155,6 +155,7 @@ func (s *Session) runAsPlaced(ctx context.Context, inputs []*tensor.Tensor) ([]*
 		return nil, err
 	}
 	s.model.checkRanges(s.team.Caller(), inputs)
+	s.model.checkFinite(s.team.Caller(), inputs)
 	s.machine.Counts.Reset()
 	s.model.system.pool.Enter()
 	defer s.model.system.pool.Leave()

@@ -67,7 +67,7 @@ func (g *gates) judge(r *report, outputs []*tensor.Tensor, expected []expectatio
 	for _, e := range expected {
 		var c comparison
 		if o := r.Outputs[e.output]; o.Scale != 0 {
-			c = g.compareQuantized(e, outputs[e.output], o)
+			c = g.compareQuantized(e, outputs[e.output], o, r.isRounded())
 		} else {
 			c = g.compare(e, outputs[e.output], r.isRounded())
 		}

@@ -40,7 +40,7 @@ func TestQuantizedOutputsAreShownWithTheirRealValues(t *testing.T) {
 	require.Contains(t, stdout, fmt.Sprintf("uint8[1, 1, 1, 4] (scale %v, zero point %d)\n", o.Scale, o.ZeroPoint))
 }
 
-func TestAQuantizedOutputMayBeAStepOff(t *testing.T) {
+func TestStoredValuesMustBeEqualUnlessAFlagAllowsMore(t *testing.T) {
 	model, c := quantizedFile(t, "uint8_ends")
 	expecting := func(code int, want *tensor.Tensor, flags ...string) report {
 		args := []string{model, "-i", saved(t, c.Inputs[0]), "--expect", saved(t, want)}
@@ -51,7 +51,10 @@ func TestAQuantizedOutputMayBeAStepOff(t *testing.T) {
 		want.Bytes()[0] ^= steps
 		return want
 	}
-	o := expecting(cli.Success, offBy(1)).Outputs[0]
+	o := expecting(cli.Success, offBy(0), "--device", "cpu").Outputs[0]
+	expecting(cli.GateShut, offBy(1), "--device", "cpu")
+	expecting(cli.Success, offBy(1), "--tolerance", "3e-2")
+	expecting(cli.Success, offBy(64), "--integer-tolerance", "0.25")
 	expecting(cli.GateShut, offBy(1), "--tolerance", "1e-4")
 	expecting(cli.GateShut, offBy(64))
 	expecting(cli.Success, realValues(c.Expected[0], o.Scale, o.ZeroPoint))
@@ -81,4 +84,15 @@ func TestAnImageSpansTheLevelsOfAQuantizedInput(t *testing.T) {
 	_, stdout, _ := call(t, "inspect", model)
 	require.Equal(t, []byte{0, 255}, []byte{scaled[0], scaled[2]})
 	require.Regexp(t, fmt.Sprintf(`(?m)^input .* zero point %d\)$`, scaled[1]), stdout)
+}
+
+func TestRealNumbersForAQuantizedInputAreRefusedWithItsScale(t *testing.T) {
+	model, c := quantizedFile(t, "uint8_ends")
+	reals := realValues(c.Inputs[0], 0.001, 0)
+	table := bytes.Repeat([]byte("0.5\n"), tensors.Len(reals))
+	for _, file := range []string{saved(t, reals), tc.WriteFile(t, "rows.csv", table)} {
+		code, _, stderr := call(t, model, "-i", file)
+		require.NotEqual(t, cli.Success, code)
+		require.Regexp(t, `so give round\(x / [0-9.]+\) \+ \d+ for each real number x, from 0 to 255`, stderr)
+	}
 }

@@ -144,9 +144,9 @@ func (f *systemFlags) sayDevice(system *infer.System) {
 	config := system.Config()
 	switch config.Device {
 	case infer.CPU:
-		f.say("device: the CPU, in %s", config.Precision)
+		f.say("device: the CPU, with floats in %s", config.Precision)
 	case infer.Emulator:
-		f.say("device: NNPA, emulated in software; --device cpu is faster here, and computes in %s", config.Precision)
+		f.say("device: NNPA, emulated in software; --device cpu is faster here, with floats in %s", config.Precision)
 	default:
 		f.say("device: the NNPA accelerator")
 	}

@@ -76,6 +76,9 @@ func arrayOf(rows table.Table, port Port) (*tensor.Tensor, error) {
 		return nil, fault.Advise(err, fault.Shape.To(port.Name+"=SIZES"))
 	}
 	values, err := rows.Tensor(!tensors.IsFloat(port.DType))
+	if err != nil && port.Scale != 0 {
+		return nil, fmt.Errorf("%w; %s", err, port.howToStore())
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -52,19 +52,19 @@ func extentOf[T number](t *tensor.Tensor) (least, most float64) {
 	return least, most
 }
 
-// Near gives the values that lie beyond the range by no more than its width.
+// Near gives the values that lie beyond the range by no more than a margin, in widths of the range.
 // A range of one value is as wide as that value is large.
-func (r Range) Near() (low, high float64) {
+func (r Range) Near(margin float64) (low, high float64) {
 	width := r.Max - r.Min
 	if width == 0 {
 		width = math.Abs(r.Max)
 	}
-	return r.Min - width, r.Max + width
+	return r.Min - float64(margin*width), r.Max + float64(margin*width)
 }
 
 // FarOutside gives a finite value of a tensor that is not near the range, if there is one.
-func (r Range) FarOutside(t *tensor.Tensor) (value float64, found bool) {
-	low, high := r.Near()
+func (r Range) FarOutside(t *tensor.Tensor, margin float64) (value float64, found bool) {
+	low, high := r.Near(margin)
 	least, most := Extent(t)
 	if most > high {
 		return most, true
