@@ -102,9 +102,13 @@ func (t *translation) testInFloat32(ctx context.Context, model *infer.Model) err
 	if err != nil {
 		return err
 	}
-	difference := t.firstDifference(got, false)
+	difference := t.firstDifference(got, model.ComputesInIntegers())
 	switch {
 	case difference == "":
+	case len(t.Test.Expected) > 0 && t.Quantize != "":
+		t.test.failure = fmt.Errorf("%w: once it is quantised, %s; "+
+			"leave out the expected results, so that the test has those of the quantised model",
+			ErrTestFailed, difference)
 	case len(t.Test.Expected) > 0:
 		t.test.failure = fmt.Errorf("%w: in float32, %s; give the results of this model for these inputs",
 			ErrTestFailed, difference)
@@ -145,7 +149,8 @@ func (t *translation) testAsPlaced(ctx context.Context, model *infer.Model) erro
 			"the test does not check all that is placed on NNPA, since the CPU takes over at node %s: %s",
 			fallback.Node, fallback.Reason))
 	}
-	if difference := t.firstDifference(got, report.Instructions > 0); difference != "" {
+	isRounded := report.Instructions > 0 || model.ComputesInIntegers()
+	if difference := t.firstDifference(got, isRounded); difference != "" {
 		err := fmt.Errorf("%w: it passes in float32, but on NNPA %s; "+
 			"calibrate it with these inputs, or keep some nodes on the CPU", ErrTestFailed, difference)
 		t.test.failure = fault.Advise(err, fault.Calibrate.To("FILE"), fault.KeepOnCPU.To("REGEXP"))
@@ -154,9 +159,9 @@ func (t *translation) testAsPlaced(ctx context.Context, model *infer.Model) erro
 }
 
 // firstDifference describes the first output that `nnrun test` would not pass, or is "".
-func (t *translation) firstDifference(got []*tensor.Tensor, ranNNPA bool) string {
+func (t *translation) firstDifference(got []*tensor.Tensor, isRounded bool) string {
 	for i, name := range t.placed.Graph.OutputNames {
-		if packtest.Passes(got[i], t.test.expected[i], ranNNPA) {
+		if packtest.Passes(got[i], t.test.expected[i], isRounded) {
 			continue
 		}
 		q := t.placed.Graph.Outputs[i].Quant

@@ -265,3 +265,28 @@ func TestInputsThatInt8WouldHideAreWarnedOf(t *testing.T) {
 		require.Empty(t, warningsFor(tf2nnpkg.QuantizeWeights, pixel))
 	}
 }
+
+func TestAQuantizedPackagesTestAllowsForItsSteps(t *testing.T) {
+	seven := digitsArray(t, "input_0.npy")
+	exact, _ := quantizeDigits(t, tf2nnpkg.Options{Target: tf2nnpkg.CPU})
+	compile := func(mode string, offBy float32) error {
+		want := tensors.Clone(resultOf(t, exact, seven))
+		tensors.F32(want)[0] += offBy
+		_, err := tf2nnpkg.Compile(t.Context(), tf2nnpkg.Options{
+			GraphDef:  "testdata/digits/digits.pb",
+			Info:      "testdata/digits/digits.info",
+			Output:    t.TempDir(),
+			Target:    tf2nnpkg.CPU,
+			Quantize:  mode,
+			Calibrate: tf2nnpkg.CalibrationOptions{Batches: [][]*tensor.Tensor{{seven}}},
+			Test: tf2nnpkg.TestOptions{
+				Inputs:   []string{"testdata/digits/input_0.npy"},
+				Expected: []string{tc.WriteFile(t, "want.npy", npy.Encode(want))},
+			},
+		})
+		return err
+	}
+	require.NoError(t, compile(tf2nnpkg.QuantizeInt8, 0.01))
+	require.ErrorIs(t, compile(tf2nnpkg.QuantizeInt8, 0.1), tf2nnpkg.ErrTestFailed)
+	require.ErrorContains(t, compile(tf2nnpkg.QuantizeWeights, 0.01), "leave out the expected results")
+}

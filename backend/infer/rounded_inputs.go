@@ -14,6 +14,12 @@ import (
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
 )
 
+// ComputesInIntegers reports whether the model rounds values to a quantised type as it runs. Where its floats differ
+// in their last bits from one CPU to another, its results may then differ by whole steps of that type.
+func (m *Model) ComputesInIntegers() bool {
+	return slices.ContainsFunc(m.pkg.Graph.Nodes, holdsRounding)
+}
+
 // roundedInput is an input of floats whose numbers, or what is computed from them, the model rounds to integers.
 type roundedInput struct {
 	input int

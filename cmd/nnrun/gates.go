@@ -22,6 +22,8 @@ type gates struct {
 	absolute float64
 	// isCompilersTest lets that bound grow with large values.
 	isCompilersTest bool
+	// inIntegers lifts it from such a test: a last bit, which depends on the CPU, can move a value by a whole step.
+	inIntegers bool
 }
 
 // comparison is the verdict on one output.
@@ -168,6 +170,9 @@ func (g *gates) compareValues(got, want *tensor.Tensor, d accuracy.Difference, i
 // holdsAbsolutely reports whether the absolute bound decides. The relative one comes first, since an absolute bound
 // alone would pass anything in place of small values, such as probabilities.
 func (g *gates) holdsAbsolutely(d accuracy.Difference, isRounded bool) bool {
+	if g.isCompilersTest && g.inIntegers {
+		return false
+	}
 	return g.absolute != 0 && !isRounded && !g.set.Changed("tolerance") && d.Within(accuracy.DLFloat16)
 }
 

@@ -11,9 +11,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tf2nnpkg/tf2nnpkg/cmd/internal/cli"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/packtest"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
 	tc "github.com/tf2nnpkg/tf2nnpkg/internal/testcase"
 	"github.com/tf2nnpkg/tf2nnpkg/ir/tensor"
@@ -95,4 +97,17 @@ func TestRealNumbersForAQuantizedInputAreRefusedWithItsScale(t *testing.T) {
 		require.NotEqual(t, cli.Success, code)
 		require.Regexp(t, `so give round\(x / [0-9.]+\) \+ \d+ for each real number x, from 0 to 255`, stderr)
 	}
+}
+
+func TestOnlyTheCompilersTestOfIntegersLosesItsAbsoluteBound(t *testing.T) {
+	got := tensors.FromFloats(tensor.Float32, tensor.Shape{2}, 1, 1.01)
+	e := expectation{want: tensors.FromFloats(tensor.Float32, tensor.Shape{2}, 1, 1)}
+	passes := func(isCompilersTest, inIntegers bool) bool {
+		g := gates{absolute: packtest.AbsoluteInONE, isCompilersTest: isCompilersTest, inIntegers: inIntegers}
+		g.addGates(pflag.NewFlagSet("test", pflag.ContinueOnError), "")
+		return g.compare(e, got, false).Passed
+	}
+	require.True(t, passes(true, true))
+	require.False(t, passes(true, false))
+	require.False(t, passes(false, true))
 }

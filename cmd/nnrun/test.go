@@ -134,6 +134,7 @@ func (t *tester) test(system *infer.System, path string) (*report, error) {
 	r := &report{LatencyMS: latency{took, took, took}, SHA256: model.SHA256()}
 	r.describe(system.Config(), session.Report(), model, outputs)
 	t.isCompilersTest = hasCompilersTest(path, model)
+	t.inIntegers = model.ComputesInIntegers()
 	gate := t.judge(r, outputs, expected)
 	// The compiler has seen this test pass on NNPA, so float32 must not stand in for an accelerator that fails it.
 	if moved := model.Accuracy().Warning; gate == nil && moved != nil && t.isCompilersTest {

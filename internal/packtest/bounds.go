@@ -49,14 +49,15 @@ func medianMagnitude(values []float64) float64 {
 }
 
 // Passes reports whether a result meets the default bounds of `nnrun test`, for a test of ours.
-func Passes(got, want *tensor.Tensor, ranNNPA bool) bool {
+// isRounded says that NNPA ran, or that the model computes in integers.
+func Passes(got, want *tensor.Tensor, isRounded bool) bool {
 	d := accuracy.CompareAtAnyScale(got, want)
 	switch {
 	case d.Whole:
 		return d.Mismatch == "" && d.Error == 0
 	case !d.Within(accuracy.DLFloat16):
 		return false
-	case ranNNPA:
+	case isRounded:
 		return true
 	}
 	off, bound := Farthest(got, want)
