@@ -28,7 +28,7 @@ lint:
 	actionlint .github/workflows/*.yml
 
 # These two need qemu-s390x and qemu-aarch64. The first has the tests that the byte order or the kernels could fail.
-CROSS_TESTS = CasesOnCPU|Counts|Earlier|SavedModels$$|Unusually|Table|Tabular|Lite|ZDNN(Conversions|Transform)|EveryProbe|Hostile
+CROSS_TESTS = CasesOnCPU|Counts|Earlier|SavedModels$$|Unusually|Table|Tabular|Lite|ZDNN(Conversions|Transform|Int8)|EveryProbe|Hostile
 cross:
 	GOARCH=s390x $(GO) test -short -exec qemu-s390x -run '$(CROSS_TESTS)' . ./backend/internal/nnpa
 	GOARCH=s390x $(GO) test -short -exec qemu-s390x -skip Reloads ./backend/internal/kernel ./backend/internal/engine ./backend/internal/hardware \
