@@ -236,13 +236,13 @@ func TestAnUnknownWayToQuantizeIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, `"int4"`)
 }
 
-func TestInputsThatInt8WouldHideAreWarnedOf(t *testing.T) {
+func TestInputsThatInt8WouldHideAreRefusedOrWarnedOf(t *testing.T) {
 	rows := tf2nnpkg.CalibrationOptions{Batches: [][]*tensor.Tensor{{digitsArray(t, "input_0.npy")}}}
 	packages := map[string]fs.FS{}
 	for _, mode := range []string{tf2nnpkg.QuantizeWeights, tf2nnpkg.QuantizeInt8} {
 		packages[mode], _ = quantizeDigits(t, tf2nnpkg.Options{Target: tf2nnpkg.CPU, Quantize: mode, Calibrate: rows})
 	}
-	warningsFor := func(mode string, pixel float64) []string {
+	run := func(mode string, pixel float64) (warnings []string, err error) {
 		model, err := startSystem(t, infer.CPU).OpenFS(t.Context(), packages[mode])
 		require.NoError(t, err)
 		defer model.Close()
@@ -250,18 +250,23 @@ func TestInputsThatInt8WouldHideAreWarnedOf(t *testing.T) {
 		image := tensors.Clone(digitsArray(t, "input_0.npy"))
 		tensors.F32(image)[100] = float32(pixel)
 		_, err = model.Run(t.Context(), image)
+		return model.Warnings()[before:], err
+	}
+	warningsFor := func(mode string, pixel float64) []string {
+		warnings, err := run(mode, pixel)
 		require.NoError(t, err)
-		return model.Warnings()[before:]
+		return warnings
 	}
 	require.Empty(t, warningsFor(tf2nnpkg.QuantizeInt8, 1.2)) // the image's own pixels reach 1.09
-	for pixel, want := range map[float64]string{
-		math.NaN():   `input "image" has a NaN or an infinity`,
-		math.Inf(-1): `input "image" has a NaN or an infinity`,
-		2:            `input "image" has the value 2, far outside`,
-	} {
-		warnings := warningsFor(tf2nnpkg.QuantizeInt8, pixel)
-		require.Len(t, warnings, 1)
-		require.Contains(t, warnings[0], want)
+	require.Empty(t, warningsFor(tf2nnpkg.QuantizeWeights, 2))
+	warnings := warningsFor(tf2nnpkg.QuantizeInt8, 2)
+	require.Len(t, warnings, 1)
+	require.Contains(t, warnings[0], `input "image" has the value 2, far outside`)
+
+	for _, pixel := range []float64{math.NaN(), math.Inf(-1)} {
+		_, err := run(tf2nnpkg.QuantizeInt8, pixel)
+		require.ErrorIs(t, err, infer.ErrInput)
+		require.ErrorContains(t, err, `input "image" has a NaN or an infinity`)
 		require.Empty(t, warningsFor(tf2nnpkg.QuantizeWeights, pixel))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/kernel"
+	"github.com/tf2nnpkg/tf2nnpkg/internal/fault"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/quantize"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/tensors"
@@ -23,27 +24,40 @@ func (m *Model) ComputesInIntegers() bool {
 // roundedInput is an input of floats whose numbers, or what is computed from them, the model rounds to integers.
 type roundedInput struct {
 	input int
-	// hasWarned ends the looking, since one warning is enough.
+	// isGuarded says that all of it passes through a Select first, with which the model may replace a NaN.
+	isGuarded bool
+	// hasWarned makes one warning enough.
 	hasWarned atomic.Bool
 }
 
 func roundedInputs(g *ir.Graph) (inputs []*roundedInput) {
+	isRounded := floatsThatAreRounded(g, func(*ir.Node) bool { return true })
+	isUnguarded := floatsThatAreRounded(g, func(node *ir.Node) bool {
+		_, selects := node.Op.(ops.Select)
+		return !selects
+	})
+	for i, v := range g.Inputs {
+		if isRounded[v] {
+			inputs = append(inputs, &roundedInput{input: i, isGuarded: !isUnguarded[v]})
+		}
+	}
+	return inputs
+}
+
+// floatsThatAreRounded gives the floats from which a path of the allowed nodes leads to a rounding.
+func floatsThatAreRounded(g *ir.Graph, allows func(*ir.Node) bool) map[*ir.Value]bool {
 	isRounded := map[*ir.Value]bool{}
 	leadsToRounding := func(v *ir.Value) bool { return isRounded[v] }
 	for _, node := range slices.Backward(g.Nodes) {
-		if !holdsRounding(node) && !slices.ContainsFunc(node.Outputs, leadsToRounding) {
+		isOnPath := holdsRounding(node) || slices.ContainsFunc(node.Outputs, leadsToRounding)
+		if !isOnPath || !allows(node) {
 			continue
 		}
 		for _, v := range node.Inputs {
 			isRounded[v] = v.DType == tensor.Float32 || v.DType == tensor.Float64
 		}
 	}
-	for i, v := range g.Inputs {
-		if isRounded[v] {
-			inputs = append(inputs, &roundedInput{input: i})
-		}
-	}
-	return inputs
+	return isRounded
 }
 
 // holdsRounding reports whether a node rounds to a quantised type, itself or in a loop's body or a branch.
@@ -68,16 +82,23 @@ func allFinite(w *kernel.Worker, t *tensor.Tensor) bool {
 	return sum-sum == 0 || ops.AllFinite(values)
 }
 
-// checkFinite warns of a NaN or an infinity, which would show in the results of floats, and does not in integers.
-func (m *Model) checkFinite(w *kernel.Worker, inputs []*tensor.Tensor) {
+// checkFinite refuses a NaN or an infinity, which would show in the results of floats, and does not in integers.
+// Where the model may replace it first, it only warns.
+func (m *Model) checkFinite(w *kernel.Worker, inputs []*tensor.Tensor) error {
 	for _, r := range m.rounded {
-		if r.hasWarned.Load() || allFinite(w, inputs[r.input]) || r.hasWarned.Swap(true) {
+		if r.hasWarned.Load() || allFinite(w, inputs[r.input]) {
 			continue
 		}
-		warning := fmt.Sprintf("input %q has a NaN or an infinity, which a quantised op takes for an ordinary number, "+
-			"so the results may look right and be wrong; replace such values first, unless the model does so itself",
+		problem := fmt.Sprintf("input %q has a NaN or an infinity, which a quantised op takes for an ordinary number",
 			m.pkg.Graph.InputNames[r.input])
-		m.addWarning(warning)
-		m.system.log(slog.LevelWarn, "an input of a quantised model is not finite", "warning", warning)
+		if !r.isGuarded {
+			return fault.Errorf(ErrInput, "%s; replace such values first, or use the model in floats", problem)
+		}
+		if !r.hasWarned.Swap(true) {
+			warning := problem + "; replace such values first, unless the model does so itself"
+			m.addWarning(warning)
+			m.system.log(slog.LevelWarn, "an input of a quantised model is not finite", "warning", warning)
+		}
 	}
+	return nil
 }

@@ -154,8 +154,10 @@ func (s *Session) runAsPlaced(ctx context.Context, inputs []*tensor.Tensor) ([]*
 	if err != nil {
 		return nil, err
 	}
+	if err := s.model.checkFinite(s.team.Caller(), inputs); err != nil {
+		return nil, err
+	}
 	s.model.checkRanges(s.team.Caller(), inputs)
-	s.model.checkFinite(s.team.Caller(), inputs)
 	s.machine.Counts.Reset()
 	s.model.system.pool.Enter()
 	defer s.model.system.pool.Leave()
