@@ -119,7 +119,7 @@ func (t *translation) calibrate(ctx context.Context) (_ *Calibration, err error)
 	if !t.Calibrate.hasData() {
 		return nil, nil
 	}
-	c := &calibrator{translation: t, graph: t.placed.Graph, bounds: t.job.bounds(), kept: map[*ir.Node]bool{}}
+	c := &calibrator{translation: t, graph: t.placed.Graph, bounds: t.bounds(), kept: map[*ir.Node]bool{}}
 	c.emulator, err = newMeasuringSystem(infer.Emulator)
 	if err != nil {
 		return nil, err

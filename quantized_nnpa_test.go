@@ -72,7 +72,7 @@ func TestQuantizedFilesOnNNPA(t *testing.T) {
 		t.Run(test.name+" on "+test.target, func(t *testing.T) {
 			dir, c := testcase.Quantized(t, test.name)
 			options := tf2nnpkg.Options{Model: filepath.Join(dir, "model.tflite"), Output: t.TempDir(), PlaceAll: true}
-			options.Target = tf2nnpkg.Target(test.target)
+			options.Target = test.target
 			summary, err := tf2nnpkg.Compile(t.Context(), options)
 			require.NoError(t, err)
 			found := arithmeticOnNNPA(t, summary.Package, test.target)

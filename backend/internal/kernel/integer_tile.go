@@ -69,7 +69,7 @@ type intTileArgs struct {
 	// ahead is what to prefetch. It advances with each step.
 	ahead     uintptr
 	aheadStep int
-	counters  [1]int
+	counters  [1]int //nolint:unused // the assembly's own
 }
 
 // intPanel is some columns of a layer, for some pixels.

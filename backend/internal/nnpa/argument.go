@@ -43,7 +43,7 @@ func (a argument) convert(d *Driver, c *conversion) (largest float32) {
 		return c.run(d.team, d.arena.MMap, tensors.F32(a.Tensor))
 	}
 	c.codec = a.codec
-	c.stored = a.Tensor.Bytes()
+	c.stored = a.Bytes()
 	return c.run(d.team, d.arena.MMap, nil)
 }
 
