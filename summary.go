@@ -1,6 +1,8 @@
 package tf2nnpkg
 
 import (
+	"fmt"
+
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/ops"
 	"github.com/tf2nnpkg/tf2nnpkg/ir"
@@ -16,6 +18,14 @@ type Tensor struct {
 	// Scale is 0 unless the tensor is quantised. Then an element stands for Scale * (element - ZeroPoint).
 	Scale     float32 `json:"scale,omitzero"`
 	ZeroPoint int     `json:"zero_point,omitzero"`
+}
+
+// String leaves out the scale and the zero point of a tensor that is not quantised.
+func (t Tensor) String() string {
+	if t.Scale == 0 {
+		return fmt.Sprintf("{%s %s %v}", t.Name, t.DType, t.Shape)
+	}
+	return fmt.Sprintf("{%s %s %v scale %g, zero point %d}", t.Name, t.DType, t.Shape, t.Scale, t.ZeroPoint)
 }
 
 // Summary describes a package.

@@ -79,7 +79,7 @@ func TestOnlyMovesTakeAQuantizedValueAsItIs(t *testing.T) {
 		"cast":         func() { b.Cast(x, tensor.Float32) },
 		"join":         func() { b.Concat(0, x, other) },
 		"index":        func() { b.Gather(x, 0, x) },
-		"plain filler": func() { b.One(ops.Pad{}, x, b.Zeros(tensor.Int32, 2, 2), b.Like(x, 0)) },
+		"plain filler": func() { b.One(ops.Pad{}, x, b.Zeros(tensor.Int32, 2, 2), b.Scalar(tensor.Int8, 0)) },
 	} {
 		require.ErrorContains(t, build.Try(misuse), "int8", name)
 	}
