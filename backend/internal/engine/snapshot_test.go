@@ -4,10 +4,12 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tf2nnpkg/tf2nnpkg/backend/internal/memory"
 	"github.com/tf2nnpkg/tf2nnpkg/frontend"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/build"
 	"github.com/tf2nnpkg/tf2nnpkg/internal/compose"
@@ -29,8 +31,17 @@ func requireSnapshot(t *testing.T, name string, g *ir.Graph) {
 	}
 	want, err := os.ReadFile(path)
 	require.NoError(t, err)
+	if memory.Line != snapshotLine {
+		want = paddedSizes.ReplaceAll(want, nil)
+		got = paddedSizes.ReplaceAllString(got, "")
+	}
 	require.Equal(t, string(want), got, "if the change is meant, run: go test ./backend/internal/engine -update")
 }
+
+// The snapshots' sizes are padded to cache lines of snapshotLine bytes, and IBM Z's lines are longer.
+const snapshotLine = 64
+
+var paddedSizes = regexp.MustCompile(`(arena|prepared weights): \d+ bytes`)
 
 // fusedLayers has each kind of work that a convolution takes over.
 func fusedLayers(s *sketch) []*ir.Value {
